@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from audits.stats.auc import Measured
+from cohort_audit.audits.stats.auc import Measured
 
 
 def figure(measured: Measured, reference: float = 0.5) -> str:

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import duplicate_data as tables
-from contracts.screens import array_duplicates
-from contracts.screens.duplicates import find_duplicates
+from cohort_audit.contracts.screens import array_duplicates
+from cohort_audit.contracts.screens.duplicates import find_duplicates
 
 
 def hmp(data: Path) -> Iterator[str]:

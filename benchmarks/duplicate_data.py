@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from contracts.expression import to_genes
-from contracts.profiles import Profiles, StudyProfiles, Unit
-from contracts.taxonomy import collapse
+from cohort_audit.contracts.features.expression import to_genes
+from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles, ValueUnit
+from cohort_audit.contracts.taxonomy import collapse
 
 
-def taxa(deposited: Profiles, names: Sequence[str], unit: Unit = "counts") -> StudyProfiles:
+def taxa(deposited: Profiles, names: Sequence[str], unit: ValueUnit = "counts") -> StudyProfiles:
     genera, _ = collapse(deposited, names, "genus")
     return StudyProfiles(deposited, genera, genera, deposited.values.sum(axis=1), unit)
 
 
-def from_frame(table: pd.DataFrame, names: Sequence[str], unit: Unit = "counts") -> StudyProfiles:
+def from_frame(table: pd.DataFrame, names: Sequence[str], unit: ValueUnit = "counts") -> StudyProfiles:
     values = sparse.csr_array(table.to_numpy(dtype=float))
     return taxa(Profiles(tuple(map(str, table.index)), tuple(table.columns), values), names, unit)
 
@@ -70,7 +70,9 @@ def resampled(counts: pd.DataFrame, depths: np.ndarray | int, rng: np.random.Gen
     return pd.DataFrame(reads, counts.index, counts.columns)
 
 
-def genes(table: pd.DataFrame, symbols: Sequence[str] | None = None, unit: Unit = "log2") -> StudyProfiles:
+def genes(
+    table: pd.DataFrame, symbols: Sequence[str] | None = None, unit: ValueUnit = "log2"
+) -> StudyProfiles:
     """From a table with probes or genes in rows."""
     deposited = Profiles(tuple(table.columns), tuple(table.index), table.to_numpy(dtype=float).T)
     features, _ = to_genes(deposited, deposited.features if symbols is None else symbols, unit)

@@ -11,8 +11,8 @@ import time
 import numpy as np
 from scipy import sparse
 
-from contracts.profiles import Profiles, StudyProfiles
-from contracts.screens.duplicates import find_duplicates
+from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles
+from cohort_audit.contracts.screens.duplicates import find_duplicates
 
 _GENERA = 600
 _VARIANTS = 150  # OTUs in each genus, of which a sample carries three

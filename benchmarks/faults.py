@@ -20,8 +20,8 @@ import pandera.pandas as pandera
 
 from benchmarks.cost import data_folder
 from benchmarks.fault_kinds import FAULTS, Study, Trial
-from contracts.profiles import Profiles
-from pipeline.examine import examine
+from cohort_audit.contracts.features.profiles import Profiles
+from cohort_audit.pipeline.run.examine import examine
 from scripts.derive_site_reference import read_genera, read_hmp
 
 PROJECT = (

@@ -18,7 +18,7 @@ import duckdb
 import psutil
 
 from benchmarks.cost import AUDIT, measure, start
-from pipeline.outputs import MARKER
+from cohort_audit.pipeline.run.outputs import MARKER
 
 
 def run_ids(folder: Path) -> set[str]:

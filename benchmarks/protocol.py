@@ -19,16 +19,16 @@ from unittest.mock import patch
 
 from joblib import cpu_count
 
-from audits.context import Context, Unsupported
-from audits.draft import Draft
-from audits.fitting.fit import Arrays, Fitted
-from audits.fitting.guard import Guard, fit_model, without_labels
-from audits.results import Metric
-from contracts.settings import AnalysisSettings, ModelSettings
-from contracts.validated import Validated
-from pipeline.analyses import choose_analyses, run_analyses
-from pipeline.fit_cache import digest
-from pipeline.workers import one_thread
+from cohort_audit.audits.evaluation.context import Context, Unsupported
+from cohort_audit.audits.evaluation.fit import Arrays, Fitted
+from cohort_audit.audits.evaluation.guard import Guard, fit_model, without_labels
+from cohort_audit.audits.results import Metric
+from cohort_audit.audits.writeup import Draft
+from cohort_audit.contracts.declarations.settings import AnalysisSettings, ModelSettings
+from cohort_audit.contracts.validated import Validated
+from cohort_audit.pipeline.run.analyses import choose_analyses, run_analyses
+from cohort_audit.pipeline.run.fit_cache import digest
+from cohort_audit.pipeline.run.workers import one_thread
 from tests.audits.simulated import Plan, simulate
 
 

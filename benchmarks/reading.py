@@ -23,8 +23,8 @@ import pyarrow.csv
 import pyreadstat
 from scipy import sparse
 
-from registry.readers import read_profiles, read_table
-from registry.sources import SourceFile, sha256_of
+from cohort_audit.registry.readers import read_profiles, read_table
+from cohort_audit.registry.sources import SourceFile, sha256_of
 
 PEOPLE, GENERA = 9_847, 1_349
 """The size of the NHANES oral table."""

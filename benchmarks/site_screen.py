@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from contracts.profiles import Profiles
-from contracts.screens.site import SITES, screen_sites
+from cohort_audit.contracts.features.profiles import Profiles
+from cohort_audit.contracts.screens.site import SITES, screen_sites
 from scripts.derive_site_reference import read_genera, read_hmp, read_metadata
 
 SHALLOW = 100  # reads
@@ -38,7 +38,7 @@ class Samples:
 
 def study(name: str, site: str, table: Path, taxonomy: Path | None = None) -> Samples:
     genera, deposited = read_genera(table, taxonomy)
-    return Samples(name, site, genera, deposited.totals, deposited.unit == "counts")
+    return Samples(name, site, genera, deposited.totals, deposited.value_unit == "counts")
 
 
 def shallow(samples: Samples) -> Samples:

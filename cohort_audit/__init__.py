@@ -6,11 +6,16 @@
 Nothing here writes into the project.
 """
 
-from cohort_audit.data import ValidatedData
-from cohort_audit.project import CheckResult, Project, load
-from cohort_audit.splitter import Splitter
-from contracts.errors import ContractError, InputError, LeakError
-from pipeline import __version__
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from cohort_audit.contracts.errors import ContractError, InputError, LeakError
+from cohort_audit.pipeline import __version__
+
+if TYPE_CHECKING:
+    from cohort_audit.data import ValidatedData
+    from cohort_audit.project import CheckResult, Project, load
+    from cohort_audit.splitter import Splitter
 
 __all__ = [
     "CheckResult",
@@ -23,3 +28,18 @@ __all__ = [
     "__version__",
     "load",
 ]
+
+# Imported on first use: the command line lives in this package too, and must start without pandas.
+_MODULE_OF = {
+    "CheckResult": "project",
+    "Project": "project",
+    "Splitter": "splitter",
+    "ValidatedData": "data",
+    "load": "project",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)

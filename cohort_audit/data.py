@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from audits.layout import labels_of, layout_of
-from audits.splits import MIN_UNITS, Split, external_training_rows, internal_splits
+from cohort_audit.audits.evaluation.layout import labels_of, layout_of
+from cohort_audit.audits.evaluation.splits import MIN_UNITS, Split, external_training_rows, internal_splits
+from cohort_audit.contracts.errors import InputError, LeakError
+from cohort_audit.contracts.messages import suggestion
+from cohort_audit.contracts.validated import Validated
 from cohort_audit.splitter import Splitter
-from contracts.errors import InputError, LeakError
-from contracts.messages import suggestion
-from contracts.validated import Validated
 
 
 class ValidatedData:
@@ -39,7 +39,12 @@ class ValidatedData:
         """By study: role, value_unit (of its profiles here), and linked (those kept apart from it)."""
         genes = self._data.kind == "genes"
         rows = [
-            (facts.id, facts.role, "log2" if genes and facts.unit else facts.unit, sorted(facts.linked))
+            (
+                facts.id,
+                facts.role,
+                "log2" if genes and facts.value_unit else facts.value_unit,
+                sorted(facts.linked),
+            )
             for facts in self._data.studies.values()
         ]
         return pd.DataFrame(rows, columns=["study", "role", "value_unit", "linked"]).set_index("study")

@@ -9,16 +9,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cohort_audit.contracts.errors import InputError
 from cohort_audit.data import ValidatedData
-from contracts.errors import InputError
-from pipeline.checked import checked_project
-from pipeline.examine import examine
-from pipeline.gate import publish_and_gate
-from registry.layout import WAREHOUSE
-from registry.project_files import load_project
-from registry.warehouse.frames import finding_frames
-from registry.warehouse.reading import open_warehouse
-from registry.warehouse.validated import read_all, read_fittable, read_sample_details
+from cohort_audit.pipeline.run.checked import checked_project
+from cohort_audit.pipeline.run.examine import examine
+from cohort_audit.pipeline.run.gate import publish_and_gate
+from cohort_audit.registry.layout import WAREHOUSE
+from cohort_audit.registry.project_files import load_project
+from cohort_audit.registry.warehouse.frames import finding_frames
+from cohort_audit.registry.warehouse.reading import open_warehouse
+from cohort_audit.registry.warehouse.validated import read_all, read_fittable, read_sample_details
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import sparse
 from sklearn.model_selection import BaseCrossValidator
 
-from audits.splits import Split
-from contracts.errors import LeakError
+from cohort_audit.audits.evaluation.splits import Split
+from cohort_audit.contracts.errors import LeakError
 
 
 def _same_values(given: Any, own: sparse.csr_array | np.ndarray) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from contracts.state import ProjectState, StudyState
+from cohort_audit.contracts.state import ProjectState, StudyState
 
 Effect = Literal["violation", "exclusion", "warning"]
 Status = Literal["pass", "fail", "not checkable"]

@@ -8,9 +8,9 @@ from weakref import WeakKeyDictionary
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from contracts.identifiers import archive_accessions, publication_id
-from contracts.records import SampleKey
-from contracts.state import ProjectState, StudyState
+from cohort_audit.contracts.cells.identifiers import archive_accessions, publication_id
+from cohort_audit.contracts.records import SampleKey
+from cohort_audit.contracts.state import ProjectState, StudyState
 
 Node = TypeVar("Node", bound=Hashable)
 SampleLinkKind = Literal["accession", "subject", "profile"]

@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from contracts.evidence import Evidence
-from contracts.profiles import StudyProfiles
-from contracts.project import ProjectFile
-from contracts.study import StudyFile
+from cohort_audit.contracts.cells.evidence import Evidence
+from cohort_audit.contracts.declarations.project import ProjectFile
+from cohort_audit.contracts.declarations.study import StudyFile
+from cohort_audit.contracts.features.profiles import StudyProfiles
 
 SampleKey = tuple[str, str]
 """A study id and a sample id."""

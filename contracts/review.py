@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from contracts.errors import InputError
-from contracts.findings import Finding, Findings, Observation, Rule, is_violation
-from contracts.links import Group, Links, derive_links, sample_groups
-from contracts.records import ProjectRecords
-from contracts.rules import STAGES
-from contracts.rules.identity import duplicate_key
-from contracts.state import Excluded, ProjectState, Ruling, StudyState
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.contracts.findings import Finding, Findings, Observation, Rule, is_violation
+from cohort_audit.contracts.links import Group, Links, derive_links, sample_groups
+from cohort_audit.contracts.records import ProjectRecords
+from cohort_audit.contracts.rules import STAGES
+from cohort_audit.contracts.rules.identity import duplicate_key
+from cohort_audit.contracts.state import Excluded, ProjectState, Ruling, StudyState
 
 Observed = list[tuple[Rule, list[Observation]]]
 Flags = list[tuple[Rule, Finding]]

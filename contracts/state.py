@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from contracts.decisions import Decision
-from contracts.errors import InputError
-from contracts.evidence import Evidence, meaning_of
-from contracts.maps import as_number
-from contracts.profiles import StudyProfiles
-from contracts.records import ProjectRecords, SampleKey, StudyRecords
-from contracts.specimens import Specimen
+from cohort_audit.contracts.cells.evidence import Evidence, meaning_of
+from cohort_audit.contracts.cells.maps import as_number
+from cohort_audit.contracts.cells.specimens import Specimen
+from cohort_audit.contracts.declarations.decisions import Decision
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.contracts.features.profiles import StudyProfiles
+from cohort_audit.contracts.records import ProjectRecords, SampleKey, StudyRecords
 
 # These agree with each other: a mock community is rightly also filed as a culture, and a blank as water.
 _NO_BODY_SITE = {"blank", "mock", "other"}
@@ -179,7 +179,7 @@ class StudyState:
 
     def reads(self, sample: str) -> float:
         profiles = self.records.profiles
-        if profiles is None or profiles.unit != "counts" or sample not in self.profile_row:
+        if profiles is None or profiles.value_unit != "counts" or sample not in self.profile_row:
             return np.nan
         return float(profiles.totals[self.profile_row[sample]])
 

@@ -6,15 +6,15 @@ from typing import Literal
 
 import pandas as pd
 
-from contracts.declared import Kind
-from contracts.profiles import Profiles, Unit
+from cohort_audit.contracts.declarations.base import Kind
+from cohort_audit.contracts.features.profiles import Profiles, ValueUnit
 
 
 @dataclass(frozen=True)
 class StudyFacts:
     id: str
     role: Literal["source", "benchmark"]
-    unit: Unit
+    value_unit: ValueUnit
     """Of the deposited table. Gene values are log2 by now, whatever this says."""
     linked: frozenset[str] = frozenset()
     """The other studies linked to this one, directly or through a chain."""

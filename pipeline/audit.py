@@ -13,9 +13,21 @@ from pathlib import Path
 
 import argcomplete
 
-from contracts.errors import ContractError, InputError
-from pipeline import __version__
-from pipeline.commands import add, check, diff, explain, export, freeze, init, reads, run, schema, sql
+from cohort_audit.contracts.errors import ContractError, InputError
+from cohort_audit.pipeline import __version__
+from cohort_audit.pipeline.commands import (
+    add,
+    check,
+    diff,
+    explain,
+    export,
+    freeze,
+    init,
+    reads,
+    run,
+    schema,
+    sql,
+)
 
 COMMANDS = {
     "run": run,

@@ -7,22 +7,22 @@ from dataclasses import replace
 
 import pandas as pd
 
-from contracts.errors import InputError
-from contracts.near_ids import likely_pairs
-from contracts.project import Features
-from contracts.records import Processing, ProjectRecords, StudyRecords
-from contracts.specimens import is_placeholder
-from contracts.taxonomy import harmonise
-from registry.evidence import gather_evidence
-from registry.inputs import Inputs
-from registry.layout import relative_name
-from registry.metadata import JoinedMetadata, join_metadata, rename_hint
-from registry.profile_tables import prepare, read_study_table, repeated_ids
-from registry.project_files import DeclaredProject, DeclaredStudy
-from registry.readers import read_names, read_signature
-from registry.readers.parsed import FeatureTable
-from registry.reads.provenance import read_provenance
-from registry.sources import SourceFile, sha256_of
+from cohort_audit.contracts.cells.near_ids import likely_pairs
+from cohort_audit.contracts.cells.specimens import is_placeholder
+from cohort_audit.contracts.declarations.project import FeatureSettings
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.contracts.records import Processing, ProjectRecords, StudyRecords
+from cohort_audit.contracts.taxonomy import harmonise
+from cohort_audit.registry.evidence import gather_evidence
+from cohort_audit.registry.inputs import Inputs
+from cohort_audit.registry.layout import relative_name
+from cohort_audit.registry.metadata import JoinedMetadata, join_metadata, rename_hint
+from cohort_audit.registry.profile_tables import prepare, read_study_table, repeated_ids
+from cohort_audit.registry.project_files import DeclaredProject, DeclaredStudy
+from cohort_audit.registry.readers import read_names, read_signature
+from cohort_audit.registry.readers.parsed import FeatureTable
+from cohort_audit.registry.reads.provenance import read_provenance
+from cohort_audit.registry.sources import SourceFile, sha256_of
 
 
 def _sample_ids(joined: JoinedMetadata, summed: Mapping[str, str]) -> dict[int, str]:
@@ -42,9 +42,9 @@ def _summed_runs(study: DeclaredStudy, joined: JoinedMetadata, table: FeatureTab
     column = study.config.profiles.sum_by
     if column is None:
         return {}
-    if table.unit != "counts":
+    if table.value_unit != "counts":
         raise InputError(
-            f"{study.file.name}: profiles.sum_by: only counts can be summed, not {table.unit}. "
+            f"{study.file.name}: profiles.sum_by: only counts can be summed, not {table.value_unit}. "
             "Declare the column as `subject` instead, which keeps the runs in one fold."
         )
     profiled = set(table.profiles.samples)
@@ -116,7 +116,7 @@ def _records(study: DeclaredStudy, joined: JoinedMetadata, summed: Mapping[str, 
     )
 
 
-def read_study(study: DeclaredStudy, features: Features, inputs: Inputs) -> StudyRecords:
+def read_study(study: DeclaredStudy, features: FeatureSettings, inputs: Inputs) -> StudyRecords:
     joined = join_metadata(study, inputs)
     config = study.config.profiles
     if config is None:
@@ -129,7 +129,7 @@ def read_study(study: DeclaredStudy, features: Features, inputs: Inputs) -> Stud
     if features.kind == "taxa" and features.rank not in ("genus", "species"):
         # The screens need genera, and MetaPhlAn and Kraken files give only the rank that is asked for.
         with suppress(InputError):
-            genus_table = read_study_table(study.config, files, names, Features(), joined.keys)
+            genus_table = read_study_table(study.config, files, names, FeatureSettings(), joined.keys)
     summed = _summed_runs(study, joined, table)
     records = _records(study, joined, summed)
     sample_of = {
@@ -154,7 +154,7 @@ def read_study(study: DeclaredStudy, features: Features, inputs: Inputs) -> Stud
     )
 
 
-def _vocabulary(file: SourceFile, features: Features) -> tuple[str, ...]:
+def _vocabulary(file: SourceFile, features: FeatureSettings) -> tuple[str, ...]:
     names = {name: harmonise(name, features.rank) for name in read_names(file)}
     if unnamed := [name for name, feature in names.items() if feature is None]:
         raise InputError(f'{file.name}: "{unnamed[0]}" names no {features.rank}. Remove it from the list.')

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from registry.sources import cache_folder
+from cohort_audit.registry.sources import cache_folder
 
 Arrays = dict[str, np.ndarray]
 Result = TypeVar("Result")

@@ -15,7 +15,7 @@ import pandas as pd
 import requests
 from urllib3.util import Retry
 
-from contracts.errors import InputError
+from cohort_audit.contracts.errors import InputError
 
 ENA_URL = "https://www.ebi.ac.uk/ena"
 ACCESSION = re.compile(r"PRJ[DEN][A-Z]\d+|SAM[DEN][A-Z]?\d+|[DES]R[PRSX]\d+")

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from contracts.evidence import Evidence, Meaning, interpreter
-from contracts.study import Source
-from registry.metadata import JoinedMetadata
-from registry.project_files import DeclaredStudy
+from cohort_audit.contracts.cells.evidence import Evidence, Meaning, interpreter
+from cohort_audit.contracts.declarations.study import Source
+from cohort_audit.registry.metadata import JoinedMetadata
+from cohort_audit.registry.project_files import DeclaredStudy
 
 FieldEvidence = dict[str, list[Evidence]]
 

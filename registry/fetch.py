@@ -14,10 +14,10 @@ from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 from urllib.parse import unquote, urlsplit
 
-from contracts.declared import RemoteFile
-from contracts.errors import InputError
-from registry.readers import limits
-from registry.sources import SourceFile, cache_folder, sha256_of
+from cohort_audit.contracts.declarations.base import RemoteFile
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.registry.readers import limits
+from cohort_audit.registry.sources import SourceFile, cache_folder, sha256_of
 
 STALL_SECONDS = 30.0
 SLOWEST_BYTES_A_SECOND = 1000

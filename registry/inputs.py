@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from contracts.declared import RemoteFile
-from contracts.errors import InputError
-from registry.fetch import locate
-from registry.layout import matching_files, relative_name
-from registry.sources import SourceFile
+from cohort_audit.contracts.declarations.base import RemoteFile
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.registry.fetch import locate
+from cohort_audit.registry.layout import matching_files, relative_name
+from cohort_audit.registry.sources import SourceFile
 
 
 class Inputs:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from contracts.errors import InputError
+from cohort_audit.contracts.errors import InputError
 
 PROJECT_FILE = "audit.toml"
 WAREHOUSE = "warehouse.duckdb"

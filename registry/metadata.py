@@ -4,18 +4,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from contracts.decisions import toml_text
-from contracts.errors import InputError
-from contracts.maps import ValueMap
-from contracts.messages import suggestion
-from contracts.near_ids import likely_pairs
-from contracts.study import Metadata
-from registry.inputs import Inputs
-from registry.project_files import DeclaredStudy
-from registry.readers import read_table
-from registry.readers.columns import find_column
-from registry.readers.parsed import Table
-from registry.sources import SourceFile
+from cohort_audit.contracts.cells.maps import ValueMap
+from cohort_audit.contracts.cells.near_ids import likely_pairs
+from cohort_audit.contracts.declarations.decisions import toml_text
+from cohort_audit.contracts.declarations.study import Metadata
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.contracts.messages import suggestion
+from cohort_audit.registry.inputs import Inputs
+from cohort_audit.registry.project_files import DeclaredStudy
+from cohort_audit.registry.readers import read_table
+from cohort_audit.registry.readers.columns import find_column
+from cohort_audit.registry.readers.parsed import Table
+from cohort_audit.registry.sources import SourceFile
 
 _MAX_PLACES = 5
 

@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from contracts.errors import InputError
-from contracts.evidence import extracted
-from contracts.expression import to_genes
-from contracts.profiles import Profiles, StudyProfiles
-from contracts.project import Features
-from contracts.study import ProfileFiles, StudyFile
-from contracts.taxonomy import collapse
-from registry.readers import read_profiles
-from registry.readers.columns import folded
-from registry.readers.parsed import FeatureTable
-from registry.readers.units import abundance_unit
-from registry.sources import SourceFile
+from cohort_audit.contracts.cells.evidence import extracted
+from cohort_audit.contracts.declarations.project import FeatureSettings
+from cohort_audit.contracts.declarations.study import ProfileFiles, StudyFile
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.contracts.features.expression import to_genes
+from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles
+from cohort_audit.contracts.taxonomy import collapse
+from cohort_audit.registry.readers import read_profiles
+from cohort_audit.registry.readers.columns import folded
+from cohort_audit.registry.readers.parsed import FeatureTable
+from cohort_audit.registry.readers.units import abundance_unit
+from cohort_audit.registry.sources import SourceFile
 
 
 def _renamed(table: FeatureTable, config: ProfileFiles, file: SourceFile) -> FeatureTable:
@@ -39,9 +39,9 @@ def _renamed(table: FeatureTable, config: ProfileFiles, file: SourceFile) -> Fea
 
 def _stacked(tables: Sequence[FeatureTable], files: Sequence[SourceFile]) -> FeatureTable:
     for table, file in zip(tables, files, strict=True):
-        if table.unit != tables[0].unit:
+        if table.value_unit != tables[0].value_unit:
             raise InputError(
-                f"{file.name} holds {table.unit}, but {files[0].name} holds {tables[0].unit}. "
+                f"{file.name} holds {table.value_unit}, but {files[0].name} holds {tables[0].value_unit}. "
                 "Stack only tables of one kind, or make them separate studies."
             )
     # A feature is its id and its name: `Otu1` of two separate runs of a profiler need not be one taxon.
@@ -68,7 +68,7 @@ def _stacked(tables: Sequence[FeatureTable], files: Sequence[SourceFile]) -> Fea
         names=tuple(name for _, name in columns),
         places=tuple(place for table in tables for place in table.places),
         totals=np.concatenate([table.totals for table in tables]),
-        unit=tables[0].unit,
+        value_unit=tables[0].value_unit,
         bad_cells=tuple(cell for table in tables for cell in table.bad_cells),
     )
 
@@ -87,7 +87,7 @@ def _without_columns(table: FeatureTable, metadata_columns: Collection[str]) -> 
         profiles=Profiles(table.profiles.samples, tuple(features[i] for i in kept), values[:, kept]),
         names=tuple(table.names[i] for i in kept),
         totals=totals,
-        unit=abundance_unit(values[:, kept].data, totals),
+        value_unit=abundance_unit(values[:, kept].data, totals),
         bad_cells=tuple(cell for cell in table.bad_cells if folded(cell.feature) not in declared),
     )
 
@@ -96,7 +96,7 @@ def read_study_table(
     study: StudyFile,
     files: Sequence[SourceFile],
     names: SourceFile | None,
-    features: Features,
+    features: FeatureSettings,
     sample_ids: Collection[str],
 ) -> FeatureTable:
     config = study.profiles
@@ -132,15 +132,15 @@ def _by_sample(table: FeatureTable, sample_of: Mapping[str, str]) -> tuple[Profi
 
 
 def prepare(
-    table: FeatureTable, genus_table: FeatureTable, sample_of: Mapping[str, str], features: Features
+    table: FeatureTable, genus_table: FeatureTable, sample_of: Mapping[str, str], features: FeatureSettings
 ) -> tuple[StudyProfiles, pd.DataFrame]:
     """The profiles of the runs in `sample_of`, and the fate of each feature name."""
     deposited, totals = _by_sample(table, sample_of)
     if features.kind == "genes":
-        genes, fates = to_genes(deposited, table.names, table.unit)
-        return StudyProfiles(deposited, genes, None, totals, table.unit), fates
+        genes, fates = to_genes(deposited, table.names, table.value_unit)
+        return StudyProfiles(deposited, genes, None, totals, table.value_unit), fates
     taxa, fates = collapse(deposited, table.names, features.rank)
     genera = taxa
     if features.rank != "genus":
         genera = collapse(_by_sample(genus_table, sample_of)[0], genus_table.names, "genus")[0]
-    return StudyProfiles(deposited, taxa, genera, totals, table.unit), fates
+    return StudyProfiles(deposited, taxa, genera, totals, table.value_unit), fates

@@ -8,14 +8,14 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from contracts.decisions import Decision
-from contracts.errors import InputError
-from contracts.messages import explain_invalid, suggestion
-from contracts.project import ProjectFile
-from contracts.rules import RULES
-from contracts.study import StudyFile
-from registry.layout import find_project_file, relative_name, study_files
-from registry.sources import SourceFile
+from cohort_audit.contracts.declarations.decisions import Decision
+from cohort_audit.contracts.declarations.project import ProjectFile
+from cohort_audit.contracts.declarations.study import StudyFile
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.contracts.messages import explain_invalid, suggestion
+from cohort_audit.contracts.rules import RULES
+from cohort_audit.registry.layout import find_project_file, relative_name, study_files
+from cohort_audit.registry.sources import SourceFile
 
 Model = TypeVar("Model", bound=BaseModel)
 FORMAT_VERSION = 1

@@ -14,13 +14,13 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
-from contracts.profiles import Profiles
-from contracts.screens.site import INTERCEPT, SITES, model_inputs
-from contracts.specimens import specimens_named
-from contracts.taxonomy import TABLE_VERSION, collapse
-from registry.readers import read_profiles, read_table
-from registry.readers.parsed import FeatureTable
-from registry.sources import SourceFile, sha256_of
+from cohort_audit.contracts.cells.specimens import specimens_named
+from cohort_audit.contracts.features.profiles import Profiles
+from cohort_audit.contracts.screens.site import INTERCEPT, SITES, model_inputs
+from cohort_audit.contracts.taxonomy import TABLE_VERSION, collapse
+from cohort_audit.registry.readers import read_profiles, read_table
+from cohort_audit.registry.readers.parsed import FeatureTable
+from cohort_audit.registry.sources import SourceFile, sha256_of
 
 TARGET = Path(__file__).resolve().parents[1] / "contracts" / "reference" / "site_weights.tsv"
 MIN_PREVALENCE = 0.10  # in the samples of at least one site

@@ -7,9 +7,9 @@ import great_expectations  # noqa: F401  # once, and not in a second process for
 import numpy as np
 import pandas as pd
 
-from contracts.findings import severity
-from pipeline.audit import main
-from pipeline.examine import examine
+from cohort_audit.contracts.findings import severity
+from cohort_audit.pipeline.audit import main
+from cohort_audit.pipeline.run.examine import examine
 from scripts.simulate_demo import GUT, counts
 
 LABEL = 'label = { column = "group", map = { T2D = "case", healthy = "control" } }'

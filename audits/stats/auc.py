@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from audits.stats.resampling import unit_kinds
+from cohort_audit.audits.stats.resampling import unit_kinds
 
 _CELLS_AT_ONCE = 100_000  # draws × rows; small enough to stay in the processor's cache
 

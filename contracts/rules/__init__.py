@@ -1,7 +1,7 @@
 """Every rule, in the order in which it runs. To add one, write it and name it in `STAGES`."""
 
-from contracts.findings import Rule
-from contracts.rules import (
+from cohort_audit.contracts.findings import Rule
+from cohort_audit.contracts.rules import (
     counts,
     duplicates,
     features,

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from contracts.findings import Finding, NotCheckable, Observation, each_study, rule
-from contracts.state import ProjectState, StudyState
-from contracts.study import Counts
+from cohort_audit.contracts.declarations.study import Counts
+from cohort_audit.contracts.findings import Finding, NotCheckable, Observation, each_study, rule
+from cohort_audit.contracts.state import ProjectState, StudyState
 
 COUNTED_AFTER = ("identity.", "specimen.", "label.")
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from contracts.decisions import DUPLICATE_RULES
-from contracts.findings import Checked, Finding, NotCheckable, Observation, rule
-from contracts.links import Group, sample_groups, units
-from contracts.records import SampleKey
-from contracts.rules import label
-from contracts.rules.profile import no_profiles, usable_profiles
-from contracts.screens import array_duplicates, duplicates
-from contracts.state import ProjectState, Twin
+from cohort_audit.contracts.declarations.decisions import DUPLICATE_RULES
+from cohort_audit.contracts.findings import Checked, Finding, NotCheckable, Observation, rule
+from cohort_audit.contracts.links import Group, sample_groups, units
+from cohort_audit.contracts.records import SampleKey
+from cohort_audit.contracts.rules import label
+from cohort_audit.contracts.rules.profile import no_profiles, usable_profiles
+from cohort_audit.contracts.screens import array_duplicates, duplicates
+from cohort_audit.contracts.state import ProjectState, Twin
 
 
 def _overruled(project: ProjectState, pair: tuple[SampleKey, SampleKey]) -> bool:
@@ -68,7 +68,7 @@ def duplicate(project: ProjectState) -> Iterator[Observation]:
 def _two_sites_of_one_person(twin: Twin, project: ProjectState) -> bool:
     """Where the label belongs to the sample, these can be as alike as one specimen measured twice."""
     study = project.studies[twin.a[0]]
-    if twin.b[0] != study.id or study.config.unit != "sample":
+    if twin.b[0] != study.id or study.config.label_of != "sample":
         return False
     first, second = study.person(twin.a[1]), study.person(twin.b[1])
     return (

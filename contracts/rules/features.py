@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from contracts.coverage import coverage
-from contracts.findings import Checked, Finding, NotCheckable, Observation, rule
-from contracts.rules.profile import no_profiles
-from contracts.state import ProjectState
+from cohort_audit.contracts.features.coverage import coverage
+from cohort_audit.contracts.findings import Checked, Finding, NotCheckable, Observation, rule
+from cohort_audit.contracts.rules.profile import no_profiles
+from cohort_audit.contracts.state import ProjectState
 
 WARN_BELOW = 2 / 3
 MEANINGLESS_BELOW = 0.1

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from contracts.findings import Finding, NotCheckable, Observation, each_study, rule
-from contracts.screens.repeats import screen_repeats
-from contracts.state import ProjectState, StudyState
+from cohort_audit.contracts.findings import Finding, NotCheckable, Observation, each_study, rule
+from cohort_audit.contracts.screens.repeats import screen_repeats
+from cohort_audit.contracts.state import ProjectState, StudyState
 
 NO_PROFILES = "the study has no [profiles]"
 

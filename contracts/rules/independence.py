@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from contracts.decisions import decision_block
-from contracts.findings import Checked, Finding, NotCheckable, Observation, each_study, rule
-from contracts.links import Links, StudyLink, components, derive_links
-from contracts.state import ProjectState, StudyState
+from cohort_audit.contracts.declarations.decisions import decision_block
+from cohort_audit.contracts.findings import Checked, Finding, NotCheckable, Observation, each_study, rule
+from cohort_audit.contracts.links import Links, StudyLink, components, derive_links
+from cohort_audit.contracts.state import ProjectState, StudyState
 
 
 def describe(link: StudyLink) -> str:

@@ -9,20 +9,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contracts.decisions import decision_block
-from contracts.evidence import interpreter
-from contracts.findings import Checked, Finding, NotCheckable, Observation, each_study, rule
-from contracts.links import Group, sample_groups
-from contracts.maps import ValueMap
-from contracts.screens.confounding import screen_confounding
-from contracts.state import ProjectState, StudyState
+from cohort_audit.contracts.cells.evidence import interpreter
+from cohort_audit.contracts.cells.maps import ValueMap
+from cohort_audit.contracts.declarations.decisions import decision_block
+from cohort_audit.contracts.findings import Checked, Finding, NotCheckable, Observation, each_study, rule
+from cohort_audit.contracts.links import Group, sample_groups
+from cohort_audit.contracts.screens.confounding import screen_confounding
+from cohort_audit.contracts.state import ProjectState, StudyState
 
 _NO_LABEL = "[fields] has no `label`"
 
 
 @cache
 def codebooks() -> dict[str, dict[str, Any]]:
-    return tomllib.loads(files("contracts").joinpath("reference/codebooks.toml").read_text("utf-8"))
+    return tomllib.loads(
+        files("cohort_audit.contracts").joinpath("reference/codebooks.toml").read_text("utf-8")
+    )
 
 
 def _nothing_labelled(study: StudyState) -> Iterator[NotCheckable]:
@@ -69,7 +71,7 @@ def opposite_labels(project: ProjectState, groups: Iterable[Group]) -> Iterator[
     for group in groups:
         members = [(project.studies[study], sample) for study, sample in group.members]
         if group.kind == "subject":
-            members = [(study, sample) for study, sample in members if study.config.unit == "subject"]
+            members = [(study, sample) for study, sample in members if study.config.label_of == "subject"]
         example = {study.label(sample): (study.id, sample) for study, sample in reversed(members)}
         if not {"case", "control"} <= example.keys():
             continue

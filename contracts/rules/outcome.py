@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from contracts.findings import Checked, Finding, NotCheckable, Observation, Rule, rule
-from contracts.state import ProjectState
+from cohort_audit.contracts.findings import Checked, Finding, NotCheckable, Observation, Rule, rule
+from cohort_audit.contracts.state import ProjectState
 
 claims_mismatch = Rule(
     "claims.mismatch",

@@ -5,14 +5,14 @@ from typing import get_args
 
 import numpy as np
 
-from contracts.declared import Site
-from contracts.findings import Finding, NotCheckable, Observation, each_study, rule
-from contracts.read_loss import losses
-from contracts.rules.identity import NO_PROFILES
-from contracts.screens.sex import screen_sex
-from contracts.screens.site import screen_sites
-from contracts.specimens import MOUTH_LIKE
-from contracts.state import ProjectState, StudyState
+from cohort_audit.contracts.cells.specimens import MOUTH_LIKE
+from cohort_audit.contracts.declarations.base import Site
+from cohort_audit.contracts.findings import Finding, NotCheckable, Observation, each_study, rule
+from cohort_audit.contracts.rules.identity import NO_PROFILES
+from cohort_audit.contracts.screens.read_loss import losses
+from cohort_audit.contracts.screens.sex import screen_sex
+from cohort_audit.contracts.screens.site import screen_sites
+from cohort_audit.contracts.state import ProjectState, StudyState
 
 _SEX_COVARIATES = ("sex", "gender")
 
@@ -54,8 +54,8 @@ def depth(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     if profiles is None or not samples:
         yield no_profiles(study)
         return
-    if profiles.unit != "counts":
-        yield NotCheckable(study.id, f"the table holds {profiles.unit} values, not counts")
+    if profiles.value_unit != "counts":
+        yield NotCheckable(study.id, f"the table holds {profiles.value_unit} values, not counts")
     floor = project.config.eligibility.min_reads
     # A profile whose reads all lack a name at this rank is as empty to a model as one with no reads.
     matrix = profiles.features.values
@@ -97,7 +97,9 @@ def site(study: StudyState, project: ProjectState) -> Iterator[Observation]:
         return
     profiles = study.profiles(declared)
     assert profiles.genera is not None
-    judged = screen_sites(profiles.genera, [*declared.values()], profiles.totals, profiles.unit == "counts")
+    judged = screen_sites(
+        profiles.genera, [*declared.values()], profiles.totals, profiles.value_unit == "counts"
+    )
     if (judged["verdict"] == "not checkable").all():
         yield NotCheckable(study.id, judged["evidence"].iloc[0])
     keeps = project.keeps(study.id, "profile.site")

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from contracts.evidence import Evidence
-from contracts.findings import Finding, NotCheckable, Observation, each_study, rule
-from contracts.state import ProjectState, StudyState
+from cohort_audit.contracts.cells.evidence import Evidence
+from cohort_audit.contracts.findings import Finding, NotCheckable, Observation, each_study, rule
+from cohort_audit.contracts.state import ProjectState, StudyState
 
 
 def _says(item: Evidence) -> str:

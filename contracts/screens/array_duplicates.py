@@ -11,8 +11,8 @@ from itertools import combinations_with_replacement
 import numpy as np
 import pandas as pd
 
-from contracts.profiles import Profiles, StudyProfiles
-from contracts.screens.pairs import IDENTICAL, Pair, pair_table
+from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles
+from cohort_audit.contracts.screens.pairs import IDENTICAL, Pair, pair_table
 
 RENORMALISED = "the same array, processed differently"
 REPLICATE = "probably a technical replicate"

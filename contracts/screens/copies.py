@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from contracts.screens.pairs import Member
-from contracts.screens.pool import Shares
+from cohort_audit.contracts.screens.pairs import Member
+from cohort_audit.contracts.screens.pool import Shares
 
 # Minus the logarithm of the chance that two draws of reads from one community agree exactly.
 _NAMED, _UNNAMED = 25.0, 35.0

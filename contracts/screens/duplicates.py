@@ -7,11 +7,11 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from contracts.profiles import StudyProfiles
-from contracts.screens.copies import fingerprints
-from contracts.screens.pairs import IDENTICAL, Member, Pair, identical_pairs, pair_table
-from contracts.screens.pool import Shares, pool, to_shares
-from contracts.screens.twins import find_twins
+from cohort_audit.contracts.features.profiles import StudyProfiles
+from cohort_audit.contracts.screens.copies import fingerprints
+from cohort_audit.contracts.screens.pairs import IDENTICAL, Member, Pair, identical_pairs, pair_table
+from cohort_audit.contracts.screens.pool import Shares, pool, to_shares
+from cohort_audit.contracts.screens.twins import find_twins
 
 THINNED = "the same profile at another depth"
 RESEQUENCED = "probably resequenced"
@@ -30,7 +30,7 @@ def find_duplicates(studies: Mapping[str, StudyProfiles]) -> pd.DataFrame:
     Large groups are connected by some of their pairs, not listed in full.
     """
     deposited = {
-        name: to_shares(one.deposited, one.unit == "counts") for name, one in sorted(studies.items())
+        name: to_shares(one.deposited, one.value_unit == "counts") for name, one in sorted(studies.items())
     }
     deposited = {name: shares for name, shares in deposited.items() if len(shares.samples)}
     if not deposited:
@@ -50,7 +50,7 @@ def find_duplicates(studies: Mapping[str, StudyProfiles]) -> pd.DataFrame:
 
 
 def _genera(study: StudyProfiles, deposited: Shares) -> Shares:
-    return deposited if study.genera is None else to_shares(study.genera, study.unit == "counts")
+    return deposited if study.genera is None else to_shares(study.genera, study.value_unit == "counts")
 
 
 def _dominated(studies: Mapping[str, StudyProfiles], genera: Mapping[str, Shares]) -> Iterator[Member]:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from contracts.profiles import Profiles
-from contracts.screens.pairs import Member
+from cohort_audit.contracts.features.profiles import Profiles
+from cohort_audit.contracts.screens.pairs import Member
 
 _MOST_READS = 1e6  # beyond this, rounding in a file is a larger error than sampling
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from contracts.profiles import Profiles
+from cohort_audit.contracts.features.profiles import Profiles
 
 # Model-compiled: Y genes expressed in most tissues, with their former symbols and the mouse's Eif2s3y.
 _Y_GENES = frozenset(

@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from contracts.declared import Site
-from contracts.profiles import Profiles
+from cohort_audit.contracts.declarations.base import Site
+from cohort_audit.contracts.features.profiles import Profiles
 
 SITES: tuple[str, ...] = get_args(Site)
 INTERCEPT = "(intercept)"
@@ -37,13 +37,15 @@ _BLOCK = 20_000  # samples made dense at a time
 
 @cache
 def site_genera() -> dict[str, dict[str, Any]]:
-    return tomllib.loads((files("contracts") / "reference" / "site_genera.toml").read_text(encoding="utf-8"))
+    return tomllib.loads(
+        (files("cohort_audit.contracts") / "reference" / "site_genera.toml").read_text(encoding="utf-8")
+    )
 
 
 @cache
 def site_weights() -> pd.DataFrame:
     """A row for the intercept and for each genus, a column for each site."""
-    with (files("contracts") / "reference" / "site_weights.tsv").open(encoding="utf-8") as table:
+    with (files("cohort_audit.contracts") / "reference" / "site_weights.tsv").open(encoding="utf-8") as table:
         return pd.read_csv(table, sep="\t", comment="#", index_col="genus")
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from contracts.screens.divergence import DIVERGENCE, compare
-from contracts.screens.neighbours import nearest, sketch
-from contracts.screens.pool import Pool
+from cohort_audit.contracts.screens.divergence import DIVERGENCE, compare
+from cohort_audit.contracts.screens.neighbours import nearest, sketch
+from cohort_audit.contracts.screens.pool import Pool
 
 _MAX_TWINS = 12
 _STRANGERS = 4

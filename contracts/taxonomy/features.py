@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from contracts.declared import Rank
-from contracts.profiles import Profiles
-from contracts.taxonomy.lineages import name_at_rank
-from contracts.taxonomy.spelling import feature_name
-from contracts.taxonomy.words import words
+from cohort_audit.contracts.declarations.base import Rank
+from cohort_audit.contracts.features.profiles import Profiles
+from cohort_audit.contracts.taxonomy.lineages import name_at_rank
+from cohort_audit.contracts.taxonomy.spelling import feature_name
+from cohort_audit.contracts.taxonomy.words import words
 
 
 def collapse(profiles: Profiles, names: Sequence[str], rank: Rank) -> tuple[Profiles, pd.DataFrame]:

@@ -2,9 +2,9 @@
 
 import re
 
-from contracts.declared import Rank
-from contracts.taxonomy.table import HIGHER_TAXA
-from contracts.taxonomy.words import (
+from cohort_audit.contracts.declarations.base import Rank
+from cohort_audit.contracts.taxonomy.table import HIGHER_TAXA
+from cohort_audit.contracts.taxonomy.words import (
     CLUSTER,
     FILLERS,
     NO_GENUS,

@@ -2,10 +2,10 @@
 
 import re
 
-from contracts.declared import Rank
-from contracts.taxonomy.lineages import name_at_rank
-from contracts.taxonomy.table import SYNONYMS
-from contracts.taxonomy.words import CLUSTER, NO_GENUS, is_latin_genus, ranks_of, words
+from cohort_audit.contracts.declarations.base import Rank
+from cohort_audit.contracts.taxonomy.lineages import name_at_rank
+from cohort_audit.contracts.taxonomy.table import SYNONYMS
+from cohort_audit.contracts.taxonomy.words import CLUSTER, NO_GENUS, is_latin_genus, ranks_of, words
 
 _HOMD_GROUP = re.compile(r"(?P<parent>[a-z]+) (?:.*? )??(?:f ?(?P<family>\d+) )?g ?(?P<genus>\d+)")
 _ORAL_TAXON = re.compile(r"\b(?:hmt|hot|oral taxon) ?(\d+)")

@@ -3,7 +3,9 @@
 import tomllib
 from importlib.resources import files
 
-_TABLE = tomllib.loads((files("contracts") / "reference" / "taxonomy.toml").read_text(encoding="utf-8"))
+_TABLE = tomllib.loads(
+    (files("cohort_audit.contracts") / "reference" / "taxonomy.toml").read_text(encoding="utf-8")
+)
 
 TABLE_VERSION: str = _TABLE["version"]
 

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from contracts.taxonomy.table import HIGHER_TAXA
+from cohort_audit.contracts.taxonomy.table import HIGHER_TAXA
 
 _WORD = re.compile(r"[^\W_]+")
 _CANDIDATUS = re.compile(r"^\W*(candidatus[\W_]*|ca\.[ _]*)", re.IGNORECASE)

@@ -9,11 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from contracts.errors import InputError
-from registry.layout import matching_files, relative_name, study_files
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.registry.layout import matching_files, relative_name, study_files
 
 if TYPE_CHECKING:
-    from pipeline.drafting.fields import Draft
+    from cohort_audit.pipeline.drafting.fields import Draft
 
 HELP = "draft a study file from your metadata and profile tables, or from an ENA accession"
 
@@ -58,9 +58,9 @@ def _profile_files(names: list[str]) -> list[Path]:
 
 def _has_own_profiles(metadata: Path) -> bool:
     """A GEO series matrix of arrays holds its expression values too; one of a sequencing study does not."""
-    from pipeline.drafting.profiles import source_file
-    from registry.readers import geo
-    from registry.readers.files import unwrapped
+    from cohort_audit.pipeline.drafting.profiles import source_file
+    from cohort_audit.registry.readers import geo
+    from cohort_audit.registry.readers.files import unwrapped
 
     with unwrapped(source_file(metadata)) as file:
         return geo.SERIES.recognises(file) and geo.has_data_table(file)
@@ -73,7 +73,7 @@ def _near(path: Path) -> Path:
 
 
 def _print(draft: "Draft", target: Path, commands: list[str]) -> None:
-    from pipeline.drafting.toml import printable
+    from cohort_audit.pipeline.drafting.toml import printable
 
     def wrapped(lead: str, text: str) -> str:
         wrapper = textwrap.TextWrapper(100, lead, " " * 5, break_long_words=False, break_on_hyphens=False)
@@ -85,12 +85,12 @@ def _print(draft: "Draft", target: Path, commands: list[str]) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from pipeline.drafting import placing
-    from pipeline.drafting.columns import columns_of
-    from pipeline.drafting.profiles import source_file
-    from pipeline.drafting.study import Request, draft_study
-    from registry.project_files import read_project_file
-    from registry.readers import read_table
+    from cohort_audit.pipeline.drafting import placing
+    from cohort_audit.pipeline.drafting.columns import columns_of
+    from cohort_audit.pipeline.drafting.profiles import source_file
+    from cohort_audit.pipeline.drafting.study import StudyInputs, draft_study
+    from cohort_audit.registry.project_files import read_project_file
+    from cohort_audit.registry.readers import read_table
 
     file, project = read_project_file(args.project)
     project_file, metadata = _near(file.path), Path(args.metadata)
@@ -117,11 +117,11 @@ def execute(args: argparse.Namespace) -> int:
             f"{names} names the features of a profile table. Give that table after the metadata."
         )
     kind = "genes" if args.annotation or series else "taxa" if args.taxonomy else project.features.kind
-    request = Request(
+    given = StudyInputs(
         *(study, args.role, metadata, args.sheet, profiles, args.profiles_sheet, kind, names, target),
         reads_table=root / "reads" / "_".join(Path(study).parts).lstrip("./") / "genus-counts.tsv",
     )
-    draft = draft_study(request, columns, project)
+    draft = draft_study(given, columns, project)
     try:
         content = "\n".join([*draft.lines, ""]).encode()
     except UnicodeEncodeError as error:

@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 from typing import Any, Literal
 
-from pipeline.commands.options import add_mirror, add_out, add_project
-from pipeline.gate_process import second_process
-from registry.layout import REPORTS, WAREHOUSE, find_project_file
+from cohort_audit.pipeline.commands.options import add_mirror, add_out, add_project
+from cohort_audit.pipeline.run.gate_process import second_process
+from cohort_audit.registry.layout import REPORTS, WAREHOUSE, find_project_file
 
 HELP = "enforce the contracts and write their report, without fitting a model"
 
@@ -21,10 +21,12 @@ def audit_and_print(command: Literal["run", "check"], args: argparse.Namespace, 
     project = find_project_file(args.project or Path())
 
     with second_process() as run_suites:
-        from pipeline.report.terminal import summary
-        from pipeline.stages import Request, audit_project
+        from cohort_audit.pipeline.report.terminal import summary
+        from cohort_audit.pipeline.run.stages import RunOptions, audit_project
 
-        results, out = audit_project(Request(command, project, args.out, args.mirror, **options), run_suites)
+        results, out = audit_project(
+            RunOptions(command, project, args.out, args.mirror, **options), run_suites
+        )
     out = out.relative_to(Path.cwd()) if out.is_relative_to(Path.cwd()) else out
     print(summary(results).rstrip())
     print(f"\nReport: {out / REPORTS / 'audit.html'}\nWarehouse: {out / WAREHOUSE}")

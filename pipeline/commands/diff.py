@@ -12,9 +12,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from pipeline.built import open_built
-    from pipeline.diff import compare
-    from pipeline.rows import printable
+    from cohort_audit.pipeline.explain.built import open_built
+    from cohort_audit.pipeline.explain.diff import compare
+    from cohort_audit.pipeline.explain.rows import printable
 
     with open_built(None, args.before) as a, open_built(None, args.after) as b:
         lines = compare(a, b)

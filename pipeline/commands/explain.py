@@ -2,7 +2,7 @@
 
 import argparse
 
-from pipeline.commands.options import add_out, add_project
+from cohort_audit.pipeline.commands.options import add_out, add_project
 
 HELP = "show the whole trail behind a sample, a study, a rule or a metric"
 
@@ -18,9 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from pipeline.built import open_built
-    from pipeline.explain import explain
-    from pipeline.rows import printable
+    from cohort_audit.pipeline.explain.accounts import explain
+    from cohort_audit.pipeline.explain.built import open_built
+    from cohort_audit.pipeline.explain.rows import printable
 
     with open_built(args.project, args.out) as warehouse:
         accounts = explain(warehouse, args.name.strip())

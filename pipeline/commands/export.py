@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from contracts.errors import ContractError, InputError
-from pipeline.commands.options import add_mirror, add_out, add_project
-from registry.layout import find_project_file
+from cohort_audit.contracts.errors import ContractError, InputError
+from cohort_audit.pipeline.commands.options import add_mirror, add_out, add_project
+from cohort_audit.registry.layout import find_project_file
 
 HELP = "write the validated data for R and QIIME 2, or an RO-Crate of the aggregate results"
 
@@ -28,9 +28,9 @@ def execute(args: argparse.Namespace) -> int:
     if args.license and not args.ro_crate:
         raise InputError("--license goes with --ro-crate.")
 
-    from pipeline.export.crate import write_crate
-    from pipeline.export.folder import replacing_folder
-    from pipeline.export.tables import write_tables
+    from cohort_audit.pipeline.export.crate import write_crate
+    from cohort_audit.pipeline.export.folder import replacing_folder
+    from cohort_audit.pipeline.export.tables import write_tables
 
     out, name = args.out or project.parent, "ro-crate" if args.ro_crate else args.format or "tsv"
     destination = args.to or out / "export" / name

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from contracts.errors import InputError
-from pipeline.commands.options import add_mirror, add_out, add_project
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.pipeline.commands.options import add_mirror, add_out, add_project
 
 HELP = "lock the protocol in audit.lock, so that benchmarks added later count as confirmatory"
 
@@ -17,9 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from pipeline.checked import checked_project
-    from pipeline.ledger import LEDGER_FILE
-    from pipeline.protocol import LOCK_FILE, differences, protocol_id, write_lock
+    from cohort_audit.pipeline.protocol.ledger import LEDGER_FILE
+    from cohort_audit.pipeline.protocol.lock import LOCK_FILE, differences, protocol_id, write_lock
+    from cohort_audit.pipeline.run.checked import checked_project
 
     with checked_project(args.project or Path(), args.mirror, enforce_lock=False) as (examined, _):
         protocol, lock = examined.protocol, examined.lock

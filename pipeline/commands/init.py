@@ -4,8 +4,8 @@ import argparse
 import shlex
 from pathlib import Path
 
-from contracts.errors import InputError
-from registry.layout import PROJECT_FILE
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.registry.layout import PROJECT_FILE
 
 HELP = "start a project, or copy the simulated demo"
 
@@ -40,7 +40,7 @@ def _files(folder: Path, demo: bool) -> dict[Path, bytes]:
     if demo:
         shipped = sorted(path for path in _DEMO.rglob("*") if path.suffix in (".toml", ".csv", ".tsv"))
         return {folder / path.relative_to(_DEMO): path.read_bytes() for path in shipped}
-    from contracts.decisions import toml_text
+    from cohort_audit.contracts.declarations.decisions import toml_text
 
     return {
         folder / PROJECT_FILE: _PROJECT.format(name=toml_text(folder.resolve().name or "project")).encode()

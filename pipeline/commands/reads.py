@@ -8,13 +8,13 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from contracts.errors import InputError
-from registry.reads.options import Options, flag
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.registry.reads.options import Options, flag
 
 if TYPE_CHECKING:
-    from registry.reads.samples import Sample
-    from registry.reads.workflow import Outcome
-    from registry.sources import SourceFile
+    from cohort_audit.registry.reads.samples import Sample
+    from cohort_audit.registry.reads.workflow import CountedReads
+    from cohort_audit.registry.sources import SourceFile
 
 HELP = "turn 16S FASTQ files into a genus table, with VSEARCH"
 
@@ -63,7 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from registry.reads import vsearch
+    from cohort_audit.registry.reads import vsearch
 
     if (args.fastq_dir is None) == (args.study is None):
         raise InputError("Give either a folder of FASTQ files or --study ID.")
@@ -84,8 +84,8 @@ def execute(args: argparse.Namespace) -> int:
 
 
 def _process(args: argparse.Namespace, options: Options) -> None:
-    from registry.reads.reference import HOMD_FASTA, HOMD_TAXONOMY
-    from registry.reads.workflow import count_genera
+    from cohort_audit.registry.reads.reference import HOMD_FASTA, HOMD_TAXONOMY
+    from cohort_audit.registry.reads.workflow import count_genera
 
     samples, left_out = _study_samples(args) if args.study else _folder_samples(args)
     if left_out and not samples:
@@ -96,7 +96,7 @@ def _process(args: argparse.Namespace, options: Options) -> None:
     taxonomy = _reference_file(args.taxonomy, HOMD_TAXONOMY, args.mirror)
     out, download = args.out or Path(), None
     if args.study:
-        from registry.reads.archive import downloader
+        from cohort_audit.registry.reads.archive import downloader
 
         project = args.project.parent if args.project.is_file() else args.project
         out = args.out or project / "reads" / "_".join(Path(args.study).parts).lstrip("./")
@@ -107,7 +107,7 @@ def _process(args: argparse.Namespace, options: Options) -> None:
 
 
 def _folder_samples(args: argparse.Namespace) -> tuple[list["Sample"], dict[str, str]]:
-    from registry.reads.samples import list_fastq, one_sample_per_file, pair
+    from cohort_audit.registry.reads.samples import list_fastq, one_sample_per_file, pair
 
     files = list_fastq(args.fastq_dir)
     if args.one_file_per_sample:
@@ -116,8 +116,8 @@ def _folder_samples(args: argparse.Namespace) -> tuple[list["Sample"], dict[str,
 
 
 def _study_samples(args: argparse.Namespace) -> tuple[list["Sample"], dict[str, str]]:
-    from pipeline.selection import wanted_runs
-    from registry.reads.archive import archive_samples
+    from cohort_audit.pipeline.run.selection import wanted_runs
+    from cohort_audit.registry.reads.archive import archive_samples
 
     runs = wanted_runs(args.project, args.study, args.mirror)
     if runs.empty:
@@ -126,18 +126,18 @@ def _study_samples(args: argparse.Namespace) -> tuple[list["Sample"], dict[str, 
 
 
 def _reference_file(given: str | None, default_url: str, mirrors: list[Path]) -> "SourceFile":
-    from contracts.declared import RemoteFile
-    from registry.fetch import locate
+    from cohort_audit.contracts.declarations.base import RemoteFile
+    from cohort_audit.registry.fetch import locate
 
     if given and not Path(given).is_file():
         raise InputError(f"{given}: no such file.")
     return locate(given or RemoteFile(url=default_url), beside=Path(), root=Path(), mirrors=mirrors)
 
 
-def _report(outcome: "Outcome", out: Path) -> None:
-    from contracts.read_loss import losses
-    from registry.reads.outputs import TABLE
-    from registry.reads.provenance import describe, tracking_frame
+def _report(outcome: "CountedReads", out: Path) -> None:
+    from cohort_audit.contracts.screens.read_loss import losses
+    from cohort_audit.registry.reads.outputs import TABLE
+    from cohort_audit.registry.reads.provenance import describe, tracking_frame
 
     record = outcome.record
     tracking = tracking_frame(record.samples)

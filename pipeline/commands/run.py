@@ -2,8 +2,8 @@
 
 import argparse
 
-from pipeline.commands import check
-from pipeline.commands.options import positive
+from cohort_audit.pipeline.commands import check
+from cohort_audit.pipeline.commands.options import positive
 
 HELP = "enforce the contracts, run the analyses and write the reports"
 

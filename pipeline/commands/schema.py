@@ -21,11 +21,11 @@ def _without_nulls(node: object) -> object:
 
 def schema_text(name: str) -> str:
     if name == "results":
-        from pipeline.report.schema import results_schema
+        from cohort_audit.pipeline.report.schema import results_schema
 
         return results_schema()
-    from contracts.project import ProjectFile
-    from contracts.study import StudyFile
+    from cohort_audit.contracts.declarations.project import ProjectFile
+    from cohort_audit.contracts.declarations.study import StudyFile
 
     schema = (ProjectFile if name == "audit" else StudyFile).model_json_schema()
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from pipeline.commands.options import add_out, add_project
+from cohort_audit.pipeline.commands.options import add_out, add_project
 
 HELP = "run one read-only query on the warehouse"
 
@@ -18,8 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from pipeline.built import open_built
-    from pipeline.rows import WRITERS
+    from cohort_audit.pipeline.explain.built import open_built
+    from cohort_audit.pipeline.explain.rows import WRITERS
 
     with open_built(args.project, args.out) as warehouse:
         WRITERS[args.format](*warehouse.user_query(args.query), sys.stdout)

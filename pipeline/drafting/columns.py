@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from contracts.identifiers import archive_accessions
-from contracts.maps import as_number, with_decimal_point
-from contracts.specimens import is_placeholder
-from registry.readers.columns import letters
-from registry.readers.parsed import Table
+from cohort_audit.contracts.cells.identifiers import archive_accessions
+from cohort_audit.contracts.cells.maps import as_number, with_decimal_point
+from cohort_audit.contracts.cells.specimens import is_placeholder
+from cohort_audit.registry.readers.columns import letters
+from cohort_audit.registry.readers.parsed import Table
 
 PROJECT_ACCESSION = re.compile(r"PRJ[DEN][A-Z]\d+|[DES]RP\d+")
 

@@ -3,19 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from contracts.decisions import toml_text
-from contracts.project import ProjectFile
-from contracts.study import UNCHOSEN
-from pipeline.drafting import toml
-from pipeline.drafting.columns import (
+from cohort_audit.contracts.declarations.decisions import toml_text
+from cohort_audit.contracts.declarations.project import ProjectFile
+from cohort_audit.contracts.declarations.study import UNCHOSEN
+from cohort_audit.pipeline.drafting import toml
+from cohort_audit.pipeline.drafting.columns import (
     Column,
     accession_columns,
     alias_column,
     covariate_columns,
     subject_column,
 )
-from pipeline.drafting.labels import LabelCandidate, label_candidates, likeness
-from pipeline.drafting.specimens import SpecimenSource, body_sites, specimen_sources, unread_specimen_columns
+from cohort_audit.pipeline.drafting.labels import LabelCandidate, label_candidates, likeness
+from cohort_audit.pipeline.drafting.specimens import (
+    SpecimenSource,
+    body_sites,
+    specimen_sources,
+    unread_specimen_columns,
+)
 
 _MAX_CANDIDATES = 6
 _MAX_NAMED = 20

@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from contracts.evidence import extracted
-from contracts.rules.label import codebooks
-from contracts.specimens import classify, is_placeholder
-from pipeline.drafting.columns import Column
+from cohort_audit.contracts.cells.evidence import extracted
+from cohort_audit.contracts.cells.specimens import classify, is_placeholder
+from cohort_audit.contracts.rules.label import codebooks
+from cohort_audit.pipeline.drafting.columns import Column
 
 _MAX_VALUES = 12
 _LONGEST_CELL = 120

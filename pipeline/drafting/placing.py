@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from contracts.errors import InputError
-from pipeline.drafting.columns import Column, project_columns
-from registry.layout import study_files
-from registry.spreadsheet import as_cell
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.pipeline.drafting.columns import Column, project_columns
+from cohort_audit.registry.layout import study_files
+from cohort_audit.registry.spreadsheet import as_cell
 
 _ACCESSION_IN_NAME = re.compile(r"PRJ[DEN][A-Z]\d+|[DES]RP\d+|GSE\d+")
 _SAYS_NOTHING = re.compile(
@@ -69,7 +69,7 @@ def write_new(path: Path, content: bytes) -> None:
 
 
 def save_run_table(accession: str, base_url: str | None, path: Path) -> None:
-    from registry.ena import fetch_run_table
+    from cohort_audit.registry.ena import fetch_run_table
 
     table = fetch_run_table(accession, base_url)
     text = io.StringIO()

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
-from contracts.declared import Kind
-from contracts.errors import InputError
-from contracts.evidence import extracted
-from contracts.near_ids import likely_pairs
-from pipeline.drafting.columns import Column, by_key_merit
-from registry.readers import read_profiles
-from registry.readers.lineages import is_probe
-from registry.readers.parsed import FeatureTable
-from registry.sources import SourceFile, sha256_of
+from cohort_audit.contracts.cells.evidence import extracted
+from cohort_audit.contracts.cells.near_ids import likely_pairs
+from cohort_audit.contracts.declarations.base import Kind
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.pipeline.drafting.columns import Column, by_key_merit
+from cohort_audit.registry.readers import read_profiles
+from cohort_audit.registry.readers.lineages import is_probe
+from cohort_audit.registry.readers.parsed import FeatureTable
+from cohort_audit.registry.sources import SourceFile, sha256_of
 
 _NAMES_FILE = {
     "taxa": re.compile(r"tax|lineage|classif", re.I),

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from contracts.specimens import classify
-from pipeline.drafting.columns import Column
+from cohort_audit.contracts.cells.specimens import classify
+from cohort_audit.pipeline.drafting.columns import Column
 
 _STATES = (
     r"\w*(isolationsource|body(sub|super)?site|bodyhabitat|bodyproduct|tissue(type|sampled)?|specimen(type)?"

@@ -5,19 +5,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from contracts.decisions import decision_block, toml_text
-from contracts.declared import Kind
-from contracts.errors import InputError
-from contracts.project import ProjectFile
-from pipeline.drafting import toml
-from pipeline.drafting.columns import Column, by_key_merit, project_columns
-from pipeline.drafting.fields import Draft, draft_fields
-from pipeline.drafting.profiles import KeyMatch, ProfileFacts, extract_pattern, inspect_profiles, match_key
-from pipeline.report.wording import count
+from cohort_audit.contracts.declarations.base import Kind
+from cohort_audit.contracts.declarations.decisions import decision_block, toml_text
+from cohort_audit.contracts.declarations.project import ProjectFile
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.pipeline.drafting import toml
+from cohort_audit.pipeline.drafting.columns import Column, by_key_merit, project_columns
+from cohort_audit.pipeline.drafting.fields import Draft, draft_fields
+from cohort_audit.pipeline.drafting.profiles import (
+    KeyMatch,
+    ProfileFacts,
+    extract_pattern,
+    inspect_profiles,
+    match_key,
+)
+from cohort_audit.pipeline.report.wording import count
 
 
 @dataclass(frozen=True)
-class Request:
+class StudyInputs:
     id: str
     role: str
     metadata: Path
@@ -41,11 +47,11 @@ class Request:
         return toml_text(("./" if name.startswith("~") else "") + Path(name).as_posix())
 
 
-def _heading(draft: Draft, request: Request, columns: Sequence[Column]) -> None:
+def _heading(draft: Draft, given: StudyInputs, columns: Sequence[Column]) -> None:
     draft.lines += [
         "# Drafted by `cohort-audit add`. Paths are relative to this file.",
-        f"id = {toml_text(request.id)}",
-        f"role = {toml_text(request.role)}  # source: may be trained on. benchmark: only scored.",
+        f"id = {toml_text(given.id)}",
+        f"role = {toml_text(given.role)}  # source: may be trained on. benchmark: only scored.",
         '# condition = "what a case is, in this study"',
         '# publications = ["doi:10.…"]  # studies of one paper are never tested on each other',
     ]
@@ -53,21 +59,21 @@ def _heading(draft: Draft, request: Request, columns: Sequence[Column]) -> None:
     if countries:
         draft.lines.append(f"country = {toml_text(min(countries[0].stated).removeprefix('GAZ:'))}")
     for column in [column for column in project_columns(columns) if len(column.stated) > 1][:1]:
-        chosen = request.id if request.id in column.stated else min(column.stated)
+        chosen = given.id if given.id in column.stated else min(column.stated)
         line = f"select = {{ {toml_text(column.name)} = [{toml_text(chosen)}] }}"
         note = f"The table holds several projects: {toml.tally(column.stated)}."
-        draft.lines += toml.comment(note) + ([line] if chosen == request.id else toml.disabled(line))
-        if chosen != request.id:
+        draft.lines += toml.comment(note) + ([line] if chosen == given.id else toml.disabled(line))
+        if chosen != given.id:
             draft.steps.append(f"{note} Make each a study of its own with --id ACCESSION, or with `select`.")
 
 
-def _metadata(draft: Draft, request: Request, key: Column, match: KeyMatch | None) -> None:
+def _metadata(draft: Draft, given: StudyInputs, key: Column, match: KeyMatch | None) -> None:
     note = f"{len(key.cells):,} rows"
     if match:
         profiles = match.matched + len(match.pairs) + len(match.strays)
         note += f"; matches {match.matched:,} of {profiles:,} profiles"
-    draft.lines += ["", "[[metadata]]", f"file = {request.path_text(request.metadata)}"]
-    draft.lines += [f"sheet = {toml_text(request.sheet)}"] if request.sheet else []
+    draft.lines += ["", "[[metadata]]", f"file = {given.path_text(given.metadata)}"]
+    draft.lines += [f"sheet = {toml_text(given.sheet)}"] if given.sheet else []
     draft.lines.append(f"key = {toml_text(key.name)}  # {note}")
     draft.found.append(f"key: {key.name or 'the row names'} ({note})")
     if not key.is_unique:
@@ -77,14 +83,14 @@ def _metadata(draft: Draft, request: Request, key: Column, match: KeyMatch | Non
         )
 
 
-def _feature_names(draft: Draft, request: Request, facts: ProfileFacts) -> None:
+def _feature_names(draft: Draft, given: StudyInputs, facts: ProfileFacts) -> None:
     key = "annotation" if facts.kind == "genes" else "taxonomy"
     if facts.names:
         how = "found beside the table, whose features it names" if facts.fitting else "as given"
-        draft.lines.append(f"{key} = {request.path_text(facts.names)}  # {how}")
+        draft.lines.append(f"{key} = {given.path_text(facts.names)}  # {how}")
         draft.found.append(f"{key}: {facts.names} ({how})")
     elif facts.fitting:
-        draft.lines += toml.disabled(*(f"{key} = {request.path_text(path)}" for path in facts.fitting))
+        draft.lines += toml.disabled(*(f"{key} = {given.path_text(path)}" for path in facts.fitting))
         draft.steps.append(
             f"Several files could name the table's features: uncomment the right `{key}` line."
         )
@@ -110,12 +116,12 @@ def _rewritten_ids(draft: Draft, match: KeyMatch) -> None:
     draft.steps.append(f"{note}. If so, uncomment the `{line.split()[0]}` line.")
 
 
-def _profiles(draft: Draft, request: Request, facts: ProfileFacts, match: KeyMatch) -> None:
-    first, *others = (request.path_text(path) for path in request.profiles)
+def _profiles(draft: Draft, given: StudyInputs, facts: ProfileFacts, match: KeyMatch) -> None:
+    first, *others = (given.path_text(path) for path in given.profiles)
     files = ["file = [", *(f"  {name}," for name in (first, *others)), "]"] if others else [f"file = {first}"]
     draft.lines += ["", "[profiles]", *files]
-    draft.lines += [f"sheet = {toml_text(request.profiles_sheet)}"] if request.profiles_sheet else []
-    _feature_names(draft, request, facts)
+    draft.lines += [f"sheet = {toml_text(given.profiles_sheet)}"] if given.profiles_sheet else []
+    _feature_names(draft, given, facts)
     if match.pairs:
         _rewritten_ids(draft, match)
 
@@ -135,27 +141,27 @@ def _strays(draft: Draft, match: KeyMatch) -> None:
     draft.steps.append(f"{note} Add their rows, or uncomment the [[decisions]] block and give your reason.")
 
 
-def draft_study(request: Request, columns: Sequence[Column], project: ProjectFile) -> Draft:
+def draft_study(given: StudyInputs, columns: Sequence[Column], project: ProjectFile) -> Draft:
     if not columns or not columns[0].cells:
         raise InputError(
-            f"{request.metadata}: it has no rows under a header. Give a table with a row a sample."
+            f"{given.metadata}: it has no rows under a header. Give a table with a row a sample."
         )
     draft, facts, match = Draft(), None, None
-    if request.profiles:
+    if given.profiles:
         facts = inspect_profiles(
-            request.profiles, request.metadata, columns, request.kind, request.names, request.profiles_sheet
+            given.profiles, given.metadata, columns, given.kind, given.names, given.profiles_sheet
         )
         match = match_key(columns, facts.ids)
     key = match.column if match else by_key_merit(columns)[0]
-    _heading(draft, request, columns)
-    _metadata(draft, request, key, match)
+    _heading(draft, given, columns)
+    _metadata(draft, given, key, match)
     if facts and match:
-        _profiles(draft, request, facts, match)
+        _profiles(draft, given, facts, match)
         if facts.kind != project.features.kind:
             draft.steps.append(f'The table holds {facts.kind}: set kind = "{facts.kind}" in audit.toml.')
     else:
         draft.lines += ["", "# Without profiles the study is checked, but never fitted."]
-        draft.lines += toml.disabled("[profiles]", f"file = {request.path_text(request.reads_table)}")
+        draft.lines += toml.disabled("[profiles]", f"file = {given.path_text(given.reads_table)}")
     draft_fields(draft, [column for column in columns if column.name], key, project)
     draft.lines += ["", "# The counts that your methods section states; `check` fails if the data differs."]
     draft.lines += toml.disabled("[expect]", "cases = 0", "controls = 0")

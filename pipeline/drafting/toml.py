@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Mapping
 
-from contracts.decisions import toml_text
+from cohort_audit.contracts.declarations.decisions import toml_text
 
 _WIDTH = 108
 _LONGEST_SHOWN = 48

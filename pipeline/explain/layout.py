@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from pipeline.report.model import Decision, InputFile, Link
+from cohort_audit.pipeline.report.model import Decision, InputFile, Link
 
 Lines = Iterator[str]
 _MAX_ITEMS = 60

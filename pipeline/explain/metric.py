@@ -3,11 +3,11 @@
 import json
 from collections.abc import Iterator
 
-from audits.results import Metric, Section
-from pipeline.explain.layout import Lines, link_line, section
-from pipeline.explain.study import study_inputs
-from pipeline.report.model import Results
-from registry.warehouse.reading import Reader
+from cohort_audit.audits.results import Metric, Section
+from cohort_audit.pipeline.explain.layout import Lines, link_line, section
+from cohort_audit.pipeline.explain.study import study_inputs
+from cohort_audit.pipeline.report.model import Results
+from cohort_audit.registry.warehouse.reading import Reader
 
 _FITS = """
     SELECT f.* FROM fits f JOIN metric_fits m USING (analysis, fit)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from pipeline.explain.layout import Lines, decision_line, section
-from pipeline.report.model import Results, RuleResult
-from registry.warehouse.reading import Reader
+from cohort_audit.pipeline.explain.layout import Lines, decision_line, section
+from cohort_audit.pipeline.report.model import Results, RuleResult
+from cohort_audit.registry.warehouse.reading import Reader
 
 _EFFECTS = {
     "violation": "It is a violation: the run stops with exit 1.",

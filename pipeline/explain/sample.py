@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pipeline.explain.layout import Lines, section
-from pipeline.report.model import Results
-from registry.warehouse.reading import Reader
+from cohort_audit.pipeline.explain.layout import Lines, section
+from cohort_audit.pipeline.report.model import Results
+from cohort_audit.registry.warehouse.reading import Reader
 
 _MAX_NAMESAKES = 20
 _NAMED = f"""

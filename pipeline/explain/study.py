@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from pipeline.explain.layout import Lines, decision_line, input_line, link_line, section
-from pipeline.report.model import Results, Study
-from registry.warehouse.reading import Reader
+from cohort_audit.pipeline.explain.layout import Lines, decision_line, input_line, link_line, section
+from cohort_audit.pipeline.report.model import Results, Study
+from cohort_audit.registry.warehouse.reading import Reader
 
 
 def study_inputs(warehouse: Reader, results: Results, studies: list[str]) -> list[str]:

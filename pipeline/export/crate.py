@@ -7,18 +7,18 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from audits.results import Metric
-from contracts.errors import ContractError, InputError
-from pipeline.checked import broken_contract
-from pipeline.examine import Examined, examine
-from pipeline.export.tables import write_tsv
-from pipeline.outputs import finish_interrupted
-from pipeline.protocol import protocol_id
-from pipeline.report.files import write_reports
-from pipeline.report.model import Decision, FindingGroup, InputFile, Results
-from registry.layout import REPORTS, WAREHOUSE
-from registry.sources import sha256_of
-from registry.warehouse.reading import BLOCKED, open_warehouse
+from cohort_audit.audits.results import Metric
+from cohort_audit.contracts.errors import ContractError, InputError
+from cohort_audit.pipeline.export.tables import write_tsv
+from cohort_audit.pipeline.protocol.lock import protocol_id
+from cohort_audit.pipeline.report.files import write_reports
+from cohort_audit.pipeline.report.model import Decision, FindingGroup, InputFile, Results
+from cohort_audit.pipeline.run.checked import broken_contract
+from cohort_audit.pipeline.run.examine import Examined, examine
+from cohort_audit.pipeline.run.outputs import finish_interrupted
+from cohort_audit.registry.layout import REPORTS, WAREHOUSE
+from cohort_audit.registry.sources import sha256_of
+from cohort_audit.registry.warehouse.reading import BLOCKED, open_warehouse
 
 _SPECIFICATION = "https://w3id.org/ro/crate/1.1"
 _METADATA = "ro-crate-metadata.json"

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from contracts.errors import InputError
-from registry.sources import sha256_of
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.registry.sources import sha256_of
 
 MANIFEST = ".cohort-audit-export.json"
 _LEFT_BY_FILE_MANAGERS = (".DS_Store", "Thumbs.db")

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from contracts.errors import InputError
-from contracts.profiles import Profiles
-from pipeline import __version__
-from pipeline.checked import checked_project
-from registry.spreadsheet import as_cell
-from registry.warehouse.validated import read_all, read_sample_details
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.contracts.features.profiles import Profiles
+from cohort_audit.pipeline import __version__
+from cohort_audit.pipeline.run.checked import checked_project
+from cohort_audit.registry.spreadsheet import as_cell
+from cohort_audit.registry.warehouse.validated import read_all, read_sample_details
 
 ID = "sample-id"
 # QIIME 2 takes these for the id column's header, whatever their case, and refuses them elsewhere.

@@ -5,16 +5,16 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
-from contracts.decisions import decision_block
-from contracts.findings import Finding, Findings, Rule, severity
-from contracts.links import publications
-from contracts.rules import RULES
-from contracts.state import ProjectState, StudyState
-from pipeline import protocol
-from pipeline.examine import Examined
-from pipeline.ledger import Standing
-from pipeline.model_results import ModelResults
-from pipeline.report import model
+from cohort_audit.contracts.declarations.decisions import decision_block
+from cohort_audit.contracts.findings import Finding, Findings, Rule, severity
+from cohort_audit.contracts.links import publications
+from cohort_audit.contracts.rules import RULES
+from cohort_audit.contracts.state import ProjectState, StudyState
+from cohort_audit.pipeline.protocol import lock as protocol
+from cohort_audit.pipeline.protocol.ledger import Standing
+from cohort_audit.pipeline.report import model
+from cohort_audit.pipeline.run.examine import Examined
+from cohort_audit.pipeline.run.model_results import ModelResults
 
 _MAX_EXAMPLES = 25
 _MAX_IDS_IN_DECISION = 400
@@ -27,8 +27,9 @@ def _preparation(study: StudyState, project: ProjectState) -> str | None:
         return None
     before, after = len(profiles.deposited.features), len(profiles.features.features)
     if features.kind == "genes":
-        return f"{profiles.unit} values, {_PREPARED[profiles.unit]}; {before:,} rows to {after:,} genes"
-    return f"{profiles.unit}; {before:,} features to {after:,} at {features.rank} rank"
+        how = _PREPARED[profiles.value_unit]
+        return f"{profiles.value_unit} values, {how}; {before:,} rows to {after:,} genes"
+    return f"{profiles.value_unit}; {before:,} features to {after:,} at {features.rank} rank"
 
 
 def _study(study: StudyState, project: ProjectState, standing: Standing | None) -> model.Study:

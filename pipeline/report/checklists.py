@@ -4,10 +4,10 @@ Which item each answer serves is model-compiled. TRIPOD+AI items go by their num
 11 January 2024; STORMS and DOME items go by topic.
 """
 
-from pipeline.report import digest, methods
-from pipeline.report.model import Results
-from pipeline.report.tables import Cell, Table, table
-from pipeline.report.wording import count, listed
+from cohort_audit.pipeline.report import digest, methods
+from cohort_audit.pipeline.report.model import Results
+from cohort_audit.pipeline.report.tables import Cell, Table, table
+from cohort_audit.pipeline.report.wording import count, listed
 
 # Topic: the STORMS item, the TRIPOD+AI item and the DOME item.
 ITEMS = {

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from audits.results import Headline, Metric, Section
-from pipeline.report.findings import merged
-from pipeline.report.flow import sample_flow
-from pipeline.report.model import Claim, FindingGroup, Link, Results, RuleResult
-from pipeline.report.wording import count, listed, sentence
+from cohort_audit.audits.results import Headline, Metric, Section
+from cohort_audit.pipeline.report.findings import merged
+from cohort_audit.pipeline.report.flow import sample_flow
+from cohort_audit.pipeline.report.model import Claim, FindingGroup, Link, Results, RuleResult
+from cohort_audit.pipeline.report.wording import count, listed, sentence
 
 CLAIMS_RULE = "claims.mismatch"
 DISCREPANCY_RULE = "counts.published"

@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass
 
-from audits.results import Bars, Chart, Estimate, Forest, Plot
-from pipeline.report import digest
-from pipeline.report.flow_diagram import flow_diagram
-from pipeline.report.link_graph import link_graph
-from pipeline.report.model import Results
-from pipeline.report.overview import overview
-from pipeline.report.svg import Figure
+from cohort_audit.audits.results import Bars, Chart, Estimate, Forest, Plot
+from cohort_audit.pipeline.report import digest
+from cohort_audit.pipeline.report.flow_diagram import flow_diagram
+from cohort_audit.pipeline.report.link_graph import link_graph
+from cohort_audit.pipeline.report.model import Results
+from cohort_audit.pipeline.report.overview import overview
+from cohort_audit.pipeline.report.svg import Figure
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,9 @@ def draw_figures(results: Results) -> Figures:
 
 
 def _draw(chart: Chart, name: str, marks: list[str], headed: list[Estimate | str] | None = None) -> Figure:
-    from pipeline.report.charts.draw import draw  # `check` has no chart, and need not load matplotlib
+    from cohort_audit.pipeline.report.charts.draw import (
+        draw,  # `check` has no chart, and need not load matplotlib
+    )
 
     return draw(chart, name, marks, headed)
 

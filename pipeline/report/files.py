@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from pipeline.report.digest import publishable
-from pipeline.report.figures import draw_figures
-from pipeline.report.junit import junit_xml
-from pipeline.report.markdown import audit_markdown
-from pipeline.report.model import Results
-from pipeline.report.page import audit_html
+from cohort_audit.pipeline.report.digest import publishable
+from cohort_audit.pipeline.report.figures import draw_figures
+from cohort_audit.pipeline.report.junit import junit_xml
+from cohort_audit.pipeline.report.markdown import audit_markdown
+from cohort_audit.pipeline.report.model import Results
+from cohort_audit.pipeline.report.page import audit_html
 
 
 def write_reports(results: Results, folder: Path) -> None:

@@ -1,6 +1,6 @@
 """Findings as a reader wants them: a remedy said once, and a few examples of every kind."""
 
-from pipeline.report.model import Example, FindingGroup
+from cohort_audit.pipeline.report.model import Example, FindingGroup
 
 
 def merged(groups: list[FindingGroup]) -> list[FindingGroup]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pipeline.report.model import Exclusion, Study
+from cohort_audit.pipeline.report.model import Exclusion, Study
 
 FAMILY_ORDER = ("identity", "specimen", "label", "profile")
 

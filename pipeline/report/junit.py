@@ -3,11 +3,11 @@
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from pipeline.report import digest
-from pipeline.report.findings import example_line
-from pipeline.report.flow import exclusion_reason
-from pipeline.report.model import FindingGroup, Results, RuleResult, StudyStatus
-from pipeline.report.wording import count, plain, plain_block
+from cohort_audit.pipeline.report import digest
+from cohort_audit.pipeline.report.findings import example_line
+from cohort_audit.pipeline.report.flow import exclusion_reason
+from cohort_audit.pipeline.report.model import FindingGroup, Results, RuleResult, StudyStatus
+from cohort_audit.pipeline.report.wording import count, plain, plain_block
 
 PROJECT_CASE = "(project)"
 

@@ -2,9 +2,9 @@
 
 from xml.etree.ElementTree import Element
 
-from pipeline.report import digest, svg
-from pipeline.report.model import Link, Results
-from pipeline.report.svg import label, shape
+from cohort_audit.pipeline.report import digest, svg
+from cohort_audit.pipeline.report.model import Link, Results
+from cohort_audit.pipeline.report.svg import label, shape
 
 WIDTH = 440
 MAX_STUDIES_WITH_UNLINKED = 16

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from pipeline.report import digest, tables
-from pipeline.report.findings import example_line, few
-from pipeline.report.methods import methods
-from pipeline.report.model import FindingGroup, Results
-from pipeline.report.wording import code_spans, count, listed, plain, plain_block
+from cohort_audit.pipeline.report import digest, tables
+from cohort_audit.pipeline.report.findings import example_line, few
+from cohort_audit.pipeline.report.methods import methods
+from cohort_audit.pipeline.report.model import FindingGroup, Results
+from cohort_audit.pipeline.report.wording import code_spans, count, listed, plain, plain_block
 
 MAX_BYTES = 900_000
 """GitHub drops a job summary above 1 MiB."""

@@ -1,11 +1,11 @@
 """The methods paragraph, written from what ran."""
 
-from audits.fitting.estimators import describe
-from contracts.settings import AnalysisSettings, ModelSettings
-from pipeline.report import digest
-from pipeline.report.flow import sample_flow
-from pipeline.report.model import Results
-from pipeline.report.wording import count, listed, sentence
+from cohort_audit.audits.models.estimators import describe
+from cohort_audit.contracts.declarations.settings import AnalysisSettings, ModelSettings
+from cohort_audit.pipeline.report import digest
+from cohort_audit.pipeline.report.flow import sample_flow
+from cohort_audit.pipeline.report.model import Results
+from cohort_audit.pipeline.report.wording import count, listed, sentence
 
 WITHOUT_THE_MODEL = ("markers", "adaptation", "shift")
 WITHOUT_THE_BOOTSTRAP = ("markers", "adaptation", "seeds", "permutation", "subgroups")

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from audits.results import Record, Section
+from cohort_audit.audits.results import Record, Section
 
 FORMAT_VERSION = 1
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from audits.results import Estimate, Metric
-from pipeline.report.digest import MAIN, headline_metrics
-from pipeline.report.model import Results
+from cohort_audit.audits.results import Estimate, Metric
+from cohort_audit.pipeline.report.digest import MAIN, headline_metrics
+from cohort_audit.pipeline.report.model import Results
 
 BASELINES = {"covariates": "covariates alone", "study": "study identity alone", "depth": "depth alone"}
 INTERNAL, EXTERNAL, BASELINE = "internal estimate", "external estimate", "baseline"

@@ -3,19 +3,19 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from pipeline.report import digest, tables, wording
-from pipeline.report.checklists import checklist
-from pipeline.report.figures import Figures
-from pipeline.report.findings import few
-from pipeline.report.flow import sample_flow
-from pipeline.report.methods import methods
-from pipeline.report.model import Results
-from pipeline.report.overview import overview
+from cohort_audit.pipeline.report import digest, tables, wording
+from cohort_audit.pipeline.report.checklists import checklist
+from cohort_audit.pipeline.report.figures import Figures
+from cohort_audit.pipeline.report.findings import few
+from cohort_audit.pipeline.report.flow import sample_flow
+from cohort_audit.pipeline.report.methods import methods
+from cohort_audit.pipeline.report.model import Results
+from cohort_audit.pipeline.report.overview import overview
 
 
 def audit_html(results: Results, figures: Figures) -> str:
     environment = Environment(
-        loader=PackageLoader("pipeline.report"),
+        loader=PackageLoader("cohort_audit.pipeline.report"),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=_visible,

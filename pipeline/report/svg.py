@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from pipeline.report.wording import plain, shorten
+from cohort_audit.pipeline.report.wording import plain, shorten
 
 FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 INK, MUTED, RULE, SHADE = "#1c2530", "#56616d", "#c9d0d7", "#f3f5f7"

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from audits.results import Metric
-from pipeline.report import digest
-from pipeline.report.flow import exclusion_reason, sample_flow
-from pipeline.report.model import Link, Results, RuleResult, Study
-from pipeline.report.wording import count, interval, listed, percent, point
+from cohort_audit.audits.results import Metric
+from cohort_audit.pipeline.report import digest
+from cohort_audit.pipeline.report.flow import exclusion_reason, sample_flow
+from cohort_audit.pipeline.report.model import Link, Results, RuleResult, Study
+from cohort_audit.pipeline.report.wording import count, interval, listed, percent, point
 
 MAX_ROWS = 200
 

@@ -3,12 +3,12 @@
 import textwrap
 from collections.abc import Sequence
 
-from audits.results import Section
-from pipeline.report import digest
-from pipeline.report.findings import example_line, few
-from pipeline.report.flow import exclusion_reason, sample_flow
-from pipeline.report.model import FindingGroup, Results
-from pipeline.report.wording import count, interval, listed, plain, plain_block, point, shorten
+from cohort_audit.audits.results import Section
+from cohort_audit.pipeline.report import digest
+from cohort_audit.pipeline.report.findings import example_line, few
+from cohort_audit.pipeline.report.flow import exclusion_reason, sample_flow
+from cohort_audit.pipeline.report.model import FindingGroup, Results
+from cohort_audit.pipeline.report.wording import count, interval, listed, plain, plain_block, point, shorten
 
 WIDTH = 100
 MAX_EXAMPLES = 6

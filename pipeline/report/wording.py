@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from audits.results import Estimate, Metric
+from cohort_audit.audits.results import Estimate, Metric
 
 # Control characters, the marks that reorder a line, and what XML forbids.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")

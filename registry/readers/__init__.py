@@ -8,17 +8,17 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path, PurePosixPath
 
-from contracts.declared import Kind, Rank, Scale
-from registry.cache import cached
-from registry.readers import stored
-from registry.readers.files import unwrapped
-from registry.readers.formats import format_of, grid_of
-from registry.readers.grid import WHOLE_FILE, Request
-from registry.readers.lists import read_names, read_signature
-from registry.readers.metadata import grid_table
-from registry.readers.parsed import FeatureTable, Table
-from registry.readers.profiles import parse_profiles
-from registry.sources import SourceFile
+from cohort_audit.contracts.declarations.base import Kind, Rank, Scale
+from cohort_audit.registry.cache import cached
+from cohort_audit.registry.readers import stored
+from cohort_audit.registry.readers.files import unwrapped
+from cohort_audit.registry.readers.formats import format_of, grid_of
+from cohort_audit.registry.readers.grid import WHOLE_FILE, Request
+from cohort_audit.registry.readers.lists import read_names, read_signature
+from cohort_audit.registry.readers.metadata import grid_table
+from cohort_audit.registry.readers.parsed import FeatureTable, Table
+from cohort_audit.registry.readers.profiles import parse_profiles
+from cohort_audit.registry.sources import SourceFile
 
 __all__ = ["read_names", "read_profiles", "read_signature", "read_table"]
 

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from registry.readers import limits
-from registry.readers.columns import first_named
-from registry.readers.files import File, damage_reported
-from registry.readers.grid import Deposit, Format, Request, text_table
-from registry.readers.lineages import joined_ranks, rank_columns
-from registry.readers.names import LINEAGE_HEADINGS
-from registry.readers.numbers import as_text
-from registry.readers.parsed import BadCell, Table
+from cohort_audit.registry.readers import limits
+from cohort_audit.registry.readers.columns import first_named
+from cohort_audit.registry.readers.files import File, damage_reported
+from cohort_audit.registry.readers.grid import Deposit, Format, Request, text_table
+from cohort_audit.registry.readers.lineages import joined_ranks, rank_columns
+from cohort_audit.registry.readers.names import LINEAGE_HEADINGS
+from cohort_audit.registry.readers.numbers import as_text
+from cohort_audit.registry.readers.parsed import BadCell, Table
 
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 _JSON = re.compile(

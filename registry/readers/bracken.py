@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from registry.readers.columns import letters
-from registry.readers.grid import WHOLE_FILE, Deposit, Grid, Request
-from registry.readers.matrix import deposit_of
+from cohort_audit.registry.readers.columns import letters
+from cohort_audit.registry.readers.grid import WHOLE_FILE, Deposit, Grid, Request
+from cohort_audit.registry.readers.matrix import deposit_of
 
 
 def read_bracken(grid: Grid, request: Request) -> Deposit | None:
@@ -36,5 +36,5 @@ def read_bracken(grid: Grid, request: Request) -> Deposit | None:
         places=[WHOLE_FILE] if single else deposit.places,
         names=[prefix + name for name in deposit.features],
         bad_cells=[replace(cell, sample=cell.sample[: -len("_num")]) for cell in deposit.bad_cells],
-        unit="counts",
+        value_unit="counts",
     )

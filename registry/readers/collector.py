@@ -5,11 +5,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from contracts.declared import Kind
-from registry.readers import limits
-from registry.readers.files import File
-from registry.readers.grid import Fault, Matrix
-from registry.readers.numbers import MISSING
+from cohort_audit.contracts.declarations.base import Kind
+from cohort_audit.registry.readers import limits
+from cohort_audit.registry.readers.files import File
+from cohort_audit.registry.readers.grid import Fault, Matrix
+from cohort_audit.registry.readers.numbers import MISSING
 
 
 class Collector:

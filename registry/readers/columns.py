@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from contracts.errors import InputError
+from cohort_audit.contracts.errors import InputError
 
 
 def folded(name: str) -> str:

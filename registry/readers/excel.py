@@ -7,12 +7,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from registry.readers import limits
-from registry.readers.columns import folded
-from registry.readers.files import File, damage_reported
-from registry.readers.grid import Format, Grid, Request
-from registry.readers.numbers import as_text
-from registry.readers.records import JOINT, record_grid
+from cohort_audit.registry.readers import limits
+from cohort_audit.registry.readers.columns import folded
+from cohort_audit.registry.readers.files import File, damage_reported
+from cohort_audit.registry.readers.grid import Format, Grid, Request
+from cohort_audit.registry.readers.numbers import as_text
+from cohort_audit.registry.readers.records import JOINT, record_grid
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')

@@ -18,9 +18,9 @@ from typing import IO, Any
 
 import charset_normalizer
 
-from contracts.errors import InputError
-from registry.readers import limits
-from registry.sources import SourceFile
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.registry.readers import limits
+from cohort_audit.registry.sources import SourceFile
 
 _BLOCK = 2**20
 _MOST_WRAPPINGS = 3

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from registry.readers import (
+from cohort_audit.registry.readers import (
     biom_file,
     bracken,
     delimited,
@@ -15,8 +15,8 @@ from registry.readers import (
     rds,
     xpt,
 )
-from registry.readers.files import File
-from registry.readers.grid import Deposit, Format, Grid, Request
+from cohort_audit.registry.readers.files import File
+from cohort_audit.registry.readers.grid import Deposit, Format, Grid, Request
 
 # Files are recognised by their content, never by their name. The first match wins.
 FORMATS: tuple[Format, ...] = (

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from itertools import islice, takewhile
 
-from registry.readers.delimited import text_grid
-from registry.readers.files import File, Lines
-from registry.readers.grid import Deposit, Format, Grid, Request, text_table
-from registry.readers.matrix import deposit_of
-from registry.readers.parsed import Table
+from cohort_audit.registry.readers.delimited import text_grid
+from cohort_audit.registry.readers.files import File, Lines
+from cohort_audit.registry.readers.grid import Deposit, Format, Grid, Request, text_table
+from cohort_audit.registry.readers.matrix import deposit_of
+from cohort_audit.registry.readers.parsed import Table
 
 _KEY = "geo_accession"
 _BEGIN, _END = (re.compile(rf'"?!(series_matrix|platform)_table_{edge}') for edge in ("begin", "end"))

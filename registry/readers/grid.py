@@ -9,10 +9,10 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
-from contracts.declared import Kind, Rank
-from contracts.profiles import Unit
-from registry.readers.files import File
-from registry.readers.parsed import BadCell, Table
+from cohort_audit.contracts.declarations.base import Kind, Rank
+from cohort_audit.contracts.features.profiles import ValueUnit
+from cohort_audit.registry.readers.files import File
+from cohort_audit.registry.readers.parsed import BadCell, Table
 
 Matrix: TypeAlias = sparse.csr_array | np.ndarray
 
@@ -81,7 +81,7 @@ class Deposit:
     names: Sequence[str] | None = None
     """None where the file has only the features' ids."""
     bad_cells: Sequence[BadCell] = ()
-    unit: Unit | None = None
+    value_unit: ValueUnit | None = None
     totals: np.ndarray | None = None
 
     def keep_features(self, kept: np.ndarray) -> "Deposit":
@@ -90,7 +90,7 @@ class Deposit:
         names = None if self.names is None else [self.names[position] for position in positions]
         values = self.values[:, positions]
         return Deposit(
-            self.samples, features, values, self.places, names, self.bad_cells, self.unit, self.totals
+            self.samples, features, values, self.places, names, self.bad_cells, self.value_unit, self.totals
         )
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from registry.readers.columns import folded
-from registry.readers.numbers import is_number
+from cohort_audit.registry.readers.columns import folded
+from cohort_audit.registry.readers.numbers import is_number
 
 _ROWS_SEARCHED = 100
 

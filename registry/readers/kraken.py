@@ -5,8 +5,8 @@ import re
 import numpy as np
 from scipy import sparse
 
-from registry.readers.files import File
-from registry.readers.grid import WHOLE_FILE, Deposit, Format, Request
+from cohort_audit.registry.readers.files import File
+from cohort_audit.registry.readers.grid import WHOLE_FILE, Deposit, Format, Request
 
 # Percent, reads in the clade, reads at the taxon, perhaps two minimizer counts, rank code, taxid, name.
 _LINE = re.compile(r" *[\d.]+\t(\d{1,15})\t\d+\t(?:\d+\t\d+\t)?([A-Z-]\d*)\t *\d+\t( *)(\S.*)")
@@ -36,7 +36,7 @@ def _profiles(file: File, request: Request) -> Deposit:
             reads.append(float(clade_reads))
     values = sparse.csr_array(np.array([reads]))
     return Deposit(
-        [""], lineages, values, [WHOLE_FILE], lineages, unit="counts", totals=np.array([float(total)])
+        [""], lineages, values, [WHOLE_FILE], lineages, value_unit="counts", totals=np.array([float(total)])
     )
 
 

@@ -1,6 +1,6 @@
 """How large an input may be. Sizes are those after decompression; docs/formats.md lists them."""
 
-from contracts.errors import InputError
+from cohort_audit.contracts.errors import InputError
 
 FILE_BYTES = 2 * 2**30
 WORKBOOK_BYTES = 512 * 2**20

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from registry.readers.columns import letters
+from cohort_audit.registry.readers.columns import letters
 
 PREFIXES = {
     "domain": "d",

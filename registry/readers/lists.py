@@ -2,16 +2,16 @@
 
 from itertools import takewhile
 
-from registry.readers import delimited
-from registry.readers.columns import first_named, letters
-from registry.readers.delimited import find_separator, refuse_other_formats, split_records
-from registry.readers.files import File, unwrapped
-from registry.readers.formats import format_of, grid_of
-from registry.readers.grid import Request
-from registry.readers.names import SYMBOL_HEADINGS
-from registry.readers.numbers import is_number
-from registry.readers.records import JOINT
-from registry.sources import SourceFile
+from cohort_audit.registry.readers import delimited
+from cohort_audit.registry.readers.columns import first_named, letters
+from cohort_audit.registry.readers.delimited import find_separator, refuse_other_formats, split_records
+from cohort_audit.registry.readers.files import File, unwrapped
+from cohort_audit.registry.readers.formats import format_of, grid_of
+from cohort_audit.registry.readers.grid import Request
+from cohort_audit.registry.readers.names import SYMBOL_HEADINGS
+from cohort_audit.registry.readers.numbers import is_number
+from cohort_audit.registry.readers.records import JOINT
+from cohort_audit.registry.sources import SourceFile
 
 _LIST_HEADINGS = frozenset(
     {"name", "names", "taxon", "taxa", "genus", "genera", "species", "feature", *SYMBOL_HEADINGS}

@@ -12,13 +12,19 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from registry.readers.columns import letters
-from registry.readers.grid import Deposit, Grid, Request, Scan
-from registry.readers.lineages import PREFIXES, is_lineage, looks_like_feature
-from registry.readers.names import LINEAGE_HEADINGS, NUMBERED_RANK, SYMBOL_HEADINGS, name_columns, names_from
-from registry.readers.numbers import is_number, is_text
-from registry.readers.orientation import FEATURE_HEADINGS, SAMPLE_HEADINGS, samples_are_rows
-from registry.readers.parsed import BadCell
+from cohort_audit.registry.readers.columns import letters
+from cohort_audit.registry.readers.grid import Deposit, Grid, Request, Scan
+from cohort_audit.registry.readers.lineages import PREFIXES, is_lineage, looks_like_feature
+from cohort_audit.registry.readers.names import (
+    LINEAGE_HEADINGS,
+    NUMBERED_RANK,
+    SYMBOL_HEADINGS,
+    name_columns,
+    names_from,
+)
+from cohort_audit.registry.readers.numbers import is_number, is_text
+from cohort_audit.registry.readers.orientation import FEATURE_HEADINGS, SAMPLE_HEADINGS, samples_are_rows
+from cohort_audit.registry.readers.parsed import BadCell
 
 # Columns that may well hold numbers, and yet are neither a sample nor a taxon.
 _DESCRIPTIONS = frozenset({

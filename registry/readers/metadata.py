@@ -2,9 +2,9 @@
 
 import pyarrow.compute as pc
 
-from registry.readers.grid import Grid, text_table
-from registry.readers.numbers import has_decimal_commas
-from registry.readers.parsed import Table
+from cohort_audit.registry.readers.grid import Grid, text_table
+from cohort_audit.registry.readers.numbers import has_decimal_commas
+from cohort_audit.registry.readers.parsed import Table
 
 
 def grid_table(grid: Grid) -> Table:

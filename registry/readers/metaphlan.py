@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from contracts.profiles import Unit
-from registry.readers.files import File
-from registry.readers.grid import WHOLE_FILE, Deposit, Format, Request
-from registry.readers.matrix import deposit_of
-from registry.readers.records import JOINT, record_grid
+from cohort_audit.contracts.features.profiles import ValueUnit
+from cohort_audit.registry.readers.files import File
+from cohort_audit.registry.readers.grid import WHOLE_FILE, Deposit, Format, Request
+from cohort_audit.registry.readers.matrix import deposit_of
+from cohort_audit.registry.readers.records import JOINT, record_grid
 
 _START = re.compile(
     r"(#.*\n)*#clade_name\t\w+\trelative_abundance"
@@ -33,8 +33,8 @@ def _profiles(file: File, request: Request) -> Deposit:
     grid = record_grid(file, records, "clade")
     deposit = deposit_of(grid, grid.scan([0], [1], request.kind), 0, [1], samples_in_rows=False)
     bad_cells = [replace(cell, place=cell.place.split(",")[0]) for cell in deposit.bad_cells]
-    unit: Unit | None = "percent" if file.opening.startswith("#") else None
-    return replace(deposit, places=[WHOLE_FILE], bad_cells=bad_cells, unit=unit)
+    value_unit: ValueUnit | None = "percent" if file.opening.startswith("#") else None
+    return replace(deposit, places=[WHOLE_FILE], bad_cells=bad_cells, value_unit=value_unit)
 
 
 FORMAT = Format("MetaPhlAn profile", lambda file: _START.match(file.opening) is not None, profiles=_profiles)

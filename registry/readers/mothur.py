@@ -1,8 +1,8 @@
 """mothur's shared file: `label`, `Group`, `numOtus`, then one column for each OTU."""
 
-from registry.readers.columns import letters
-from registry.readers.grid import Deposit, Grid, Request
-from registry.readers.matrix import deposit_of
+from cohort_audit.registry.readers.columns import letters
+from cohort_audit.registry.readers.grid import Deposit, Grid, Request
+from cohort_audit.registry.readers.matrix import deposit_of
 
 
 def read_shared(grid: Grid, request: Request) -> Deposit | None:

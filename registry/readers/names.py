@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from contracts.declared import Kind
-from contracts.errors import InputError
-from registry.readers.columns import first_named, letters
-from registry.readers.grid import Deposit, Grid
-from registry.readers.lineages import is_lineage, joined_ranks, rank_columns
-from registry.readers.numbers import MISSING
+from cohort_audit.contracts.declarations.base import Kind
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.registry.readers.columns import first_named, letters
+from cohort_audit.registry.readers.grid import Deposit, Grid
+from cohort_audit.registry.readers.lineages import is_lineage, joined_ranks, rank_columns
+from cohort_audit.registry.readers.numbers import MISSING
 
 LINEAGE_HEADINGS = (
     "taxonomy",

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from contracts.errors import InputError
-from registry.readers.files import File
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.registry.readers.files import File
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-inf", "<na>"})
 

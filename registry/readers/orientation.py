@@ -3,9 +3,9 @@
 import re
 from collections.abc import Collection, Sequence
 
-from registry.readers.columns import letters
-from registry.readers.files import File
-from registry.readers.lineages import looks_like_feature
+from cohort_audit.registry.readers.columns import letters
+from cohort_audit.registry.readers.files import File
+from cohort_audit.registry.readers.lineages import looks_like_feature
 
 SAMPLE_HEADINGS = frozenset({
     "sample", "samples", "sampleid", "samplename", "run", "runid", "runaccession", "seqn", "subject",

@@ -1,9 +1,9 @@
 """Parquet, through pyarrow."""
 
-from registry.readers import limits
-from registry.readers.files import File, damage_reported
-from registry.readers.grid import Format, Grid, Request
-from registry.readers.typed import typed_grid
+from cohort_audit.registry.readers import limits
+from cohort_audit.registry.readers.files import File, damage_reported
+from cohort_audit.registry.readers.grid import Format, Grid, Request
+from cohort_audit.registry.readers.typed import typed_grid
 
 
 def _grid(file: File, request: Request) -> Grid:

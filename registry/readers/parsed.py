@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from contracts.profiles import Profiles, Unit
+from cohort_audit.contracts.features.profiles import Profiles, ValueUnit
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +46,6 @@ class FeatureTable:
     """For each sample, where it stands in the file: `column 3`, `line 5`."""
     totals: np.ndarray
     """Each sample's total before any feature was dropped."""
-    unit: Unit
+    value_unit: ValueUnit
     bad_cells: tuple[BadCell, ...] = ()
     """At least one for each sample that has any."""

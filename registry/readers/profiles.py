@@ -4,18 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from contracts.declared import Scale
-from contracts.profiles import Profiles
-from registry.readers.clades import at_one_rank
-from registry.readers.files import File, unwrapped
-from registry.readers.formats import LAYOUTS, format_of, grid_of
-from registry.readers.grid import Deposit, Request
-from registry.readers.lineages import is_opaque, is_probe
-from registry.readers.matrix import read_matrix
-from registry.readers.names import look_up, read_name_table
-from registry.readers.parsed import BadCell, FeatureTable
-from registry.readers.units import abundance_unit, expression_totals, expression_unit
-from registry.sources import SourceFile
+from cohort_audit.contracts.declarations.base import Scale
+from cohort_audit.contracts.features.profiles import Profiles
+from cohort_audit.registry.readers.clades import at_one_rank
+from cohort_audit.registry.readers.files import File, unwrapped
+from cohort_audit.registry.readers.formats import LAYOUTS, format_of, grid_of
+from cohort_audit.registry.readers.grid import Deposit, Request
+from cohort_audit.registry.readers.lineages import is_opaque, is_probe
+from cohort_audit.registry.readers.matrix import read_matrix
+from cohort_audit.registry.readers.names import look_up, read_name_table
+from cohort_audit.registry.readers.parsed import BadCell, FeatureTable
+from cohort_audit.registry.readers.units import abundance_unit, expression_totals, expression_unit
+from cohort_audit.registry.sources import SourceFile
 
 
 def parse_profiles(
@@ -47,9 +47,11 @@ def _taxa(file: File, deposit: Deposit, request: Request) -> FeatureTable:
         deposit = at_one_rank(file, deposit, request.rank)
     names = deposit.names or ["" if is_opaque(feature) else feature for feature in deposit.features]
     totals = deposit.values.sum(axis=1) if deposit.totals is None else deposit.totals
-    unit = deposit.unit or abundance_unit(np.asarray(deposit.values.data), totals)
+    value_unit = deposit.value_unit or abundance_unit(np.asarray(deposit.values.data), totals)
     profiles = Profiles(tuple(deposit.samples), tuple(deposit.features), deposit.values)
-    return FeatureTable(profiles, tuple(names), tuple(deposit.places), totals, unit, tuple(deposit.bad_cells))
+    return FeatureTable(
+        profiles, tuple(names), tuple(deposit.places), totals, value_unit, tuple(deposit.bad_cells)
+    )
 
 
 def _genes(file: File, deposit: Deposit, scale: Scale | None) -> FeatureTable:
@@ -60,9 +62,9 @@ def _genes(file: File, deposit: Deposit, scale: Scale | None) -> FeatureTable:
     # HTSeq ends its table with the reads that belong to no gene, such as `__no_feature`.
     if not (genes := np.array([not feature.startswith("__") for feature in deposit.features])).all():
         deposit = deposit.keep_features(genes)
-    unit = scale or expression_unit(file, deposit)
+    value_unit = scale or expression_unit(file, deposit)
     values, bad_cells = deposit.values, list(deposit.bad_cells)
-    if unit != "log2" and (negative := values < 0).any():
+    if value_unit != "log2" and (negative := values < 0).any():
         for row in np.flatnonzero(negative.any(axis=1)).tolist():
             column = int(negative[row].argmax())
             raw = f"{values[row, column]:g}"
@@ -73,4 +75,4 @@ def _genes(file: File, deposit: Deposit, scale: Scale | None) -> FeatureTable:
     names = deposit.names or ["" if is_probe(feature) else feature for feature in deposit.features]
     profiles = Profiles(tuple(deposit.samples), tuple(deposit.features), values)
     totals = expression_totals(values)
-    return FeatureTable(profiles, tuple(names), tuple(deposit.places), totals, unit, tuple(bad_cells))
+    return FeatureTable(profiles, tuple(names), tuple(deposit.places), totals, value_unit, tuple(bad_cells))

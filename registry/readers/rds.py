@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from registry.readers.files import File, damage_reported
-from registry.readers.grid import Deposit, Format, Grid, Request
-from registry.readers.lineages import joined_ranks
-from registry.readers.matrix import deposit_of, read_matrix
-from registry.readers.metadata import grid_table
-from registry.readers.names import look_up
-from registry.readers.parsed import Table
-from registry.readers.typed import Column, typed_grid
+from cohort_audit.registry.readers.files import File, damage_reported
+from cohort_audit.registry.readers.grid import Deposit, Format, Grid, Request
+from cohort_audit.registry.readers.lineages import joined_ranks
+from cohort_audit.registry.readers.matrix import deposit_of, read_matrix
+from cohort_audit.registry.readers.metadata import grid_table
+from cohort_audit.registry.readers.names import look_up
+from cohort_audit.registry.readers.parsed import Table
+from cohort_audit.registry.readers.typed import Column, typed_grid
 
 _STRING = 9
 _LATIN_1 = 1 << 2

@@ -9,13 +9,13 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
-from contracts.declared import Kind
-from registry.readers import limits
-from registry.readers.collector import Collector
-from registry.readers.files import File
-from registry.readers.grid import HEAD_ROWS, Grid, Scan
-from registry.readers.header import Row, find_header
-from registry.readers.numbers import Notation, joined
+from cohort_audit.contracts.declarations.base import Kind
+from cohort_audit.registry.readers import limits
+from cohort_audit.registry.readers.collector import Collector
+from cohort_audit.registry.readers.files import File
+from cohort_audit.registry.readers.grid import HEAD_ROWS, Grid, Scan
+from cohort_audit.registry.readers.header import Row, find_header
+from cohort_audit.registry.readers.numbers import Notation, joined
 
 JOINT = "\0"
 """Between the cells of a record. One string a row is far cheaper than one a cell, and no text holds NUL."""

@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
-from contracts.profiles import Profiles
-from registry.cache import Arrays
-from registry.readers.parsed import BadCell, FeatureTable, Table
+from cohort_audit.contracts.features.profiles import Profiles
+from cohort_audit.registry.cache import Arrays
+from cohort_audit.registry.readers.parsed import BadCell, FeatureTable, Table
 
 
 def _json(**values: Any) -> np.ndarray:
@@ -43,7 +43,7 @@ def pack_features(table: FeatureTable) -> Arrays:
         features=table.profiles.features,
         names=table.names,
         places=table.places,
-        unit=table.unit,
+        value_unit=table.value_unit,
         bad_cells=[astuple(cell) for cell in table.bad_cells],
     )
     values = table.profiles.values
@@ -70,6 +70,6 @@ def unpack_features(arrays: Arrays) -> FeatureTable:
         tuple(about["names"]),
         tuple(about["places"]),
         arrays["totals"],
-        about["unit"],
+        about["value_unit"],
         tuple(BadCell(*cell) for cell in about["bad_cells"]),
     )

@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from contracts.declared import Kind
-from registry.readers import limits
-from registry.readers.collector import Collector
-from registry.readers.files import File
-from registry.readers.grid import HEAD_ROWS, Grid, Scan
-from registry.readers.numbers import Notation, as_text, is_text, joined
+from cohort_audit.contracts.declarations.base import Kind
+from cohort_audit.registry.readers import limits
+from cohort_audit.registry.readers.collector import Collector
+from cohort_audit.registry.readers.files import File
+from cohort_audit.registry.readers.grid import HEAD_ROWS, Grid, Scan
+from cohort_audit.registry.readers.numbers import Notation, as_text, is_text, joined
 
 _BLOCK_CELLS = 4_000_000
 _HEAD_CELLS = 50_000

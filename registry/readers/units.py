@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from contracts.profiles import Unit
-from registry.readers.files import File
-from registry.readers.grid import Deposit
-from registry.readers.lineages import is_probe
+from cohort_audit.contracts.features.profiles import ValueUnit
+from cohort_audit.registry.readers.files import File
+from cohort_audit.registry.readers.grid import Deposit
+from cohort_audit.registry.readers.lineages import is_probe
 
 _ROUNDING = 1.05
 _HIGHEST_LOG = 25.0
@@ -13,11 +13,11 @@ _LOWEST_LINEAR_PEAK = 100.0
 _BLOCK_CELLS = 1_000_000
 
 
-def abundance_unit(stored: np.ndarray, totals: np.ndarray) -> Unit:
+def abundance_unit(stored: np.ndarray, totals: np.ndarray) -> ValueUnit:
     """From the non-zero values and each sample's total. Estimated reads need not be whole."""
     whole = bool((stored == np.floor(stored)).all())
     present = totals[totals > 0]
-    units: tuple[tuple[Unit, int], ...] = (("proportions", 1), ("percent", 100))
+    units: tuple[tuple[ValueUnit, int], ...] = (("proportions", 1), ("percent", 100))
     for unit, full in units:
         # Whole numbers are shallow counts, unless every sample adds up exactly.
         if len(present) and ((present == full).all() if whole else present.max() <= full * _ROUNDING):
@@ -25,7 +25,7 @@ def abundance_unit(stored: np.ndarray, totals: np.ndarray) -> Unit:
     return "counts"
 
 
-def expression_unit(file: File, deposit: Deposit) -> Unit:
+def expression_unit(file: File, deposit: Deposit) -> ValueUnit:
     values = deposit.values
     peaks = np.fmax.reduce(values, axis=1)
     if np.isnan(peaks).all():

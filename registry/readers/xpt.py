@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pyarrow as pa
 
-from registry.readers.files import File, damage_reported
-from registry.readers.grid import Format, Grid, Request
-from registry.readers.typed import typed_grid
+from cohort_audit.registry.readers.files import File, damage_reported
+from cohort_audit.registry.readers.grid import Format, Grid, Request
+from cohort_audit.registry.readers.typed import typed_grid
 
 _CARD = 80
 _RECORDS_START = re.compile(rb"HEADER RECORD\*{7}OBS(V8)? +HEADER RECORD")

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from contracts.errors import InputError
-from registry import ena
-from registry.reads.samples import RUN_ACCESSION, Fastq, Sample, listing, pair
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.registry import ena
+from cohort_audit.registry.reads.samples import RUN_ACCESSION, Fastq, Sample, listing, pair
 
 _RUN_LIST = rf"{RUN_ACCESSION.pattern}([;,| ]+{RUN_ACCESSION.pattern})*"
 

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from registry.reads import vsearch
-from registry.reads.options import Options
-from registry.reads.reference import Reference
+from cohort_audit.registry.reads import vsearch
+from cohort_audit.registry.reads.options import Options
+from cohort_audit.registry.reads.reference import Reference
 
 UNCLASSIFIED = "Unclassified"
 MOST_REMEMBERED = 2_000_000

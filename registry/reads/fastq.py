@@ -16,10 +16,10 @@ from typing import Any
 import dnaio
 from dnaio import SequenceRecord
 
-from contracts.errors import InputError
-from registry.reads.options import Options
-from registry.reads.primers import primers_of
-from registry.reads.samples import RUN_ACCESSION, Fastq, Sample, listing
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.registry.reads.options import Options
+from cohort_audit.registry.reads.primers import primers_of
+from cohort_audit.registry.reads.samples import RUN_ACCESSION, Fastq, Sample, listing
 
 FORWARD, REVERSE = "forward.fastq", "reverse.fastq"
 

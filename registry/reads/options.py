@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 
-from contracts.errors import InputError
+from cohort_audit.contracts.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, astuple, dataclass, fields
 from pathlib import Path
 
-from registry.reads.assign import UNCLASSIFIED
-from registry.reads.provenance import SUFFIX, Record, Tracking
-from registry.spreadsheet import as_cell
+from cohort_audit.registry.reads.assign import UNCLASSIFIED
+from cohort_audit.registry.reads.provenance import SUFFIX, Record, Tracking
+from cohort_audit.registry.spreadsheet import as_cell
 
 TABLE, TRACKING, PROVENANCE = "genus-counts.tsv", "read-tracking.tsv", f"genus-counts{SUFFIX}"
 STALE = ".stale"

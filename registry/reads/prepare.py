@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from itertools import accumulate, islice
 from pathlib import Path
 
-from contracts.errors import InputError
-from registry.reads import vsearch
-from registry.reads.fastq import FORWARD, REVERSE, has_reads, stage
-from registry.reads.options import Options
-from registry.reads.provenance import Tracking
-from registry.reads.samples import Sample, listing
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.registry.reads import vsearch
+from cohort_audit.registry.reads.fastq import FORWARD, REVERSE, has_reads, stage
+from cohort_audit.registry.reads.options import Options
+from cohort_audit.registry.reads.provenance import Tracking
+from cohort_audit.registry.reads.samples import Sample, listing
 
 MERGED, PASSED = "merged.fastq", "passed.fasta"
 

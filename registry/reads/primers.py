@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from cutadapt.adapters import BackAdapter, FrontAdapter
 from dnaio import SequenceRecord
 
-from registry.reads.options import Options
+from cohort_audit.registry.reads.options import Options
 
 LONGEST_LEADER = 40
 """Barcodes, pads and spacers before a primer, in bases."""

@@ -9,9 +9,9 @@ from typing import Any, Literal
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
-from contracts.errors import InputError
-from registry.reads.options import Options
-from registry.sources import SourceFile
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.registry.reads.options import Options
+from cohort_audit.registry.sources import SourceFile
 
 SUFFIX = ".provenance.json"
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import dnaio
 
-from contracts.errors import InputError
-from registry.readers.files import unwrapped
-from registry.reads import vsearch
-from registry.sources import SourceFile, cache_folder
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.registry.readers.files import unwrapped
+from cohort_audit.registry.reads import vsearch
+from cohort_audit.registry.sources import SourceFile, cache_folder
 
 HOMD = "https://www.homd.org/ftp/16S_rRNA_refseq/HOMD_16S_rRNA_RefSeq/V16.03/HOMD_16S_rRNA_RefSeq_V16.03"
 HOMD_FASTA, HOMD_TAXONOMY = f"{HOMD}.fasta", f"{HOMD}.qiime.taxonomy"

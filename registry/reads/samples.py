@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from contracts.errors import InputError
+from cohort_audit.contracts.errors import InputError
 
 RUN_ACCESSION = re.compile(r"[SED]RR\d+")
 

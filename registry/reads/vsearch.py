@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from contracts.errors import InputError
+from cohort_audit.contracts.errors import InputError
 
 
 def version() -> str:

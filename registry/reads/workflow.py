@@ -15,17 +15,17 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from contracts.errors import InputError
-from registry.reads import outputs, vsearch
-from registry.reads.assign import UNCLASSIFIED, Assigner
-from registry.reads.options import Options
-from registry.reads.outputs import Counted
-from registry.reads.prepare import Prepared, prepare
-from registry.reads.provenance import Record
-from registry.reads.reference import load_reference
-from registry.reads.samples import Fastq, Sample, listing
-from registry.sources import SourceFile, sha256_of
-from registry.spreadsheet import as_cell
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.registry.reads import outputs, vsearch
+from cohort_audit.registry.reads.assign import UNCLASSIFIED, Assigner
+from cohort_audit.registry.reads.options import Options
+from cohort_audit.registry.reads.outputs import Counted
+from cohort_audit.registry.reads.prepare import Prepared, prepare
+from cohort_audit.registry.reads.provenance import Record
+from cohort_audit.registry.reads.reference import load_reference
+from cohort_audit.registry.reads.samples import Fastq, Sample, listing
+from cohort_audit.registry.sources import SourceFile, sha256_of
+from cohort_audit.registry.spreadsheet import as_cell
 
 METHOD = 1
 """Raised whenever a change to the code can change counts, so that no earlier sample is reused."""
@@ -37,7 +37,7 @@ Download = Callable[[Fastq, Path], Path]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CountedReads:
     record: Record
     resumed: int
 
@@ -60,7 +60,7 @@ def count_genera(
     *,
     jobs: int = 1,
     download: Download | None = None,
-) -> Outcome:
+) -> CountedReads:
     """Writes the table only if every sample succeeds; otherwise InputError names each that failed."""
     version = vsearch.version()
     reference = load_reference(fasta, taxonomy, keep_order=options.first_hit, vsearch_version=version)
@@ -89,7 +89,7 @@ def count_genera(
             samples=[sample.tracking for sample in counted],
         )
         outputs.write(out, table, record)
-    return Outcome(record, resumed)
+    return CountedReads(record, resumed)
 
 
 @contextmanager

@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from contracts.findings import Findings, severity
-from contracts.identifiers import archive_accessions
-from contracts.links import StudyLink, publications, sample_pairs, units
-from contracts.maps import as_number
-from contracts.review import Review
-from contracts.state import ProjectState, StudyState
+from cohort_audit.contracts.cells.identifiers import archive_accessions
+from cohort_audit.contracts.cells.maps import as_number
+from cohort_audit.contracts.findings import Findings, severity
+from cohort_audit.contracts.links import StudyLink, publications, sample_pairs, units
+from cohort_audit.contracts.review import Review
+from cohort_audit.contracts.state import ProjectState, StudyState
 
 Row = Sequence[Any]
 
@@ -33,8 +33,8 @@ def _studies(review: Review) -> Iterator[Row]:
         yield (
             *(study.id, config.role, records.file, config.aliases, config.country, config.condition),
             publications(study, review.project),
-            records.profiles.unit if records.profiles else None,
-            *(config.unit, study.has_subjects, sorted(linked), sorted(freed)),
+            records.profiles.value_unit if records.profiles else None,
+            *(config.label_of, study.has_subjects, sorted(linked), sorted(freed)),
             records.processing.description if records.processing else None,
             [records.file, *records.data_hashes],
         )

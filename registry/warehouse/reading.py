@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from contracts.errors import ContractError, InputError
+from cohort_audit.contracts.errors import ContractError, InputError
 
 if TYPE_CHECKING:
     import pandas as pd

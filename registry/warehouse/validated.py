@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from contracts.profiles import Profiles
-from contracts.records import ProjectRecords
-from contracts.state import covariate_column
-from contracts.validated import StudyFacts, Validated
-from registry.warehouse.reading import Reader
+from cohort_audit.contracts.features.profiles import Profiles
+from cohort_audit.contracts.records import ProjectRecords
+from cohort_audit.contracts.state import covariate_column
+from cohort_audit.contracts.validated import StudyFacts, Validated
+from cohort_audit.registry.warehouse.reading import Reader
 
 _SAMPLES = """
     SELECT *, (row_number() OVER (ORDER BY study, sample) - 1)::INTEGER AS position
@@ -62,7 +62,7 @@ def read_validated(warehouse: Reader, records: ProjectRecords, condition: str) -
         row["study"]: StudyFacts(
             id=row["study"],
             role=row["role"],
-            unit=row["value_unit"],
+            value_unit=row["value_unit"],
             linked=frozenset(row["linked"]),
             lifted=frozenset(row["lifted"]),
             country=row["country"],

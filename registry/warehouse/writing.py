@@ -12,8 +12,15 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
-from contracts.profiles import Profiles
-from registry.warehouse.reading import BLOCKED, FORMAT_VERSION, OFFLINE, Reader, object_names, quoted
+from cohort_audit.contracts.features.profiles import Profiles
+from cohort_audit.registry.warehouse.reading import (
+    BLOCKED,
+    FORMAT_VERSION,
+    OFFLINE,
+    Reader,
+    object_names,
+    quoted,
+)
 
 RESULT_TABLES = ("fit_rows", "fits", "fit_members", "member_sets", "predictions", "metrics")
 _CELLS_AT_ONCE = 2_000_000
@@ -24,7 +31,9 @@ class Writer:
         self._connection = connection
 
     def create(self) -> None:
-        self._connection.execute(files("registry.warehouse").joinpath("schema.sql").read_text("utf-8"))
+        self._connection.execute(
+            files("cohort_audit.registry.warehouse").joinpath("schema.sql").read_text("utf-8")
+        )
         self._connection.execute("INSERT INTO store.run (format_version) VALUES (?)", [FORMAT_VERSION])
 
     def _with(self, rows: pd.DataFrame | pa.Table, sql: str) -> None:

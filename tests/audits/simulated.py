@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from contracts.profiles import Profiles
-from contracts.settings import AnalysisSettings, ModelSettings
-from contracts.validated import StudyFacts, Validated
-from pipeline.analyses import run_analyses
+from cohort_audit.contracts.declarations.settings import AnalysisSettings, ModelSettings
+from cohort_audit.contracts.features.profiles import Profiles
+from cohort_audit.contracts.validated import StudyFacts, Validated
+from cohort_audit.pipeline.run.analyses import run_analyses
 
 LOGISTIC = ModelSettings(estimator="logistic")
 SMALL_CATBOOST = ModelSettings(iterations=10)

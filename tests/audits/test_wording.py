@@ -2,8 +2,8 @@
 
 import pytest
 
-from contracts.settings import ModelSettings
-from pipeline.model_results import from_audit
+from cohort_audit.contracts.declarations.settings import ModelSettings
+from cohort_audit.pipeline.run.model_results import from_audit
 from tests.audits.simulated import Plan, audit, metrics, paper_design, simulate
 
 ONE_SOURCE = simulate(Plan("A", age_gap=None), Plan("X", "benchmark"))

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from benchmarks.duplicate_data import geo
-from contracts.expression import to_genes
-from contracts.profiles import Profiles
+from cohort_audit.contracts.features.expression import to_genes
+from cohort_audit.contracts.features.profiles import Profiles
 
 
 def prepare(rows, symbols, unit="log2", probes=None):

@@ -6,9 +6,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from contracts.specimens import MOUTH_LIKE, Specimen, classify, is_placeholder, specimens_named
+from cohort_audit.contracts.cells.specimens import (
+    MOUTH_LIKE,
+    Specimen,
+    classify,
+    is_placeholder,
+    specimens_named,
+)
 
-VOCABULARY = tomllib.loads((files("contracts") / "reference" / "specimens.toml").read_text(encoding="utf-8"))
+VOCABULARY = tomllib.loads(
+    (files("cohort_audit.contracts") / "reference" / "specimens.toml").read_text(encoding="utf-8")
+)
 
 NAMED = {
     ("saliva", "oral"): ["Saliva", "UBERON:0001836", "saliva [ENVO:02000036]", "unstimulatedsaliva"],

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from contracts.profiles import Profiles
-from contracts.taxonomy import collapse, harmonise, name_at_rank
-from contracts.taxonomy.table import SYNONYMS
+from cohort_audit.contracts.features.profiles import Profiles
+from cohort_audit.contracts.taxonomy import collapse, harmonise, name_at_rank
+from cohort_audit.contracts.taxonomy.table import SYNONYMS
 
 RANKS = ("phylum", "class", "order", "family", "genus", "species")
 ROTHIA = ("Actinobacteria", "Actinobacteria", "Micrococcales", "Micrococcaceae", "Rothia")

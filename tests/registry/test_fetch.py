@@ -7,10 +7,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from contracts.declared import RemoteFile
-from contracts.errors import InputError
-from registry import fetch
-from registry.readers import limits
+from cohort_audit.contracts.declarations.base import RemoteFile
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.registry import fetch
+from cohort_audit.registry.readers import limits
 
 CONTENT = b"id,group\n" + b"A1,case\n" * 5000
 DIGEST = hashlib.sha256(CONTENT).hexdigest()

@@ -13,8 +13,8 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from pipeline.report import svg
-from pipeline.report.wording import plain
+from cohort_audit.pipeline.report import svg
+from cohort_audit.pipeline.report.wording import plain
 
 WIDTH = 480
 # Dark enough for white paper. Each goes with a marker and a dash, so colour is never the only cue.

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import matplotlib.style
 
-from audits.results import Bars, Chart, Forest, Plot
-from pipeline.report import svg
-from pipeline.report.charts import plots, rows
-from pipeline.report.charts.canvas import STYLE, to_figure
+from cohort_audit.audits.results import Bars, Chart, Forest, Plot
+from cohort_audit.pipeline.report import svg
+from cohort_audit.pipeline.report.charts import plots, rows
+from cohort_audit.pipeline.report.charts.canvas import STYLE, to_figure
 
 
 def draw(chart: Chart, name: str, marks: list[str], headed: Sequence[rows.Row] | None = None) -> svg.Figure:

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from audits.results import HeatMap, Plot, Series
-from pipeline.report import svg
-from pipeline.report.charts.canvas import (
+from cohort_audit.audits.results import HeatMap, Plot, Series
+from cohort_audit.pipeline.report import svg
+from cohort_audit.pipeline.report.charts.canvas import (
     COLOURS,
     DASHES,
     MARKERS,
@@ -22,7 +22,7 @@ from pipeline.report.charts.canvas import (
     page,
     write,
 )
-from pipeline.report.wording import plain
+from cohort_audit.pipeline.report.wording import plain
 
 PLOT_HEIGHT = 230
 MAX_VECTOR_POINTS = 1500

@@ -7,10 +7,19 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from audits.results import Bars, Estimate, Forest
-from pipeline.report import svg
-from pipeline.report.charts.canvas import COLOURS, MARKERS, WIDTH, canvas, legend, legend_height, page, write
-from pipeline.report.wording import interval, point
+from cohort_audit.audits.results import Bars, Estimate, Forest
+from cohort_audit.pipeline.report import svg
+from cohort_audit.pipeline.report.charts.canvas import (
+    COLOURS,
+    MARKERS,
+    WIDTH,
+    canvas,
+    legend,
+    legend_height,
+    page,
+    write,
+)
+from cohort_audit.pipeline.report.wording import interval, point
 
 ROW = 19
 MAX_ROWS = 120

@@ -1,0 +1,153 @@
+"""How many local labels does a source model need before it ranks a new study well?"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from cohort_audit.audits.evaluation.context import TOO_FEW, Context, Unsupported
+from cohort_audit.audits.evaluation.fit import Fit, Fitted, Steps
+from cohort_audit.audits.evaluation.held_out import STUDIES_SPELLED_OUT
+from cohort_audit.audits.evaluation.splits import Split, internal_splits, take_units
+from cohort_audit.audits.models.probes import Probe, PulledProbe
+from cohort_audit.audits.models.taxa import Ranks
+from cohort_audit.audits.results import Plot, Series
+from cohort_audit.audits.stats.auc import auc
+from cohort_audit.audits.stats.resampling import stream
+from cohort_audit.audits.wording import counted, listing
+from cohort_audit.audits.writeup import Writeup, beside, joined
+
+LOCAL_ONLY = "local only"
+
+
+def run(context: Context, writeup: Writeup) -> Steps:
+    settings, targets = context.settings.adaptation, writeup.targets(context)
+    splits = {study: _seeded_splits(context, study) for study in targets}
+    if small := [study for study in targets if not splits[study][0]]:
+        writeup.notes.append(f"Not adapted, having {TOO_FEW}: {listing(small)}.")
+    studies = [study for study in targets if study not in small]
+    if not studies:
+        raise Unsupported(f"Every study to adapt to has {TOO_FEW}.")
+    probes = yield [
+        context.external_fit(
+            study, study, f"Logistic probe of all sources independent of {study}", learner=Probe(settings.c)
+        )
+        for study in studies
+    ]
+    local = {study: _local_fits(context, writeup, probes[study], splits[study]) for study in studies}
+    done = yield [fit for runs in local.values() for folds in runs.values() for fit in folds]
+
+    records = []
+    for study, runs in local.items():
+        probe = probes[study]
+        for seed, folds in enumerate(splits[study], 1):
+            scores = [probe.scores[np.searchsorted(probe.fit.test, fold.test)] for fold in folds]
+            values = [auc(context.labels[fold.test], part) for fold, part in zip(folds, scores, strict=True)]
+            records.append((study, "0", seed, np.mean(values)))
+        for (variant, seed), fits in runs.items():
+            values = [auc(context.labels[fit.test], done[fit.name].scores) for fit in fits]
+            records.append((study, variant, seed, np.mean(values)))
+    table = writeup.tables["adaptation_runs"] = pd.DataFrame(
+        records, columns=["study", "labels", "seed", "auc"]
+    )
+    series = [
+        _report(context, writeup, probes[study], local[study], table[table["study"] == study])
+        for study in studies
+    ]
+    sizes = sorted({int(size) for one in series for size in one.x})
+    writeup.charts.append(
+        Plot(
+            title="AUC of the probe as local labels are added",
+            x_label="Local labels",
+            y_label="Mean fold AUC",
+            series=series,
+            y_marks={"chance": 0.5},
+        )
+    )
+    writeup.limits = (
+        "These are means over correlated folds and seeds of a logistic probe, not the project's estimator; "
+        "they do not establish how many labels a new site would need."
+    )
+    writeup.method = (
+        f"A balanced logistic probe of the sources (C = {settings.c:g}) was refitted on K local labels "
+        f"(K = {', '.join(map(str, sizes))}) with a quadratic pull toward its coefficients "
+        f"(λ = {settings.pull:g}) and scored on other units, over "
+        f"{counted(settings.seeds, 'seed')} of cross-validation."
+    )
+
+
+def _seeded_splits(context: Context, study: str) -> list[list[Split]]:
+    rows, settings = context.layout.rows_of(study), context.settings
+    return [
+        internal_splits(context.data, rows, settings.folds, context.model.seed + index, context.labels[rows])
+        for index in range(settings.adaptation.seeds)
+    ]
+
+
+def _local_fits(
+    context: Context, writeup: Writeup, probe: Fitted, splits: list[list[Split]]
+) -> dict[tuple[str, int], list[Fit]]:
+    """The folds' fits for each number of labels and each seed."""
+    settings, study = context.settings.adaptation, probe.fit.name
+    available = min(len(fold.train) for folds in splits for fold in folds)
+    sizes = sorted(set(settings.labels) - {0})
+    if beyond := [str(size) for size in sizes if size > available]:
+        writeup.notes.append(
+            f"{study} has only {available} labels to spare in a fold, too few for K = {listing(beyond)}."
+        )
+    shared = {"features": Ranks(vocabulary=probe.names), "rank": probe.fit.train}
+    pulled = PulledProbe(probe.learned["coefficients"], settings.pull)
+    fits = {}
+    for seed, folds in enumerate(splits, 1):
+        name = f"{study}/seed {seed}"
+        fits[LOCAL_ONLY, seed] = context.fold_fits(
+            f"{name}/{LOCAL_ONLY}", folds, f"Probe of {study} alone", learner=Probe(settings.c), **shared
+        )
+        for size in (size for size in sizes if size <= available):
+            whole = context.fold_fits(
+                f"{name}/K={size}", folds, f"Source probe adapted to {study}", learner=pulled, **shared
+            )
+            # One stream for all K, so that a larger set of labels contains the smaller.
+            fits[str(size), seed] = [
+                replace(
+                    fit,
+                    train=take_units(
+                        context.data, fit.train, size, stream(context.model.seed, "adaptation", seed, fold)
+                    ),
+                )
+                for fold, fit in enumerate(whole)
+            ]
+    return fits
+
+
+def _report(
+    context: Context,
+    writeup: Writeup,
+    probe: Fitted,
+    local: dict[tuple[str, int], list[Fit]],
+    runs: pd.DataFrame,
+) -> Series:
+    study, size, caveats = probe.fit.name, len(probe.fit.test), context.caveats(probe.fit)
+    by_labels = runs.groupby("labels", sort=False)["auc"]
+    means, fits = by_labels.mean(), {"0": [probe.fit]}
+    for (labels, _), folds in local.items():
+        fits.setdefault(labels, [] if labels == LOCAL_ONLY else [probe.fit]).extend(folds)
+    for variant, spread in by_labels.std().items():
+        own = fits[str(variant)]
+        writeup.add(study, "auc", means[variant], str(variant), n=size, note=caveats, fits=own)
+        writeup.add(
+            study, "auc_sd", spread, str(variant), n=context.settings.adaptation.seeds, note=caveats, fits=own
+        )
+    curve = means.drop(LOCAL_ONLY)
+    most = curve.index[-1]
+    writeup.add(
+        study, "auc", curve[most], n=size, note=joined(f"with {most} local labels", caveats), fits=fits[most]
+    )
+    if len(writeup.summary) < STUDIES_SPELLED_OUT:
+        adapted = f", {curve[most]:.2f} with {most}" if len(curve) > 1 else ""
+        sentence = (
+            f"{study}: AUC {curve['0']:.2f} with no local label{adapted}, and {means[LOCAL_ONLY]:.2f} from "
+            "local data alone"
+        )
+        writeup.summary.append(beside(sentence, caveats))
+    return Series(label=study, x=[float(labels) for labels in curve.index], y=curve.tolist())

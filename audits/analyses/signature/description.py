@@ -1,0 +1,97 @@
+"""What the signature is, and how it was made and scored."""
+
+import pandas as pd
+
+from cohort_audit.audits.analyses.signature.fits import SOURCE_TESTS, passing
+from cohort_audit.audits.evaluation.context import Context
+from cohort_audit.audits.evaluation.layout import Rows
+from cohort_audit.audits.wording import counted, listing
+from cohort_audit.audits.writeup import Writeup
+from cohort_audit.contracts.declarations.settings import SignatureSettings
+
+_PREPARED = {"log2": "taken as log2", "counts": "turned from counts into log2(CPM + 1)"}
+
+
+def _preparation(context: Context) -> str:
+    studies: dict[str, list[str]] = {}
+    for study in context.layout.ids:
+        how = _PREPARED.get(
+            context.data.studies[study].value_unit, "turned from intensities into log2(x + 1)"
+        )
+        studies.setdefault(how, []).append(study)
+    steps = "; ".join(f"{how} in {listing(names, 20)}" for how, names in studies.items())
+    return f"Values were {steps}. Of a gene's probes, that with the highest mean was used."
+
+
+def _thresholds(settings: SignatureSettings) -> str:
+    fdr = [f"FDR < {settings.fdr:g}"] * (settings.fdr < 1)
+    change = [f"|log2 fold change| ≥ {settings.log2_fold_change:g}"] * (settings.log2_fold_change > 0)
+    return " and ".join(fdr + change) or "any change"
+
+
+def describe_signature(
+    context: Context, writeup: Writeup, signature: pd.DataFrame, tests: pd.DataFrame | None
+) -> None:
+    """`tests` is None for a published signature."""
+    settings, up = context.settings.signature, int((signature["direction"] > 0).sum())
+    writeup.tables["signature"] = signature
+    fits = [] if tests is None else [SOURCE_TESTS]
+    writeup.add("all", "genes", len(signature), fits=fits)
+    writeup.add("all", "genes_up", up, n=len(signature), fits=fits)
+    size = f"{counted(len(signature), 'gene')}, {up:,} up and {len(signature) - up:,} down in cases"
+    if tests is None:
+        writeup.summary.append(f"The published signature has {size}.")
+        return
+    passed = len(passing(tests, settings))
+    writeup.tables["signature_tests"] = tests
+    writeup.add("all", "genes_passing", passed, n=len(tests), fits=fits)
+    tested = f"of the {counted(len(tests), 'gene')} tested"
+    if signature.empty:
+        sentence = f"The signature is empty, and has no AUC: none {tested} has {_thresholds(settings)}."
+        writeup.summary.append(sentence)
+        writeup.headline(sentence, 85)
+    else:
+        capped = ", those with the largest changes" * (passed > len(signature))
+        writeup.summary.append(
+            f"The signature has {size}{capped}; {passed:,} {tested} had {_thresholds(settings)}."
+        )
+
+
+def describe_method(context: Context, writeup: Writeup, teaching: Rows, folds: int) -> None:
+    settings, derived = context.settings.signature, context.data.signature is None
+    if derived and context.layout.units_in(teaching).max() + 1 < len(teaching):
+        writeup.notes.append(
+            "Some source samples share a person. Folds and intervals allow for that; the Welch tests take "
+            "each sample as independent, so their FDR is a rule for choosing genes, not an error rate."
+        )
+    if not len(teaching):
+        writeup.notes.append("There is no source to learn from, so there is no threshold or logistic model.")
+    writeup.limits = (
+        "This shows how the score ranks each cohort's samples; within-cohort z-scores depend on each "
+        "cohort's case mix, so a score, a threshold or a predictive value does not carry over to a single "
+        "patient or to a cohort with another share of cases."
+    )
+    within = ", cases against the controls of their own study," * (
+        len(context.layout.studies_in(teaching)) > 1
+    )
+    sentences = [
+        _preparation(context),
+        f"Genes were compared by Welch tests{within} with Benjamini–Hochberg adjustment; of those with "
+        f"{_thresholds(settings)}, at most {settings.max_genes:,} with the largest changes were kept."
+        if derived
+        else "The signature's genes and directions were taken from a published list.",
+    ]
+    scored = any(metric.metric == "auc" for metric in writeup.metrics.values())
+    if scored:
+        sentences.append("A sample's score was the mean of signed within-cohort z-scores over its genes.")
+    if any(metric.metric == "threshold" for metric in writeup.metrics.values()):
+        sentences.append(
+            f"The Youden threshold and a balanced L2 logistic model (C = {settings.c:g}) on shared genes "
+            "were fitted on the sources, for each benchmark without those linked to it."
+        )
+    if folds:
+        refitted = "gene selection, z-scores and models" if derived else "z-scores and models"
+        sentences.append(f"Cross-validation refitted {refitted} in {folds} stratified folds of whole units.")
+    if scored:
+        sentences.append(f"Intervals come from {settings.bootstrap:,} stratified bootstrap draws of units.")
+    writeup.method = " ".join(sentences)

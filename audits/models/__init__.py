@@ -1,0 +1,1 @@
+"""The scikit-learn steps that a fit is made of."""

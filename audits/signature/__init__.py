@@ -1,5 +1,0 @@
-"""A gene signature: derived from the sources or published, cross-validated, and scored on each benchmark."""
-
-from audits.signature.analysis import run
-
-__all__ = ["run"]

@@ -1,0 +1,1 @@
+"""What users declare: audit.toml and the study files, as models."""

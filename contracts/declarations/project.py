@@ -1,0 +1,98 @@
+"""audit.toml."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from cohort_audit.contracts.declarations.base import Declared, FileRef, Kind, Rank, Site, Text
+from cohort_audit.contracts.declarations.decisions import Decision
+from cohort_audit.contracts.declarations.settings import AnalysisSettings, ModelSettings
+from cohort_audit.contracts.declarations.study import Counts, as_list
+
+
+class Eligibility(Declared):
+    site: Site | None = None
+    """Left out: any."""
+    min_reads: int = Field(default=1000, ge=0)
+    """Applies to counts only."""
+
+
+class FeatureSettings(Declared):
+    kind: Kind = "taxa"
+    rank: Rank = "genus"
+    max_features: int = Field(default=139, ge=1)
+    """By mean per-study prevalence in the training studies."""
+    vocabulary: FileRef | None = None
+    """A fixed list instead, one name a line."""
+    signature: FileRef | None = None
+    """For genes: a published signature, a table of genes and directions."""
+
+    @model_validator(mode="after")
+    def _fits_kind(self) -> Self:
+        if self.signature is not None and self.kind != "genes":
+            raise ValueError('`signature` needs kind = "genes"')
+        if self.vocabulary is not None and self.kind != "taxa":
+            raise ValueError('`vocabulary` is for kind = "taxa"; for genes, name a `signature`')
+        return self
+
+
+class PublishedCounts(Counts):
+    study: Text
+
+
+class Publication(Declared):
+    id: Text
+    counts: list[PublishedCounts] = []
+
+
+class Claim(Declared):
+    metric: str = Field(pattern=r"^[^/]+/.+/.+$")
+    """`analysis/cohort/metric[/variant]`."""
+    value: str = Field(pattern=r"^[-−+]?(\d+\.?\d*|\.\d+)$")
+    """In quotes, as the manuscript prints it: its digits set the rounding."""
+    bound: Literal["low", "high"] | None = None
+    """States an end of the metric's interval instead of its value."""
+
+    @field_validator("value", mode="before")
+    @classmethod
+    def _quoted(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            raise ValueError('write the figure in quotes, as "0.50", so that its digits are kept')
+        return value
+
+
+class Assertion(Declared):
+    """A query on the warehouse that must return no rows."""
+
+    name: Text
+    sql: Text
+
+
+class SuiteFile(Declared):
+    """A Great Expectations suite, saved as JSON."""
+
+    file: FileRef
+    view: Text = "validated.samples"
+
+
+class ProjectFile(Declared):
+    format: Literal[1] = 1
+    """The version of the file format."""
+    name: Text
+    target: Text
+    """What is predicted."""
+    studies: Annotated[
+        list[Text], Field(min_length=1), BeforeValidator(as_list, json_schema_input_type=str | list[str])
+    ] = ["studies/*.toml"]
+    """Study files: a glob, or a list of them."""
+    simulated: bool = False
+    """Marks every output as simulated data."""
+    eligibility: Eligibility = Eligibility()
+    features: FeatureSettings = FeatureSettings()
+    model: ModelSettings = ModelSettings()
+    analyses: AnalysisSettings = AnalysisSettings()
+    publications: list[Publication] = []
+    decisions: list[Decision] = []
+    claims: list[Claim] = []
+    assertions: list[Assertion] = []
+    suites: list[SuiteFile] = []

@@ -1,0 +1,1 @@
+"""Profiles, and the features that a model may see of them."""

@@ -1,0 +1,64 @@
+"""How much of what a model would look at each study has ever observed."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from cohort_audit.contracts.features.profiles import StudyProfiles
+from cohort_audit.contracts.features.vocabulary import most_prevalent, prevalence
+from cohort_audit.contracts.links import derive_links
+from cohort_audit.contracts.state import Coverage, ProjectState
+
+
+def _observed(profiles: StudyProfiles, genes: bool) -> pd.Series:
+    features = profiles.features
+    if not genes:
+        return prevalence(features)
+    return pd.Series(
+        np.isfinite(features.values).mean(axis=0), index=pd.Index(features.features, dtype="str")
+    )
+
+
+def _outside(profiles: StudyProfiles, vocabulary: tuple[str, ...]) -> float | None:
+    features = profiles.features
+    inside = features.values @ pd.Index(features.features, dtype="str").isin(vocabulary).astype(float)
+    counted = profiles.totals > 0
+    shares = inside[counted] / profiles.totals[counted]
+    return round(max(0.0, 1 - float(shares.mean())), 10) if counted.any() else None
+
+
+def coverage(project: ProjectState) -> Iterator[Coverage]:
+    """Each study against the vocabulary that would score it: that of the sources not linked to it."""
+    genes = project.config.features.kind == "genes"
+    studies = [study for study in project if study.profiled]
+    if not studies:
+        return
+    observed = {study.id: _observed(study.profiles(study.profiled), genes) for study in studies}
+    shares = pd.concat(observed, axis=1).fillna(0.0)
+    sources = frozenset(study.id for study in studies if study.config.role == "source" and study.fittable)
+    fixed = tuple(project.records.signature or project.records.vocabulary or ())
+    linked = derive_links(project).linked
+
+    @cache
+    def learned(training: frozenset[str]) -> tuple[str, ...]:
+        limit = len(shares) if genes else project.config.features.max_features
+        return most_prevalent(shares[sorted(training)], limit)
+
+    for study in studies:
+        training = sources - linked[study.id] - {study.id} or sources
+        if not (fixed or training):
+            continue
+        vocabulary = fixed or learned(training)
+        seen = shares[study.id].reindex(list(vocabulary)).fillna(0.0)
+        present = seen[seen > 0]
+        origin = ", ".join(sorted(training)) if len(training) < 4 else f"{len(training)} source studies"
+        yield Coverage(
+            study=study.id,
+            vocabulary=len(vocabulary),
+            never_observed=len(vocabulary) - len(present),
+            zero_share=None if genes or present.empty else round(1 - float(present.mean()), 10),
+            reads_outside=None if genes else _outside(study.profiles(study.profiled), vocabulary),
+            origin="the project's fixed list" if fixed else origin,
+        )

@@ -1,0 +1,1 @@
+"""pandera and Great Expectations: the contracts again, stated apart from the rules."""

@@ -1,0 +1,1 @@
+"""What holds a project to its word: the lock, the ledger and the claims."""

@@ -1,0 +1,1 @@
+"""A run: stage order, the gate, scheduling, workers and outputs."""

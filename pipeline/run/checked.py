@@ -1,0 +1,41 @@
+"""A project behind all its contracts, for callers that want its data and not its reports."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from cohort_audit.contracts.errors import ContractError
+from cohort_audit.contracts.findings import Findings, is_violation
+from cohort_audit.pipeline.run.examine import Examined, examine
+from cohort_audit.pipeline.run.gate import publish_and_gate
+from cohort_audit.registry.layout import WAREHOUSE
+from cohort_audit.registry.warehouse.reading import BLOCKED, Reader, open_warehouse
+
+_MAX_SHOWN = 8
+
+
+def broken_contract(findings: Findings) -> ContractError:
+    broken = [(rule, finding) for rule, finding in findings.items if is_violation(rule, finding)]
+    lines = [
+        f"  {': '.join(filter(None, (rule.id, finding.study, finding.sample, finding.message)))}"
+        for rule, finding in broken[:_MAX_SHOWN]
+    ]
+    header = f"{BLOCKED} ({', '.join(findings.broken_rules)}):"
+    return ContractError(
+        "\n".join([header, *lines, f"`cohort-audit check` shows all {len(broken):,}, with remedies."])
+    )
+
+
+@contextmanager
+def checked_project(
+    project: Path, mirrors: Sequence[Path], enforce_lock: bool = True
+) -> Iterator[tuple[Examined, Reader]]:
+    """Builds a throwaway warehouse, and raises ContractError unless every contract holds."""
+    examined = examine(project, mirrors, enforce_lock)
+    with tempfile.TemporaryDirectory() as folder:
+        publish_and_gate(Path(folder) / WAREHOUSE, examined.review, examined.suites)
+        if examined.review.findings.broken_rules:
+            raise broken_contract(examined.review.findings)
+        with open_warehouse(Path(folder) / WAREHOUSE) as warehouse:
+            yield examined, warehouse

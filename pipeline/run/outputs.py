@@ -1,0 +1,111 @@
+"""Replaces a folder's warehouse and reports, so that a run stopped at any moment tears nothing.
+
+Everything is first written whole to a staging folder. A marker then says that the outputs are being
+replaced, each file is renamed into place, and the marker goes. Whoever finds the marker finishes the job.
+"""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.registry.layout import REPORTS, WAREHOUSE
+from cohort_audit.registry.warehouse.reading import require_replaceable
+
+_WORK = ".cohort-audit"
+_FIGURE_LIST = "figures.txt"
+MARKER = "INCOMPLETE.txt"
+_MARKER_TEXT = (
+    "A run was stopped while it replaced these reports and warehouse.duckdb, so they may be of two runs.\n"
+    "Any cohort-audit command on this folder finishes the replacement.\n"
+)
+
+
+@dataclass(frozen=True)
+class Staging:
+    folder: Path
+
+    @property
+    def warehouse(self) -> Path:
+        return self.folder / WAREHOUSE
+
+    @property
+    def reports(self) -> Path:
+        return self.folder / REPORTS
+
+
+def _staging(out: Path) -> Staging:
+    return Staging(out / _WORK / "staging")
+
+
+def _lock(out: Path) -> FileLock:
+    return FileLock(out / _WORK / "lock", timeout=0)
+
+
+def _move_into_place(out: Path) -> None:
+    """Safe to repeat. Other files that the user keeps in reports/ are left alone."""
+    staging, figure_list = _staging(out), out / _WORK / _FIGURE_LIST
+    if staging.warehouse.exists():
+        # A log that an SQL client left would be replayed into the new file.
+        (out / f"{WAREHOUSE}.wal").unlink(missing_ok=True)
+        staging.warehouse.replace(out / WAREHOUSE)
+    for file in sorted(staging.reports.rglob("*.*"), key=lambda path: len(path.parts)):
+        target = out / REPORTS / file.relative_to(staging.reports)
+        target.parent.mkdir(exist_ok=True)
+        file.replace(target)
+    if (new_list := staging.folder / _FIGURE_LIST).exists():
+        old = figure_list.read_text("utf-8").split() if figure_list.exists() else []
+        for name in set(old) - set(new_list.read_text("utf-8").split()):
+            (out / REPORTS / "figures" / Path(name).name).unlink(missing_ok=True)
+        new_list.replace(figure_list)
+    (out / REPORTS / MARKER).unlink()
+
+
+def _commit(out: Path) -> None:
+    staging = _staging(out)
+    figures = sorted(path.name for path in (staging.reports / "figures").iterdir())
+    (staging.folder / _FIGURE_LIST).write_text("\n".join(figures), "utf-8")
+    (staging.folder / MARKER).write_text(_MARKER_TEXT, "utf-8")
+    for path in staging.folder.rglob("*"):
+        if path.is_file():
+            with path.open("rb+") as file:
+                os.fsync(file.fileno())
+    require_replaceable(out / WAREHOUSE)
+    (out / REPORTS / "figures").mkdir(parents=True, exist_ok=True)
+    (staging.folder / MARKER).replace(out / REPORTS / MARKER)
+    _move_into_place(out)
+
+
+def finish_interrupted(out: Path) -> None:
+    """For commands that only read: completes a replacement that a stopped run left half done."""
+    if (out / REPORTS / MARKER).exists():
+        with suppress(Timeout), _lock(out):
+            if (out / REPORTS / MARKER).exists():
+                _move_into_place(out)
+
+
+@contextmanager
+def replacing_outputs(out: Path) -> Iterator[Staging]:
+    """Holds the folder for one run. What was staged replaces its outputs only if the body ends well."""
+    staging, lock = _staging(out), _lock(out)
+    finish_interrupted(out)
+    require_replaceable(out / WAREHOUSE)
+    staging.folder.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        lock.acquire()
+    except Timeout as error:
+        raise InputError(f"Another run is writing to {out}. Wait for it, or choose another --out.") from error
+    try:
+        shutil.rmtree(staging.folder, ignore_errors=True)
+        staging.reports.mkdir(parents=True)
+        yield staging
+        _commit(out)
+    finally:
+        if not (out / REPORTS / MARKER).exists():
+            shutil.rmtree(staging.folder, ignore_errors=True)
+        lock.release()

@@ -1,0 +1,174 @@
+"""The order of a run: contracts, then analyses, then reports."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from cohort_audit.contracts.errors import LeakError
+from cohort_audit.contracts.findings import Checked, Finding
+from cohort_audit.contracts.gates import schemas
+from cohort_audit.contracts.rules.independence import leak
+from cohort_audit.contracts.rules.outcome import claims_mismatch, expectations_failed
+from cohort_audit.pipeline.protocol import ledger
+from cohort_audit.pipeline.protocol.claims import claim_findings, judge_claim
+from cohort_audit.pipeline.protocol.lock import protocol_id
+from cohort_audit.pipeline.report.build import build_results
+from cohort_audit.pipeline.report.files import write_reports
+from cohort_audit.pipeline.report.model import Claim, Results
+from cohort_audit.pipeline.run.analyses import run_analyses
+from cohort_audit.pipeline.run.examine import Examined, examine
+from cohort_audit.pipeline.run.gate import publish_and_gate
+from cohort_audit.pipeline.run.gate_process import RunSuites
+from cohort_audit.pipeline.run.model_results import ModelResults, from_audit, kept_results
+from cohort_audit.pipeline.run.outputs import Staging, replacing_outputs
+from cohort_audit.registry.layout import WAREHOUSE, relative_name
+from cohort_audit.registry.warehouse.frames import finding_frames
+from cohort_audit.registry.warehouse.reading import open_warehouse
+from cohort_audit.registry.warehouse.validated import read_fittable
+from cohort_audit.registry.warehouse.writing import write_warehouse
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    command: Literal["run", "check"]
+    project: Path
+    out: Path | None = None
+    mirrors: Sequence[Path] = ()
+    only: Sequence[str] | None = None
+    quick: bool = False
+    jobs: int = 1
+    scheduler: str | None = None
+
+
+def _analyse(examined: Examined, warehouse_file: Path, options: RunOptions) -> ModelResults:
+    findings, records = examined.review.findings, examined.review.project.records
+    with open_warehouse(warehouse_file) as warehouse:
+        data = read_fittable(warehouse, records)
+    try:
+        audit = run_analyses(
+            data,
+            records.config.model,
+            records.config.analyses,
+            only=options.only,
+            quick=options.quick,
+            jobs=options.jobs,
+            scheduler=options.scheduler,
+        )
+    except LeakError as error:
+        findings.record(leak, [Finding(None, None, str(error))])
+        return ModelResults()
+    if len(audit.fits):
+        findings.record(leak, [Checked(None)])
+    models = from_audit(audit, data, options.quick)
+    findings.record(expectations_failed, schemas.schema_findings(schemas.metrics(), models.tables["metrics"]))
+    return ModelResults() if findings.broken_rules else models
+
+
+def _why_unchecked(metric: str, options: RunOptions, blocked: bool) -> str | None:
+    if blocked:
+        return "a contract is broken, so no model was fitted"
+    if options.command == "check":
+        return "`check` fits no model"
+    if options.quick:
+        return "--quick uses fewer repeats"
+    if options.only is not None and metric.partition("/")[0] not in options.only:
+        return "--only leaves its analysis out"
+    return None
+
+
+def _judge_claims(examined: Examined, models: ModelResults, options: RunOptions) -> list[Claim]:
+    findings = examined.review.findings
+    claims = [
+        judge_claim(
+            claim, models.sections, _why_unchecked(claim.metric, options, bool(findings.broken_rules))
+        )
+        for claim in examined.declared.config.claims
+    ]
+    findings.record(claims_mismatch, claim_findings(claims))
+    return claims
+
+
+def _record_looks(examined: Examined, models: ModelResults) -> dict[str, ledger.Standing]:
+    """Enters this run in the ledger before anyone can see its figures; returns the benchmarks' standing."""
+    used = set() if models.kept else models.studies_used
+    studies = [
+        s for s in examined.review.project if s.fittable and (s.id in used or s.config.role != "source")
+    ]
+    if not studies or not (used or examined.ledger):
+        return {}
+    protocol, frozen = protocol_id(examined.protocol), examined.lock is not None
+    by_id, linked = examined.review.project.studies, examined.review.links.linked
+    contents = {s.id: ledger.content_of(s, (by_id[other] for other in linked[s.id])) for s in studies}
+    looks = [
+        look
+        for study in studies
+        if study.id in used
+        and (look := ledger.new_look(study, contents[study.id], protocol, frozen, examined.ledger))
+    ]
+    try:
+        ledger.append_looks(examined.declared.root, looks)
+    except OSError as error:
+        print(
+            f"{ledger.LEDGER_FILE} cannot be written ({error.strerror}): nothing is confirmatory.",
+            file=sys.stderr,
+        )
+        frozen = False
+    return {
+        study.id: ledger.standing(
+            ledger.looks_at(contents[study.id], [*examined.ledger, *looks]), protocol, frozen
+        )
+        for study in studies
+        if study.config.role == "benchmark"
+    }
+
+
+def _finish_warehouse(
+    staging: Staging, examined: Examined, models: ModelResults, results: Results, blocking: list[str]
+) -> None:
+    root = examined.declared.root
+    inputs = [
+        (file.name, file.sha256, file.url, file.pinned, None if file.url else relative_name(file.path, root))
+        for file in examined.inputs.files
+    ]
+    with write_warehouse(staging.warehouse) as writer:
+        writer.replace(finding_frames(examined.review.findings))
+        writer.insert(
+            {"inputs": pd.DataFrame(inputs, columns=["name", "sha256", "url", "pinned", "location"])}
+        )
+        writer.insert(models.tables)
+        writer.add_analysis_tables(models.analysis_tables)
+        if blocking:
+            writer.block(blocking)
+        writer.seal(
+            run_id=results.run_id,
+            created=results.created,
+            project=results.name,
+            simulated=results.simulated,
+            quick=results.quick,
+            fingerprint=examined.fingerprint,
+            results=results.model_dump_json(),
+        )
+
+
+def audit_project(options: RunOptions, run_suites: RunSuites) -> tuple[Results, Path]:
+    """Replaces the warehouse and reports; returns what they say and the folder that holds them."""
+    examined = examine(options.project, options.mirrors)
+    findings, out = examined.review.findings, options.out or examined.declared.root
+    with replacing_outputs(out) as staging:
+        publish_and_gate(staging.warehouse, examined.review, examined.suites, run_suites)
+        if findings.broken_rules:
+            models = ModelResults()
+        elif options.command == "run":
+            models = _analyse(examined, staging.warehouse, options)
+        else:
+            models = kept_results(out / WAREHOUSE, examined.fingerprint)
+        blocking = findings.broken_rules  # a mismatched claim, judged next, keeps the results
+        claims = _judge_claims(examined, models, options)
+        results = build_results(examined, options.command, models, claims, _record_looks(examined, models))
+        _finish_warehouse(staging, examined, models, results, blocking)
+        write_reports(results, staging.reports)
+    return results, out

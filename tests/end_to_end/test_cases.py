@@ -1,0 +1,67 @@
+"""Small simulated projects, each with one kind of trouble, from the folder that COHORT_AUDIT_CASES names."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from cohort_audit.pipeline.audit import main
+from tests.projects import query_warehouse
+
+VALIDATED = "(SELECT count(*) FROM validated.samples)"
+ERRORS = "SELECT rule, sample FROM findings WHERE severity = 'error'"
+OUTCOMES = {
+    "runs-listed-in-one-cell": (0, "SELECT study_a, study_b, shared FROM study_links", [("A", "B", 2)]),
+    "same-ids-in-unrelated-studies": (0, f"SELECT {VALIDATED}, count(*) FROM study_links", [(24, 0)]),
+    "row-pasted-twice": (1, ERRORS, [("identity.duplicate_key", "A3")]),
+    "site-against-subsite": (1, ERRORS, [("specimen.conflict", "A4"), ("specimen.conflict", "A5")]),
+    "ids-rewritten-by-r": (1, f"{ERRORS} AND message LIKE '%\"1-a\"%'", [("identity.no_metadata", "X1.a")]),
+    "ids-that-look-like-numbers": (
+        0,
+        "SELECT string_agg(sample, ' ' ORDER BY sample) FROM validated.samples",
+        [("0 00 007 1-2 1.1 1.10 12000 12e3 7 NA None TRUE",)],
+    ),
+    "control-spelled-none": (
+        0,
+        """SELECT coalesce(label, rule), count(*) FROM samples LEFT JOIN exclusions USING (sample)
+           GROUP BY 1 ORDER BY 1""",
+        [("case", 6), ("control", 5), ("label.excluded", 1)],
+    ),
+    "published-count-differs": (
+        0,
+        f"SELECT {VALIDATED}, message FROM findings WHERE rule = 'counts.published'",
+        [(12, "6 cases deposited, 5 published in paper")],
+    ),
+    "one-genus-many-spellings": (
+        0,
+        "SELECT count(DISTINCT feature), count(DISTINCT (study, feature)) FROM validated.profiles",
+        [(25, 50)],
+    ),
+    "saved-by-european-excel": (
+        0,
+        f"""SELECT {VALIDATED}, alias, (SELECT number FROM covariates WHERE sample = 'A1')
+            FROM samples WHERE sample = 'A2'""",
+        [(12, "São Paulo", 41.5)],
+    ),
+}
+
+
+@pytest.fixture
+def cases():
+    if not os.environ.get("COHORT_AUDIT_CASES"):
+        pytest.skip("set COHORT_AUDIT_CASES to the folder of troubled projects")
+    return Path(os.environ["COHORT_AUDIT_CASES"])
+
+
+@pytest.mark.parametrize("name", OUTCOMES)
+def test_case(cases, tmp_path, name):
+    code, query, rows = OUTCOMES[name]
+    assert main(["check", str(cases / name), "--out", str(tmp_path)]) == code
+    assert query_warehouse(tmp_path, query) == rows
+
+
+def test_a_row_cut_short_writes_nothing(cases, tmp_path, capsys):
+    assert main(["check", str(cases / "row-cut-short"), "--out", str(tmp_path)]) == 2
+    message = capsys.readouterr().err
+    assert "A.profiles.csv" in message and "line 5" in message
+    assert not list(tmp_path.iterdir())
