@@ -9,6 +9,7 @@ from scipy import sparse
 from cohort_audit.audits.evaluation.layout import labels_of, layout_of
 from cohort_audit.audits.evaluation.splits import MIN_UNITS, Split, external_training_rows, internal_splits
 from cohort_audit.contracts.errors import InputError, LeakError
+from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.messages import suggestion
 from cohort_audit.contracts.validated import Validated
 from cohort_audit.splitter import Splitter
@@ -37,12 +38,12 @@ class ValidatedData:
     @property
     def studies(self) -> pd.DataFrame:
         """By study: role, value_unit (of its profiles here), and linked (those kept apart from it)."""
-        genes = self._data.kind == "genes"
+        harmonised = KINDS[self._data.kind].harmonised_unit
         rows = [
             (
                 facts.id,
                 facts.role,
-                "log2" if genes and facts.value_unit else facts.value_unit,
+                facts.value_unit and (harmonised or facts.value_unit),
                 sorted(facts.linked),
             )
             for facts in self._data.studies.values()

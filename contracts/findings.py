@@ -22,6 +22,10 @@ class Finding:
     """Naming the sample beside this message would give its label away, so reports only count it."""
     escalated: bool = False
     """A violation, though the rule's usual effect is a warning."""
+    spoils: bool = False
+    """While it stands, its study supports no verdict."""
+    leads: bool = False
+    """A warning that the report must give first."""
     offer: str = ""
     """A `[[decisions]]` block that would settle it, other than excluding the sample."""
     offer_file: str = ""

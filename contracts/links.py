@@ -10,7 +10,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from cohort_audit.contracts.cells.identifiers import archive_accessions, publication_id
 from cohort_audit.contracts.records import SampleKey
-from cohort_audit.contracts.state import ProjectState, StudyState
+from cohort_audit.contracts.state import Cluster, ProjectState, StudyState
 
 Node = TypeVar("Node", bound=Hashable)
 SampleLinkKind = Literal["accession", "subject", "profile"]
@@ -142,7 +142,7 @@ def components(groups: Iterable[Iterable[Node]]) -> list[set[Node]]:
     return list(sets.subsets())
 
 
-def units(groups: Iterable[Group]) -> dict[SampleKey, SampleKey]:
+def units(groups: Iterable[Group | Cluster]) -> dict[SampleKey, SampleKey]:
     """For each linked sample, the first member of the unit that it shares a fold with."""
     first_of = {}
     for unit in components(group.members for group in groups):
@@ -171,7 +171,8 @@ def publications(study: StudyState, project: ProjectState) -> list[str]:
 
 
 def _declared(project: ProjectState) -> Iterator[StudyLink]:
-    papers = {study.id: set(publications(study, project)) for study in project}
+    pooled = {publication_id(paper.id) for paper in project.config.publications if paper.pooled}
+    papers = {study.id: set(publications(study, project)) - pooled for study in project}
     lifts = project.keeps(None, "independence.linked")
     for a, b in combinations(sorted(project.studies), 2):
         if common := sorted(papers[a] & papers[b]):

@@ -10,9 +10,10 @@ import pandas as pd
 from cohort_audit.contracts.cells.evidence import Evidence, meaning_of
 from cohort_audit.contracts.cells.maps import as_number
 from cohort_audit.contracts.cells.specimens import Specimen
-from cohort_audit.contracts.declarations.decisions import Decision
+from cohort_audit.contracts.declarations.decisions import STUDY_RULES, Decision
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.features.profiles import StudyProfiles
+from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.records import ProjectRecords, SampleKey, StudyRecords
 
 # These agree with each other: a mock community is rightly also filed as a culture, and a blank as water.
@@ -33,6 +34,13 @@ class Twin(NamedTuple):
     b: SampleKey
     score: float
     how: str
+
+
+class Cluster(NamedTuple):
+    """Samples that stay in one fold, on evidence too weak to link studies or to make labels conflict."""
+
+    members: tuple[SampleKey, ...]
+    kind: str
 
 
 class Coverage(NamedTuple):
@@ -199,9 +207,11 @@ class ProjectState:
     def __init__(self, records: ProjectRecords) -> None:
         self.records = records
         self.config = records.config
+        self.kind = KINDS[records.config.features.kind]
         self.studies = {study.config.id: StudyState(study) for study in records.studies}
         self.twins: list[Twin] | None = None
         """None until the duplicate screen has run. Pairs that a decision overrules are left out."""
+        self.clusters: list[Cluster] = []
         self.coverage: list[Coverage] = []
         self.rulings = [
             Ruling(decision, study.file, study.sha256, study.config.id)
@@ -209,7 +219,7 @@ class ProjectState:
             for decision in study.config.decisions
         ]
         for decision in self.config.decisions:
-            owners = decision.studies if decision.samples or decision.rule == "label.codebook" else [None]
+            owners = decision.studies if decision.samples or decision.rule in STUDY_RULES else [None]
             self.rulings += [Ruling(decision, records.file, records.sha256, owner) for owner in owners]
 
     def __iter__(self) -> Iterator[StudyState]:

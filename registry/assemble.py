@@ -11,6 +11,7 @@ from cohort_audit.contracts.cells.near_ids import likely_pairs
 from cohort_audit.contracts.cells.specimens import is_placeholder
 from cohort_audit.contracts.declarations.project import FeatureSettings
 from cohort_audit.contracts.errors import InputError
+from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.records import Processing, ProjectRecords, StudyRecords
 from cohort_audit.contracts.taxonomy import harmonise
 from cohort_audit.registry.evidence import gather_evidence
@@ -98,6 +99,20 @@ def _hashes(files: Iterable[SourceFile]) -> dict[str, str]:
     return hashes
 
 
+def _columns(joined: JoinedMetadata, selected: Mapping[int, str]) -> pd.DataFrame:
+    """A heading that stands twice keeps its first column, and summed runs keep their first run's cells."""
+    rows = sorted(selected, key=joined.keys.__getitem__)
+    parts = []
+    for block, positions in zip(joined.blocks, joined.positions, strict=True):
+        tables = [table.cells.set_axis(table.columns, axis=1) for _, table in block.tables]
+        stacked = pd.concat(
+            [table.loc[:, ~table.columns.duplicated()] for table in tables], ignore_index=True
+        )
+        parts.append(stacked.reindex([positions[row] for row in rows]).reset_index(drop=True))
+    columns = pd.concat(parts, axis=1).fillna("").set_axis([selected[row] for row in rows])
+    return columns.loc[~columns.index.duplicated(), ~columns.columns.duplicated()].sort_index()
+
+
 def _records(study: DeclaredStudy, joined: JoinedMetadata, summed: Mapping[str, str]) -> StudyRecords:
     ids = _sample_ids(joined, summed)
     selected = {row: sample for row, sample in ids.items() if row not in joined.unselected}
@@ -108,6 +123,7 @@ def _records(study: DeclaredStudy, joined: JoinedMetadata, summed: Mapping[str, 
         sha256=study.file.sha256,
         described=tuple(sorted(set(selected.values()))),
         evidence=gather_evidence(study, joined, ids),
+        columns=_columns(joined, selected),
         unselected={ids[row]: reason for row, reason in joined.unselected.items()},
         repeated={selected[row]: text for row, text in joined.repeated.items() if row in selected},
         misjoined={selected[row]: text for row, text in joined.misjoined.items() if row in selected},
@@ -126,7 +142,7 @@ def read_study(study: DeclaredStudy, features: FeatureSettings, inputs: Inputs) 
     names_ref = config.taxonomy or config.annotation
     names = inputs.one(names_ref, study.file, f"profiles.{names_key}") if names_ref else None
     table = genus_table = read_study_table(study.config, files, names, features, joined.keys)
-    if features.kind == "taxa" and features.rank not in ("genus", "species"):
+    if "abundances" in KINDS[features.kind].traits and features.rank not in ("genus", "species"):
         # The screens need genera, and MetaPhlAn and Kraken files give only the rank that is asked for.
         with suppress(InputError):
             genus_table = read_study_table(study.config, files, names, FeatureSettings(), joined.keys)

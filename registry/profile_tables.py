@@ -13,8 +13,8 @@ from cohort_audit.contracts.cells.evidence import extracted
 from cohort_audit.contracts.declarations.project import FeatureSettings
 from cohort_audit.contracts.declarations.study import ProfileFiles, StudyFile
 from cohort_audit.contracts.errors import InputError
-from cohort_audit.contracts.features.expression import to_genes
 from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles
+from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.taxonomy import collapse
 from cohort_audit.registry.readers import read_profiles
 from cohort_audit.registry.readers.columns import folded
@@ -136,11 +136,12 @@ def prepare(
 ) -> tuple[StudyProfiles, pd.DataFrame]:
     """The profiles of the runs in `sample_of`, and the fate of each feature name."""
     deposited, totals = _by_sample(table, sample_of)
-    if features.kind == "genes":
-        genes, fates = to_genes(deposited, table.names, table.value_unit)
-        return StudyProfiles(deposited, genes, None, totals, table.value_unit), fates
-    taxa, fates = collapse(deposited, table.names, features.rank)
-    genera = taxa
-    if features.rank != "genus":
+    kind = KINDS[features.kind]
+    harmonised, fates = kind.harmonise(deposited, table.names, table.value_unit, features.rank)
+    if "abundances" not in kind.traits:
+        genera = None
+    elif features.rank == "genus":
+        genera = harmonised
+    else:
         genera = collapse(_by_sample(genus_table, sample_of)[0], genus_table.names, "genus")[0]
-    return StudyProfiles(deposited, taxa, genera, totals, table.value_unit), fates
+    return StudyProfiles(deposited, harmonised, genera, totals, table.value_unit), fates

@@ -12,6 +12,7 @@ from cohort_audit.contracts.declarations.decisions import Decision
 from cohort_audit.contracts.declarations.project import ProjectFile
 from cohort_audit.contracts.declarations.study import StudyFile
 from cohort_audit.contracts.errors import InputError
+from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.messages import explain_invalid, suggestion
 from cohort_audit.contracts.rules import RULES
 from cohort_audit.registry.layout import find_project_file, relative_name, study_files
@@ -112,7 +113,8 @@ def _check_rule(decision: Decision, where: str) -> None:
 
 def _check_profile_keys(study: DeclaredStudy, project: ProjectFile) -> None:
     kind = project.features.kind
-    for key in ("taxonomy",) if kind == "genes" else ("annotation", "scale"):
+    special = {key for other in KINDS.values() for key in other.profile_keys}
+    for key in sorted(special - KINDS[kind].profile_keys):
         if getattr(study.config.profiles, key, None) is not None:
             raise InputError(
                 f'{study.file.name}: profiles.{key} does not go with kind = "{kind}". Taxa take `taxonomy`; '

@@ -12,6 +12,8 @@ from cohort_audit.contracts.declarations.base import LABELS, Declared, Text, not
 
 # A duplicate profile surfaces under any of these, so a `keep` under any of them overrules it.
 DUPLICATE_RULES = ("profile.duplicate", "label.conflict", "independence.linked")
+STUDY_RULES = ("label.codebook", "label.batch", "profile.leak", "profile.misaligned")
+"""A `keep` under these names no sample, and holds for its whole study."""
 UNSTATED_REASON = "REPLACE WITH YOUR REASON"
 _WILDCARD = re.compile(r"[*?]")
 
@@ -47,12 +49,13 @@ class Decision(Declared):
         if self.ids != self.samples:
             raise ValueError('"keep" takes ids, not globs, so that it never covers a later sample')
         overrules_screen = self.samples and self.rule in ("profile.site", *DUPLICATE_RULES)
-        overrules_codebook = self.rule == "label.codebook" and not self.samples
+        overrules_study = self.rule in STUDY_RULES and not self.samples
         lifts_link = self.rule == "independence.linked" and len(set(self.studies)) > 1
-        if not (overrules_screen or overrules_codebook or lifts_link):
+        if not (overrules_screen or overrules_study or lifts_link):
             raise ValueError(
                 f'"keep" cannot waive {self.rule} in this form. It overrules profile.site or '
-                "profile.duplicate (with `samples`), label.codebook (without), or a link by publication "
+                f"profile.duplicate (with `samples`), {', '.join(STUDY_RULES)} (without), "
+                "or a link by publication "
                 '(independence.linked, with `studies`). Mend the source, or use action = "exclude"'
             )
 

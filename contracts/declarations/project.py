@@ -43,6 +43,8 @@ class PublishedCounts(Counts):
 class Publication(Declared):
     id: Text
     counts: list[PublishedCounts] = []
+    pooled: bool = False
+    """A meta-analysis: its counts are reconciled, and it links no studies."""
 
 
 class Claim(Declared):

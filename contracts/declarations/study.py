@@ -131,6 +131,8 @@ class ProfileFiles(Declared):
     """A regular expression whose groups turn the table's ids into sample ids."""
     rename: dict[str, Text] = {}
     """The table's id to the sample's id, for ids that R or Excel rewrote."""
+    ignore: list[Text] = []
+    """Rows or columns that are not features: names, or globs such as `BOP_*`."""
     sum_by: Text | None = None
     """A metadata column. Runs that share its value are summed into one sample of that id."""
 

@@ -12,9 +12,9 @@ from cohort_audit.contracts.links import derive_links
 from cohort_audit.contracts.state import Coverage, ProjectState
 
 
-def _observed(profiles: StudyProfiles, genes: bool) -> pd.Series:
+def _observed(profiles: StudyProfiles, sparse: bool) -> pd.Series:
     features = profiles.features
-    if not genes:
+    if sparse:
         return prevalence(features)
     return pd.Series(
         np.isfinite(features.values).mean(axis=0), index=pd.Index(features.features, dtype="str")
@@ -31,11 +31,11 @@ def _outside(profiles: StudyProfiles, vocabulary: tuple[str, ...]) -> float | No
 
 def coverage(project: ProjectState) -> Iterator[Coverage]:
     """Each study against the vocabulary that would score it: that of the sources not linked to it."""
-    genes = project.config.features.kind == "genes"
+    sparse = project.kind.sparse
     studies = [study for study in project if study.profiled]
     if not studies:
         return
-    observed = {study.id: _observed(study.profiles(study.profiled), genes) for study in studies}
+    observed = {study.id: _observed(study.profiles(study.profiled), sparse) for study in studies}
     shares = pd.concat(observed, axis=1).fillna(0.0)
     sources = frozenset(study.id for study in studies if study.config.role == "source" and study.fittable)
     fixed = tuple(project.records.signature or project.records.vocabulary or ())
@@ -43,7 +43,7 @@ def coverage(project: ProjectState) -> Iterator[Coverage]:
 
     @cache
     def learned(training: frozenset[str]) -> tuple[str, ...]:
-        limit = len(shares) if genes else project.config.features.max_features
+        limit = project.config.features.max_features if sparse else len(shares)
         return most_prevalent(shares[sorted(training)], limit)
 
     for study in studies:
@@ -58,7 +58,7 @@ def coverage(project: ProjectState) -> Iterator[Coverage]:
             study=study.id,
             vocabulary=len(vocabulary),
             never_observed=len(vocabulary) - len(present),
-            zero_share=None if genes or present.empty else round(1 - float(present.mean()), 10),
-            reads_outside=None if genes else _outside(study.profiles(study.profiled), vocabulary),
+            zero_share=None if not sparse or present.empty else round(1 - float(present.mean()), 10),
+            reads_outside=_outside(study.profiles(study.profiled), vocabulary) if sparse else None,
             origin="the project's fixed list" if fixed else origin,
         )

@@ -8,6 +8,12 @@ import pandas as pd
 
 from cohort_audit.contracts.features.profiles import Profiles, ValueUnit
 
+CONVERSIONS = {
+    "counts": "turned into log2(CPM + 1)",
+    "linear": "turned into log2(x + 1)",
+    "log2": "kept as they are",
+    "log10": "turned into log2",
+}
 _BLOCK = 4096
 _NO_SYMBOL = frozenset({"", "-", "--", "---", ".", "na", "n/a", "#n/a", "nan", "null", "none"})
 _SEPARATOR = re.compile(r"/{2,}|[,;|]")
@@ -76,6 +82,8 @@ def to_genes(
 def _log2(values: np.ndarray, scale: np.ndarray, value_unit: ValueUnit) -> np.ndarray:
     if value_unit == "log2":
         return values.astype(float)
+    if value_unit == "log10":
+        return values * np.log2(10)
     # Background subtraction leaves intensities below zero, which mean "not expressed".
     return np.log2(np.maximum(values * scale[:, None], 0) + 1)
 

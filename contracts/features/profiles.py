@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-# counts, proportions and percent are abundances; linear and log2 are expression intensities.
-ValueUnit = Literal["counts", "proportions", "percent", "linear", "log2"]
+# counts, proportions and percent are abundances; linear, log2 and log10 are expression intensities.
+ValueUnit = Literal["counts", "proportions", "percent", "linear", "log2", "log10"]
 
 
 @dataclass(frozen=True, eq=False)

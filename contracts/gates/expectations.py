@@ -10,6 +10,7 @@ import pandas as pd
 
 from cohort_audit.contracts.declarations.project import ProjectFile
 from cohort_audit.contracts.findings import Finding
+from cohort_audit.contracts.kinds import KINDS
 
 _MAX_SAMPLES_NAMED = 1000
 
@@ -52,7 +53,7 @@ def on_validated(project: ProjectFile, rows_validated: int) -> list[dict[str, An
         _expect("column_values_to_be_between", column="reads", min_value=min_reads),
         _expect("column_pair_values_to_be_equal", column_A="has_profile", column_B="has_values"),
         *(_filled("site", "column_values_to_be_in_set", value_set=[site]) if site else []),
-        *([lowest] if project.features.kind == "taxa" else []),
+        *([lowest] if "abundances" in KINDS[project.features.kind].traits else []),
     ]
 
 

@@ -23,11 +23,11 @@ METADATA_STAGES: tuple[tuple[Rule, ...], ...] = (
 STAGES = (
     *METADATA_STAGES,
     (profile.values, profile.reads_lost, profile.depth),
-    (profile.site, profile.sex),
-    (duplicates.duplicate, duplicates.label_conflict),
+    profile.SCREENS,
+    duplicates.SCREENS,
     (independence.linked, independence.leak, independence.participants),
     (counts.expected, counts.published, identity.repeats, label.definition, label.confounded),
-    (features.vocabulary_coverage, features.symbols),
+    features.SCREENS,
     (outcome.decisions_stale,),
 )
 _RECORDED_BY_PIPELINE = (outcome.claims_mismatch, outcome.protocol_frozen, outcome.expectations_failed)

@@ -27,9 +27,8 @@ def _overruled(project: ProjectState, pair: tuple[SampleKey, SampleKey]) -> bool
 
 def _active_twins(project: ProjectState) -> list[Twin]:
     if project.twins is None:
-        screen = duplicates if project.config.features.kind == "taxa" else array_duplicates
         studies = {s.id: s.profiles(samples) for s in project if (samples := usable_profiles(s))}
-        found = screen.find_duplicates(studies).itertuples() if studies else ()
+        found = project.kind.find_duplicates(studies).itertuples() if studies else ()
         twins = [Twin((p.study_a, p.sample_a), (p.study_b, p.sample_b), p.score, p.how) for p in found]
         project.twins = [twin for twin in twins if not _overruled(project, (twin.a, twin.b))]
     active = {(study.id, sample) for study in project for sample in study.active}
@@ -89,3 +88,6 @@ def _twins_disagree(project: ProjectState) -> Iterator[Observation]:
 
 # The same rule again: copies that only their profiles reveal are known later than the other labels.
 label_conflict = replace(label.conflict, check=_twins_disagree)
+
+
+SCREENS = (duplicate, label_conflict)

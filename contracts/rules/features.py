@@ -34,8 +34,7 @@ def vocabulary_coverage(project: ProjectState) -> Iterator[Observation]:
         yield Checked(study.id)
         observed = found.vocabulary - found.never_observed
         if found.vocabulary == 0:
-            features = project.config.features
-            level = "gene" if features.kind == "genes" else features.rank
+            level = project.config.features.rank if "abundances" in project.kind.traits else "gene"
             message = f"the vocabulary is empty: no common feature in {found.origin} names a {level}"
             yield Finding(study.id, None, message, escalated=study.fittable)
         elif observed < WARN_BELOW * found.vocabulary:
@@ -57,10 +56,13 @@ def vocabulary_coverage(project: ProjectState) -> Iterator[Observation]:
 def symbols(project: ProjectState) -> Iterator[Observation]:
     for study in project:
         names = study.records.feature_names
-        if project.config.features.kind != "genes" or names is None:
+        if "expression" not in project.kind.traits or names is None:
             yield NotCheckable(study.id, "the study has no gene symbols")
             continue
         yield Checked(study.id)
         if dates := sorted(set(names.loc[names["fate"] == "date", "spelled"])):
             named = ", ".join(dates[:_MAX_DATES_NAMED])
             yield Finding(study.id, None, f"symbols that are dates ({len(dates)} in all): {named}")
+
+
+SCREENS = (vocabulary_coverage, symbols)

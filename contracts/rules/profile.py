@@ -77,7 +77,7 @@ def depth(study: StudyState, project: ProjectState) -> Iterator[Observation]:
 )
 @each_study
 def site(study: StudyState, project: ProjectState) -> Iterator[Observation]:
-    if project.config.features.kind != "taxa":
+    if "abundances" not in project.kind.traits:
         yield NotCheckable(study.id, "only microbial profiles tell the body site")
         return
     usable = usable_profiles(study)
@@ -126,7 +126,7 @@ def sex(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     outside = {s for s, why in study.excluded.items() if why.rule == "label.excluded" and not why.by_decision}
     outside = (outside & study.profile_row.keys()) - study.records.bad_values.keys()
     samples = sorted({*usable_profiles(study), *outside})
-    if project.config.features.kind != "genes":
+    if "expression" not in project.kind.traits:
         yield NotCheckable(study.id, "only gene expression tells the sex")
     elif name is None:
         yield NotCheckable(study.id, "no covariate is named `sex`")
@@ -157,3 +157,6 @@ def reads_lost(study: StudyState, project: ProjectState) -> Iterator[Observation
     for sample, message in losses(processing.tracking, dict(processing.options)):
         if sample in active:
             yield Finding(study.id, sample, message)
+
+
+SCREENS = (site, sex)

@@ -135,13 +135,15 @@ _WRITERS = {"tsv": _tsv, "biom": _biom, "parquet": _parquet}
 def write_tables(project: Path, mirrors: Sequence[Path], file_format: str, folder: Path) -> list[str]:
     """Checks the project afresh and fills the folder. Returns what the user should know of the data."""
     with checked_project(project, mirrors) as (examined, warehouse):
-        config = examined.declared.config
-        if file_format == "biom" and config.features.kind == "genes":
-            raise InputError("BIOM cannot tell a gene that was not measured from a zero. Use tsv or parquet.")
+        config, kind = examined.declared.config, examined.review.project.kind
+        if file_format == "biom" and not kind.sparse:
+            raise InputError(
+                "BIOM cannot tell a feature that was not measured from a zero. Use tsv or parquet."
+            )
         data = read_all(warehouse, examined.review.project.records)
         details = read_sample_details(warehouse)
-    if data.kind == "genes":
-        details.loc[details["has_profile"], "value_unit"] = "log2"
+    if kind.harmonised_unit:
+        details.loc[details["has_profile"], "value_unit"] = kind.harmonised_unit
     samples = pd.concat([data.samples.astype({"reads": "Int64"}), details], axis=1)
     table = _sample_table(samples.assign(simulated=True) if config.simulated else samples, data.covariates)
     rows = np.flatnonzero(details["has_profile"])

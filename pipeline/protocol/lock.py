@@ -64,7 +64,7 @@ def current_protocol(project: ProjectState) -> dict[str, Any]:
     records, features = project.records, project.config.features
     sources = [study for study in project if study.config.role == "source" and study.fittable]
     vocabulary = records.vocabulary or ()
-    if features.kind == "taxa" and not vocabulary:
+    if project.kind.sparse and not vocabulary:
         profiles = (study.profiles(study.profiled).features for study in sources)
         vocabulary = choose_vocabulary(profiles, features.max_features)
     return {

@@ -18,22 +18,11 @@ from cohort_audit.pipeline.run.model_results import ModelResults
 
 _MAX_EXAMPLES = 25
 _MAX_IDS_IN_DECISION = 400
-_PREPARED = {"counts": "log2(CPM + 1)", "linear": "log2(x + 1)", "log2": "kept as they are"}
-
-
-def _preparation(study: StudyState, project: ProjectState) -> str | None:
-    profiles, features = study.records.profiles, project.config.features
-    if profiles is None:
-        return None
-    before, after = len(profiles.deposited.features), len(profiles.features.features)
-    if features.kind == "genes":
-        how = _PREPARED[profiles.value_unit]
-        return f"{profiles.value_unit} values, {how}; {before:,} rows to {after:,} genes"
-    return f"{profiles.value_unit}; {before:,} features to {after:,} at {features.rank} rank"
 
 
 def _study(study: StudyState, project: ProjectState, standing: Standing | None) -> model.Study:
     config, records, samples = study.config, study.records, study.samples
+    rank = project.config.features.rank
     validated = [sample for sample in samples if study.status(sample) == "validated"]
     labels = Counter(study.label(sample) for sample in validated)
     exclusions = Counter((excluded.rule, excluded.by_decision) for excluded in study.excluded.values())
@@ -52,7 +41,7 @@ def _study(study: StudyState, project: ProjectState, standing: Standing | None) 
         controls=labels["control"],
         has_profiles=records.profiles is not None,
         has_subjects=study.has_subjects,
-        preparation=_preparation(study, project),
+        preparation=project.kind.describe(records.profiles, rank) if records.profiles else None,
         processing=records.processing.description if records.processing else None,
         **(standing._asdict() if standing and standing.standing else {}),
     )

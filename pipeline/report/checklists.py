@@ -4,6 +4,7 @@ Which item each answer serves is model-compiled. TRIPOD+AI items go by their num
 11 January 2024; STORMS and DOME items go by topic.
 """
 
+from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.pipeline.report import digest, methods
 from cohort_audit.pipeline.report.model import Results
 from cohort_audit.pipeline.report.tables import Cell, Table, table
@@ -46,10 +47,11 @@ ANSWERED_BY_ANALYSES = {
 
 def checklist(results: Results) -> Table:
     answers = _answers(results)
+    microbiome = "abundances" in KINDS[results.kind].traits
     rows: list[list[Cell | str]] = [
-        [Cell(topic, style="strong"), answers[topic], storms if results.kind == "taxa" else "", tripod, dome]
+        [Cell(topic, style="strong"), answers[topic], storms if microbiome else "", tripod, dome]
         for topic, (storms, tripod, dome) in ITEMS.items()
-        if answers[topic] and (tripod or dome or results.kind == "taxa")
+        if answers[topic] and (tripod or dome or microbiome)
     ]
     return table(["Topic", "What this run says", "STORMS", "TRIPOD+AI", "DOME"], rows)
 

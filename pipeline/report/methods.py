@@ -2,6 +2,7 @@
 
 from cohort_audit.audits.models.estimators import describe
 from cohort_audit.contracts.declarations.settings import AnalysisSettings, ModelSettings
+from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.pipeline.report import digest
 from cohort_audit.pipeline.report.flow import sample_flow
 from cohort_audit.pipeline.report.model import Results
@@ -66,7 +67,9 @@ def sources(results: Results) -> str:
 
 def eligibility(results: Results) -> str:
     criteria = [f"a specimen from the {results.site} site"] if results.site else []
-    if results.kind == "taxa" and (reads := results.settings.get("eligibility", {}).get("min_reads")):
+    if "abundances" in KINDS[results.kind].traits and (
+        reads := results.settings.get("eligibility", {}).get("min_reads")
+    ):
         criteria.append(f"at least {count(reads, 'read')} where counts were deposited")
     return f"An eligible sample had {listed(criteria)}." if criteria else ""
 

@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from cohort_audit.audits.results import Record, Section
+from cohort_audit.contracts.declarations.base import Kind
 
 FORMAT_VERSION = 1
 
@@ -137,7 +138,7 @@ class Results(Record):
     command: Literal["run", "check"]
     name: str
     target: str
-    kind: Literal["taxa", "genes"]
+    kind: Kind
     site: str | None
     simulated: bool = False
     quick: bool = False

@@ -3,6 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.pipeline.report import digest, tables, wording
 from cohort_audit.pipeline.report.checklists import checklist
 from cohort_audit.pipeline.report.figures import Figures
@@ -27,6 +28,7 @@ def audit_html(results: Results, figures: Figures) -> str:
     environment.filters["block"] = lambda text: Markup.escape(wording.plain_block(text))
     return environment.get_template("page.html.j2").render(
         results=results,
+        kind=KINDS[results.kind],
         figures=figures,
         flow=sample_flow(results.studies),
         overview=overview(results),

@@ -64,7 +64,7 @@ def _genes(file: File, deposit: Deposit, scale: Scale | None) -> FeatureTable:
         deposit = deposit.keep_features(genes)
     value_unit = scale or expression_unit(file, deposit)
     values, bad_cells = deposit.values, list(deposit.bad_cells)
-    if value_unit != "log2" and (negative := values < 0).any():
+    if value_unit not in ("log2", "log10") and (negative := values < 0).any():
         for row in np.flatnonzero(negative.any(axis=1)).tolist():
             column = int(negative[row].argmax())
             raw = f"{values[row, column]:g}"

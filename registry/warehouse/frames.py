@@ -50,7 +50,7 @@ def _accession(study: StudyState, sample: str) -> str | None:
 
 def _samples(review: Review) -> Iterator[Row]:
     # Excluded samples can hold a unit together: two runs of one person may share no id but a third's.
-    unit_of = units(review.links.groups)
+    unit_of = units([*review.links.groups, *review.project.clusters])
     for study in review.project:
         for sample in study.samples:
             specimen, label = study.specimen(sample), study.label(sample)

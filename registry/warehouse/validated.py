@@ -5,6 +5,7 @@ import pandas as pd
 from scipy import sparse
 
 from cohort_audit.contracts.features.profiles import Profiles
+from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.records import ProjectRecords
 from cohort_audit.contracts.state import covariate_column
 from cohort_audit.contracts.validated import StudyFacts, Validated
@@ -22,12 +23,12 @@ _CELLS = """
 _TEXT = ("study", "sample", "role", "label", "unit", "subject", "specimen")
 
 
-def _profiles(warehouse: Reader, prefix: str, samples: pd.DataFrame, genes: bool) -> Profiles:
+def _profiles(warehouse: Reader, prefix: str, samples: pd.DataFrame, is_sparse: bool) -> Profiles:
     features = pd.Index(
         warehouse.frame(f"{prefix} SELECT feature FROM features ORDER BY position")["feature"]
     )
     shape = (len(samples), len(features))
-    if not genes:
+    if is_sparse:
         cells = warehouse.frame(f"{prefix} {_CELLS}")
         places = (cells["row"].to_numpy(), cells["column"].to_numpy())
         values = sparse.csr_array((cells["value"].to_numpy(float), places), shape=shape)
@@ -78,7 +79,7 @@ def read_validated(warehouse: Reader, records: ProjectRecords, condition: str) -
         studies=studies,
         samples=samples,
         covariates=_covariates(warehouse, samples),
-        profiles=_profiles(warehouse, prefix, samples, features.kind == "genes"),
+        profiles=_profiles(warehouse, prefix, samples, KINDS[features.kind].sparse),
         max_features=features.max_features,
         vocabulary=records.vocabulary,
         signature=records.signature,

@@ -31,9 +31,8 @@ class Writer:
         self._connection = connection
 
     def create(self) -> None:
-        self._connection.execute(
-            files("cohort_audit.registry.warehouse").joinpath("schema.sql").read_text("utf-8")
-        )
+        for script in ("schema.sql", "validated.sql"):
+            self._connection.execute(files(__package__).joinpath(script).read_text("utf-8"))
         self._connection.execute("INSERT INTO store.run (format_version) VALUES (?)", [FORMAT_VERSION])
 
     def _with(self, rows: pd.DataFrame | pa.Table, sql: str) -> None:

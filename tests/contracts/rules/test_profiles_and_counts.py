@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
+from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.screens import duplicates
 from tests.projects import changed, decision, metadata_of, profiles_of, with_stool
 
@@ -117,7 +120,7 @@ def test_symbols_that_excel_made_dates(project, table):
 )
 def test_two_sites_of_one_mouth_may_look_alike_but_not_be_copies(project, monkeypatch, how, flagged):
     pair = {"study_a": "A", "sample_a": "A1", "study_b": "A", "sample_b": "A2", "score": 0.9, "how": how}
-    monkeypatch.setattr(duplicates, "find_duplicates", lambda studies: pd.DataFrame([pair]))
+    monkeypatch.setitem(KINDS, "taxa", replace(KINDS["taxa"], find_duplicates=lambda _: pd.DataFrame([pair])))
     metadata = metadata_of("A", person=[number // 2 for number in range(12)])
     project.study("A", metadata, top='unit = "sample"', fields='subject = { column = "person" }')
     assert project.review().flagged("label.conflict") == flagged

@@ -1,0 +1,8 @@
+"""The kinds of feature. To add one, write its module and name it here and in `Kind`."""
+
+from cohort_audit.contracts.declarations.base import Kind
+from cohort_audit.contracts.kinds.genes import GENES
+from cohort_audit.contracts.kinds.kind import FeatureKind
+from cohort_audit.contracts.kinds.taxa import TAXA
+
+KINDS: dict[Kind, FeatureKind] = {"taxa": TAXA, "genes": GENES}

@@ -1,0 +1,37 @@
+"""Gene expression, as log2 values. A gene that a study's platform lacks is unknown there."""
+
+import math
+from collections.abc import Sequence
+
+import pandas as pd
+
+from cohort_audit.contracts.declarations.base import Rank
+from cohort_audit.contracts.features.expression import CONVERSIONS, to_genes
+from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles, ValueUnit
+from cohort_audit.contracts.kinds.kind import FeatureKind
+from cohort_audit.contracts.screens import array_duplicates
+
+
+def _harmonise(
+    deposited: Profiles, names: Sequence[str], value_unit: ValueUnit, rank: Rank
+) -> tuple[Profiles, pd.DataFrame]:
+    return to_genes(deposited, names, value_unit)
+
+
+def _describe(profiles: StudyProfiles, rank: Rank) -> str:
+    before, after = len(profiles.deposited.features), len(profiles.features.features)
+    how = CONVERSIONS[profiles.value_unit]
+    return f"{profiles.value_unit} values, {how}; {before:,} rows to {after:,} genes"
+
+
+GENES = FeatureKind(
+    title="gene expression",
+    traits=frozenset({"expression"}),
+    absent=math.nan,
+    profile_keys=frozenset({"annotation", "scale"}),
+    harmonise=_harmonise,
+    harmonised_unit="log2",
+    describe=_describe,
+    find_duplicates=array_duplicates.find_duplicates,
+    transform="rank",
+)

@@ -1,0 +1,36 @@
+"""What makes one kind of feature differ from another."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+
+from cohort_audit.contracts.declarations.base import Rank, Transform
+from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles, ValueUnit
+
+Trait = Literal["abundances", "expression"]
+"""What a rule or an analysis may need of the features, whichever kind has it."""
+
+
+@dataclass(frozen=True)
+class FeatureKind:
+    title: str
+    traits: frozenset[Trait]
+    absent: float
+    """What stands for a feature that a study does not list: 0 (a sparse matrix) or NaN (a dense one)."""
+    profile_keys: frozenset[str]
+    """The keys under [profiles] that go with this kind only."""
+    harmonise: Callable[[Profiles, Sequence[str], ValueUnit, Rank], tuple[Profiles, pd.DataFrame]]
+    """From a deposited table and its names to what models see, and the fate of each name."""
+    harmonised_unit: ValueUnit | None
+    """None where the values stay as they were deposited."""
+    describe: Callable[[StudyProfiles, Rank], str]
+    """What was deposited and what was done to it."""
+    find_duplicates: Callable[[Mapping[str, StudyProfiles]], pd.DataFrame]
+    transform: Transform
+    """What the project's model does to the values by default."""
+
+    @property
+    def sparse(self) -> bool:
+        return self.absent == 0
