@@ -1,15 +1,18 @@
 """The table of duplicate pairs that both duplicate screens return."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from itertools import combinations
 from typing import NamedTuple
 
 import pandas as pd
 
+from cohort_audit.contracts.features.profiles import StudyProfiles
+
 IDENTICAL = "identical"
 _LISTED_IN_FULL = 12
 
 Member = tuple[str, str]  # study, sample
+DuplicateSearch = Callable[[Mapping[str, StudyProfiles]], pd.DataFrame]
 
 
 class Pair(NamedTuple):
