@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from functools import partial
 
 import numpy as np
@@ -14,12 +15,11 @@ from cohort_audit.contracts.declarations.project import FeatureSettings
 from cohort_audit.contracts.declarations.study import ProfileFiles, StudyFile
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles
-from cohort_audit.contracts.kinds import KINDS
+from cohort_audit.contracts.kinds import KINDS, FeatureKind
 from cohort_audit.contracts.taxonomy import collapse
 from cohort_audit.registry.readers import read_profiles
-from cohort_audit.registry.readers.columns import folded
 from cohort_audit.registry.readers.parsed import FeatureTable
-from cohort_audit.registry.readers.units import abundance_unit
+from cohort_audit.registry.readers.strays import matches
 from cohort_audit.registry.sources import SourceFile
 
 
@@ -37,7 +37,7 @@ def _renamed(table: FeatureTable, config: ProfileFiles, file: SourceFile) -> Fea
     return replace(table, profiles=replace(table.profiles, samples=ids), places=places, bad_cells=cells)
 
 
-def _stacked(tables: Sequence[FeatureTable], files: Sequence[SourceFile]) -> FeatureTable:
+def _stacked(tables: Sequence[FeatureTable], files: Sequence[SourceFile], kind: FeatureKind) -> FeatureTable:
     for table, file in zip(tables, files, strict=True):
         if table.value_unit != tables[0].value_unit:
             raise InputError(
@@ -53,11 +53,13 @@ def _stacked(tables: Sequence[FeatureTable], files: Sequence[SourceFile]) -> Fea
         for t in tables
     ]
     samples = tuple(sample for table in tables for sample in table.profiles.samples)
+    lists_only_finds = "expression" not in kind.traits and tables[0].value_unit != "linear"
     parts = []
     for table, own in zip(tables, positions, strict=True):
         values, shape = table.profiles.values, (len(table.profiles.samples), len(columns))
         if isinstance(values, np.ndarray):
-            parts.append(np.full(shape, np.nan))
+            # HUMAnN lists what it found in a sample; other tools list what they measured.
+            parts.append(np.full(shape, 0.0 if lists_only_finds else np.nan))
             parts[-1][:, own] = values
         else:
             entries = values.tocoo()
@@ -70,26 +72,19 @@ def _stacked(tables: Sequence[FeatureTable], files: Sequence[SourceFile]) -> Fea
         totals=np.concatenate([table.totals for table in tables]),
         value_unit=tables[0].value_unit,
         bad_cells=tuple(cell for table in tables for cell in table.bad_cells),
+        left_out={name: why for table in tables for name, why in table.left_out.items()},
     )
 
 
-def _without_columns(table: FeatureTable, metadata_columns: Collection[str]) -> FeatureTable:
-    """A numeric label or covariate that stands beside the abundances must never reach a model as one."""
-    declared = {folded(name) for name in metadata_columns}
-    features, values = table.profiles.features, table.profiles.values
-    stray = np.array([folded(feature) in declared for feature in features], dtype=bool)
-    if isinstance(values, np.ndarray) or not stray.any():
-        return table
-    kept = np.flatnonzero(~stray)
-    totals = table.totals - values[:, np.flatnonzero(stray)].sum(axis=1)
-    return replace(
-        table,
-        profiles=Profiles(table.profiles.samples, tuple(features[i] for i in kept), values[:, kept]),
-        names=tuple(table.names[i] for i in kept),
-        totals=totals,
-        value_unit=abundance_unit(values[:, kept].data, totals),
-        bad_cells=tuple(cell for cell in table.bad_cells if folded(cell.feature) not in declared),
-    )
+def _check_ignore(ignore: Sequence[str], tables: Sequence[FeatureTable], files: Sequence[SourceFile]) -> None:
+    """A mistyped entry would leave in the model what the user believes to be out of it."""
+    left_out = {name for table in tables for name in table.left_out}
+    for entry in ignore:
+        if not any(matches(entry, name) for name in left_out):
+            close = get_close_matches(entry, [*tables[0].profiles.features, *tables[0].profiles.samples], 1)
+            where = files[0].name if len(files) == 1 else f"{files[0].name} and the files stacked with it"
+            remedy = f'Did you mean "{close[0]}"?' if close else "Correct it, or remove it."
+            raise InputError(f'{where}: no row or column matches "{entry}" of profiles.ignore. {remedy}')
 
 
 def read_study_table(
@@ -101,11 +96,21 @@ def read_study_table(
 ) -> FeatureTable:
     config = study.profiles
     assert config is not None
-    read = partial(read_profiles, names=names, sheet=config.sheet, kind=features.kind, rank=features.rank)
-    ids = {*sample_ids, *config.rename}
-    tables = [_renamed(read(file, sample_ids=ids, scale=config.scale), config, file) for file in files]
-    tables = [_without_columns(table, study.used_columns) for table in tables]
-    return tables[0] if len(tables) == 1 else _stacked(tables, files)
+    keys = [name for block in study.metadata for name in (block.key, block.on)]
+    read = partial(
+        read_profiles,
+        sample_ids={*sample_ids, *config.rename},
+        names=names,
+        sheet=config.sheet,
+        kind=features.kind,
+        rank=features.rank,
+        scale=config.scale,
+        ignore=config.ignore,
+        declared={*study.used_columns, *filter(None, [*keys, config.sum_by])},
+    )
+    tables = [_renamed(read(file), config, file) for file in files]
+    _check_ignore(config.ignore, tables, files)
+    return tables[0] if len(tables) == 1 else _stacked(tables, files, KINDS[features.kind])
 
 
 def repeated_ids(table: FeatureTable) -> dict[str, str]:

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Discriminator, Field, StringConstrai
 
 Site = Literal["oral", "gut", "skin", "airway", "urogenital"]
 Rank = Literal["phylum", "class", "order", "family", "genus", "species"]
-Kind = Literal["taxa", "genes"]
+Kind = Literal["taxa", "genes", "measurements"]
 Scale = Literal["linear", "log2", "log10", "counts"]
 Transform = Literal["rank", "log", "clr", "none"]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]

@@ -3,6 +3,9 @@
 from cohort_audit.contracts.declarations.base import Kind
 from cohort_audit.contracts.kinds.genes import GENES
 from cohort_audit.contracts.kinds.kind import FeatureKind
+from cohort_audit.contracts.kinds.measurements import MEASUREMENTS
 from cohort_audit.contracts.kinds.taxa import TAXA
 
-KINDS: dict[Kind, FeatureKind] = {"taxa": TAXA, "genes": GENES}
+__all__ = ["KINDS", "TAXA", "FeatureKind"]
+
+KINDS: dict[Kind, FeatureKind] = {"taxa": TAXA, "genes": GENES, "measurements": MEASUREMENTS}

@@ -1,6 +1,6 @@
 """What makes one kind of feature differ from another."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,6 +8,7 @@ import pandas as pd
 
 from cohort_audit.contracts.declarations.base import Rank, Transform
 from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles, ValueUnit
+from cohort_audit.contracts.screens.pairs import DuplicateSearch
 
 Trait = Literal["abundances", "expression"]
 """What a rule or an analysis may need of the features, whichever kind has it."""
@@ -27,7 +28,7 @@ class FeatureKind:
     """None where the values stay as they were deposited."""
     describe: Callable[[StudyProfiles, Rank], str]
     """What was deposited and what was done to it."""
-    find_duplicates: Callable[[Mapping[str, StudyProfiles]], pd.DataFrame]
+    find_duplicates: DuplicateSearch
     transform: Transform
     """What the project's model does to the values by default."""
 

@@ -2,18 +2,20 @@
 
 import hashlib
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path, PurePosixPath
 
 from cohort_audit.contracts.declarations.base import Kind, Rank, Scale
+from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.registry.cache import cached
 from cohort_audit.registry.readers import stored
+from cohort_audit.registry.readers.deposit import WHOLE_FILE
 from cohort_audit.registry.readers.files import unwrapped
 from cohort_audit.registry.readers.formats import format_of, grid_of
-from cohort_audit.registry.readers.grid import WHOLE_FILE, Request
+from cohort_audit.registry.readers.grid import Request
 from cohort_audit.registry.readers.lists import read_names, read_signature
 from cohort_audit.registry.readers.metadata import grid_table
 from cohort_audit.registry.readers.parsed import FeatureTable, Table
@@ -32,16 +34,14 @@ _EXTENSIONS = re.compile(
 
 
 def read_table(source: SourceFile, *, key: str | None = None, sheet: str | None = None) -> Table:
-    """A metadata table. `key`, the name of one of its columns, helps to find the header under titles."""
+    """A metadata table. `key`, the name of one of its columns, helps to find the header under titles.
 
-    def parse() -> Table:
-        request = Request(key=key, sheet=sheet)
-        with unwrapped(source) as file:
-            read = format_of(file).table
-            return read(file, request) if read else grid_table(grid_of(file, request, "metadata"))
-
-    identity = ["table", _reader_version(), source.sha256, key, sheet]
-    return cached("tables", identity, parse, stored.pack_table, stored.unpack_table)
+    It is never cached, since it may hold names and other private text.
+    """
+    request = Request(key=key, sheet=sheet)
+    with unwrapped(source) as file:
+        read = format_of(file).table
+        return read(file, request) if read else grid_table(grid_of(file, request, "metadata"))
 
 
 def read_profiles(
@@ -53,18 +53,22 @@ def read_profiles(
     kind: Kind = "taxa",
     rank: Rank = "genus",
     scale: Scale | None = None,
+    ignore: Sequence[str] = (),
+    declared: Collection[str] = (),
 ) -> FeatureTable:
-    """A table of taxa or genes.
+    """A table of taxa, genes or measurements.
 
     `sample_ids` only tell the orientation: no sample is dropped for being unknown. `names` is a taxonomy
-    or a probe annotation. `rank` picks the rows of a table that lists every rank at once.
+    or a probe annotation. `rank` picks the rows of a table that lists every rank at once. Rows and columns
+    that `ignore` matches are left out, and so are features that bear the name of a `declared` column.
     """
     ids = sorted(set(sample_ids))
-    request = Request(sheet=sheet, sample_ids=ids, kind=kind, rank=rank)
+    request = Request(None, sheet, ids, KINDS[kind], rank, scale, ignore, declared)
+    options = [ids, sheet, kind, rank, scale, sorted(ignore), sorted(declared)]
     table = cached(
         "tables",
-        ["profiles", _reader_version(), source.sha256, names and names.sha256, ids, sheet, kind, rank, scale],
-        lambda: parse_profiles(source, names, request, scale),
+        ["profiles", _reader_version(), source.sha256, names and names.sha256, *options],
+        lambda: parse_profiles(source, names, request),
         stored.pack_features,
         stored.unpack_features,
     )

@@ -4,19 +4,22 @@ import json
 import re
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from cohort_audit.registry.readers import limits
+from cohort_audit.registry.readers.collector import HUGE
 from cohort_audit.registry.readers.columns import first_named
+from cohort_audit.registry.readers.deposit import Deposit
 from cohort_audit.registry.readers.files import File, damage_reported
-from cohort_audit.registry.readers.grid import Deposit, Format, Request, text_table
+from cohort_audit.registry.readers.grid import Format, Request, text_table
 from cohort_audit.registry.readers.lineages import joined_ranks, rank_columns
 from cohort_audit.registry.readers.names import LINEAGE_HEADINGS
 from cohort_audit.registry.readers.numbers import as_text
-from cohort_audit.registry.readers.parsed import BadCell, Table
+from cohort_audit.registry.readers.parsed import Table
 
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 _JSON = re.compile(
@@ -82,20 +85,18 @@ def _profiles(file: File, request: Request) -> Deposit:
         else None
     )
     values = sparse.csr_array(table.matrix_data.T, dtype=float)
-    bad_cells = []
-    if request.kind == "genes":
-        limits.check_count(file.name, len(samples) * len(features), limits.CELLS)
-        values = values.toarray()
-    elif len(bad := np.flatnonzero(~np.isfinite(values.data) | (values.data < 0))):
-        rows, firsts = np.unique(np.searchsorted(values.indptr, bad, side="right") - 1, return_index=True)
-        for row, entry in zip(rows, bad[firsts], strict=True):
-            column = values.indices[entry]
-            place = f"row {column + 1}, column {row + 1}"
-            bad_cells.append(BadCell(samples[row], features[column], f"{values.data[entry]:g}", place))
-        values.data[bad] = 0
-        values.eliminate_zeros()
     places = [f"column {number}" for number in range(1, len(samples) + 1)]
-    return Deposit(samples, features, values, places, names if names and any(names) else None, bad_cells)
+    deposit = Deposit(
+        samples, features, values, places, names if names and any(names) else None, row_word="row"
+    )
+    if not request.kind.sparse:
+        limits.check_count(file.name, len(samples) * len(features), limits.CELLS)
+        return replace(deposit, values=values.toarray())
+    cells = values.tocoo()
+    bad = ~((cells.data >= 0) & (cells.data < HUGE))
+    deposit = deposit.with_faults_at(cells.row[bad], cells.col[bad])
+    faults = deposit.faults
+    return replace(deposit, faults=faults.assign(row=faults["feature"] + 1, column=faults["sample"] + 1))
 
 
 def _recognises(file: File) -> bool:

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from cohort_audit.registry.readers.columns import letters
-from cohort_audit.registry.readers.grid import WHOLE_FILE, Deposit, Grid, Request
+from cohort_audit.registry.readers.deposit import WHOLE_FILE, Deposit
+from cohort_audit.registry.readers.grid import Grid, Request
 from cohort_audit.registry.readers.matrix import deposit_of
 
 
@@ -35,6 +36,5 @@ def read_bracken(grid: Grid, request: Request) -> Deposit | None:
         samples=[sample[: -len("_num")] for sample in deposit.samples],
         places=[WHOLE_FILE] if single else deposit.places,
         names=[prefix + name for name in deposit.features],
-        bad_cells=[replace(cell, sample=cell.sample[: -len("_num")]) for cell in deposit.bad_cells],
         value_unit="counts",
     )

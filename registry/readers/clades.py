@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from cohort_audit.contracts.declarations.base import Rank
+from cohort_audit.registry.readers.deposit import WHOLE_FILE, Deposit
 from cohort_audit.registry.readers.files import File
-from cohort_audit.registry.readers.grid import WHOLE_FILE, Deposit
 
 _BY_DEPTH = "kpcofgst"
 _PREFIX = re.compile(r"\s*([a-z])__")

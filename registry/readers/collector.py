@@ -1,39 +1,43 @@
 """Gathering a table's numbers block by block, so that a sparse table is never dense."""
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from cohort_audit.contracts.declarations.base import Kind
+from cohort_audit.contracts.kinds import FeatureKind
 from cohort_audit.registry.readers import limits
+from cohort_audit.registry.readers.deposit import Matrix
 from cohort_audit.registry.readers.files import File
-from cohort_audit.registry.readers.grid import Fault, Matrix
-from cohort_audit.registry.readers.numbers import MISSING
+from cohort_audit.registry.readers.numbers import MISSING, joined
+
+HUGE = 1e15
+"""More than any instrument counts or measures, and near where a float stops holding whole numbers."""
 
 
 class Collector:
-    """Gathers blocks of rows into one matrix (sparse for taxa), and notes the cells that are no abundance."""
+    """Gathers blocks of rows into one matrix, sparse or dense as the kind asks, and notes unusable cells."""
 
-    def __init__(self, file: File, width: int, kind: Kind) -> None:
-        self.file, self.width, self.kind = file, width, kind
+    def __init__(self, file: File, width: int, kind: FeatureKind) -> None:
+        self.file, self.width, self.sparse = file, width, kind.sparse
         self.blocks: list[Matrix] = []
-        self.faults: list[Fault] = []
+        self.fault_positions = [np.empty(0, dtype=np.int64)]
+        self.fault_texts: list[pa.Array] = []
         self.height = self.held = 0
-        self.faulty_columns = np.zeros(width, dtype=bool)
 
     def add(
         self, height: int, at: np.ndarray | None, values: np.ndarray, raw: pa.Array | None = None
     ) -> None:
         """`values` stand at the row-major positions `at` (None: everywhere), and were spelled as in `raw`."""
         limits.check_count(self.file.name, self.held + len(values), limits.CELLS)
-        unusable = ~np.isfinite(values)
-        if self.kind == "taxa":
+        unusable = ~(np.abs(values) < HUGE)
+        if self.sparse:
             unusable |= values < 0
         if unusable.any():
             self._note(np.flatnonzero(unusable), at, values, raw)
-            values = np.where(unusable, 0.0 if self.kind == "taxa" else np.nan, values)
-        if self.kind == "genes":
+            values = np.where(unusable, 0.0 if self.sparse else np.nan, values)
+        if not self.sparse:
             block = values if at is None else np.zeros(height * self.width)
             if at is not None:
                 block[at] = values
@@ -52,20 +56,20 @@ class Collector:
             spelled = pc.cast(pa.array(values[bad], from_pandas=True), pa.string()).fill_null("")
         else:
             spelled = pc.utf8_trim_whitespace(raw.take(bad))
-        if self.kind == "genes":
+        if not self.sparse:
             wrong = pc.invert(pc.is_in(pc.utf8_lower(spelled), pa.array(sorted(MISSING), spelled.type)))
             bad, spelled = bad[wrong.to_numpy(zero_copy_only=False)], spelled.filter(wrong)
-        rows, columns = np.divmod(bad if at is None else at[bad], self.width)
-        first_of_column = np.unique(columns, return_index=True)[1]
-        first_of_column = first_of_column[~self.faulty_columns[columns[first_of_column]]]
-        self.faulty_columns[columns] = True
-        for first in np.union1d(np.unique(rows, return_index=True)[1], first_of_column):
-            self.faults.append(
-                Fault(self.height + int(rows[first]), int(columns[first]), spelled[first].as_py())
-            )
+        self.fault_positions.append(self.height * self.width + (bad if at is None else at[bad]))
+        self.fault_texts.append(spelled.cast(pa.large_string()))
+        self.held += len(bad)
+
+    def faults(self) -> pd.DataFrame:
+        rows, columns = np.divmod(np.concatenate(self.fault_positions), max(1, self.width))
+        raw = pd.array(joined(self.fault_texts), dtype="str")
+        return pd.DataFrame({"row": rows, "column": columns, "raw": raw})
 
     def matrix(self) -> Matrix:
-        if self.kind == "taxa":
+        if self.sparse:
             return (
                 sparse.vstack(self.blocks, format="csr") if self.blocks else sparse.csr_array((0, self.width))
             )

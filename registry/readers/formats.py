@@ -15,8 +15,9 @@ from cohort_audit.registry.readers import (
     rds,
     xpt,
 )
+from cohort_audit.registry.readers.deposit import Deposit
 from cohort_audit.registry.readers.files import File
-from cohort_audit.registry.readers.grid import Deposit, Format, Grid, Request
+from cohort_audit.registry.readers.grid import Format, Grid, Request
 
 # Files are recognised by their content, never by their name. The first match wins.
 FORMATS: tuple[Format, ...] = (

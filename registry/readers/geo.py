@@ -5,8 +5,9 @@ from collections import Counter
 from itertools import islice, takewhile
 
 from cohort_audit.registry.readers.delimited import text_grid
+from cohort_audit.registry.readers.deposit import Deposit
 from cohort_audit.registry.readers.files import File, Lines
-from cohort_audit.registry.readers.grid import Deposit, Format, Grid, Request, text_table
+from cohort_audit.registry.readers.grid import Format, Grid, Request, text_table
 from cohort_audit.registry.readers.matrix import deposit_of
 from cohort_audit.registry.readers.parsed import Table
 
@@ -90,11 +91,11 @@ def _profiles(file: File, request: Request) -> Deposit:
             "this series matrix has no data table, as is usual for sequencing studies. Keep it as metadata, "
             "and give the count table from the series' supplementary files under [profiles].",
         )
-    if request.kind != "genes":
+    if request.kind.sparse:
         raise file.error("", 'a series matrix holds gene expression. Set `kind = "genes"` under [features].')
     grid = text_grid(file, lambda: _data_lines(file), "ID_REF")
     arrays = [position for position, name in enumerate(grid.columns) if name and position]
-    return deposit_of(grid, grid.scan([0], arrays, "genes"), 0, arrays, samples_in_rows=False)
+    return deposit_of(grid, grid.scan([0], arrays, request.kind), 0, arrays, samples_in_rows=False)
 
 
 def _platform(file: File, request: Request) -> Grid:

@@ -2,23 +2,18 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from scipy import sparse
 
-from cohort_audit.contracts.declarations.base import Kind, Rank
-from cohort_audit.contracts.features.profiles import ValueUnit
+from cohort_audit.contracts.declarations.base import Rank, Scale
+from cohort_audit.contracts.kinds import TAXA, FeatureKind
+from cohort_audit.registry.readers.deposit import Deposit, Matrix
 from cohort_audit.registry.readers.files import File
-from cohort_audit.registry.readers.parsed import BadCell, Table
-
-Matrix: TypeAlias = sparse.csr_array | np.ndarray
+from cohort_audit.registry.readers.parsed import Table
 
 HEAD_ROWS = 200
-WHOLE_FILE = "the whole file"
-"""The place of a sample that has a file to itself, and so takes the file's name."""
 
 
 @dataclass(frozen=True)
@@ -28,16 +23,13 @@ class Request:
     key: str | None = None
     sheet: str | None = None
     sample_ids: Collection[str] = ()
-    kind: Kind = "taxa"
+    kind: FeatureKind = TAXA
     rank: Rank = "genus"
-
-
-class Fault(NamedTuple):
-    """A cell that is no abundance, by its position among a scan's rows and number columns."""
-
-    row: int
-    column: int
-    raw: str
+    scale: Scale | None = None
+    ignore: Sequence[str] = ()
+    """Names or globs of rows and columns to leave out."""
+    declared: Collection[str] = ()
+    """The metadata columns that the study reads."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +38,8 @@ class Scan:
     """Each record's place in the file."""
     text: dict[int, pa.Array]
     values: Matrix
-    faults: list[Fault]
-    """The first of each row and of each column, since either may turn out to be the samples."""
+    faults: pd.DataFrame
+    """Every unusable cell: its `row` and `column` in `values`, and its `raw` text."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +50,7 @@ class Grid:
     columns: tuple[str, ...]
     head: list[list[str]]
     """The first records."""
-    scan: Callable[[Sequence[int], Sequence[int], Kind], Scan]
+    scan: Callable[[Sequence[int], Sequence[int], FeatureKind], Scan]
     """Reads the records, given the columns wanted as text and those wanted as numbers."""
     row_word: str = "line"
     separator: str = ""
@@ -66,32 +58,8 @@ class Grid:
     """The number by which users know the first of `columns`; a sheet may start further right."""
 
     def text(self, *columns: int) -> list[list[str]]:
-        scan = self.scan(columns, (), "taxa")
+        scan = self.scan(columns, (), TAXA)
         return [scan.text[column].to_pylist() for column in columns]
-
-
-@dataclass(frozen=True, eq=False)
-class Deposit:
-    """A profile table with samples in rows, before names, rank and unit are settled."""
-
-    samples: Sequence[str]
-    features: Sequence[str]
-    values: Matrix
-    places: Sequence[str]
-    names: Sequence[str] | None = None
-    """None where the file has only the features' ids."""
-    bad_cells: Sequence[BadCell] = ()
-    value_unit: ValueUnit | None = None
-    totals: np.ndarray | None = None
-
-    def keep_features(self, kept: np.ndarray) -> "Deposit":
-        positions = np.flatnonzero(kept).tolist()
-        features = [self.features[position] for position in positions]
-        names = None if self.names is None else [self.names[position] for position in positions]
-        values = self.values[:, positions]
-        return Deposit(
-            self.samples, features, values, self.places, names, self.bad_cells, self.value_unit, self.totals
-        )
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ import re
 import numpy as np
 from scipy import sparse
 
+from cohort_audit.registry.readers.deposit import WHOLE_FILE, Deposit
 from cohort_audit.registry.readers.files import File
-from cohort_audit.registry.readers.grid import WHOLE_FILE, Deposit, Format, Request
+from cohort_audit.registry.readers.grid import Format, Request
 
 # Percent, reads in the clade, reads at the taxon, perhaps two minimizer counts, rank code, taxid, name.
 _LINE = re.compile(r" *[\d.]+\t(\d{1,15})\t\d+\t(?:\d+\t\d+\t)?([A-Z-]\d*)\t *\d+\t( *)(\S.*)")

@@ -2,6 +2,7 @@
 
 from itertools import takewhile
 
+from cohort_audit.contracts.kinds import TAXA
 from cohort_audit.registry.readers import delimited
 from cohort_audit.registry.readers.columns import first_named, letters
 from cohort_audit.registry.readers.delimited import find_separator, refuse_other_formats, split_records
@@ -117,7 +118,7 @@ def _rows(file: File, wanted_as: str, *, split: bool) -> list[tuple[str, list[st
     """Every row, the first too, since these lists need no header."""
     if format_of(file) is not delimited.FORMAT:
         grid = grid_of(file, Request(), wanted_as)
-        scan = grid.scan(range(len(grid.columns)), (), "taxa")
+        scan = grid.scan(range(len(grid.columns)), (), TAXA)
         records = zip(scan.rows, *(column.to_pylist() for column in scan.text.values()), strict=True)
         return [
             ("header", list(grid.columns)),

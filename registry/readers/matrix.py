@@ -13,7 +13,8 @@ import numpy as np
 from scipy import sparse
 
 from cohort_audit.registry.readers.columns import letters
-from cohort_audit.registry.readers.grid import Deposit, Grid, Request, Scan
+from cohort_audit.registry.readers.deposit import Deposit, fault_table
+from cohort_audit.registry.readers.grid import Grid, Request, Scan
 from cohort_audit.registry.readers.lineages import PREFIXES, is_lineage, looks_like_feature
 from cohort_audit.registry.readers.names import (
     LINEAGE_HEADINGS,
@@ -24,7 +25,6 @@ from cohort_audit.registry.readers.names import (
 )
 from cohort_audit.registry.readers.numbers import is_number, is_text
 from cohort_audit.registry.readers.orientation import FEATURE_HEADINGS, SAMPLE_HEADINGS, samples_are_rows
-from cohort_audit.registry.readers.parsed import BadCell
 
 # Columns that may well hold numbers, and yet are neither a sample nor a taxon.
 _DESCRIPTIONS = frozenset({
@@ -61,7 +61,7 @@ def read_matrix(grid: Grid, request: Request) -> Deposit:
         labels += [numbered] if known >= set(text[numbered]) else []
     best = max(labels, key=lambda at: len(known.intersection(text[at])))
     headings = [grid.columns[at] for at in numbers]
-    genes = request.kind == "genes"
+    genes = "expression" in request.kind.traits
     in_rows = samples_are_rows(grid.file, grid.columns[best], text[best], headings, known, genes)
     if in_rows:
         return _without_totals(deposit_of(grid, scan, best, numbers, samples_in_rows=True), known)
@@ -138,27 +138,36 @@ def deposit_of(
     """`label` is the column that holds each row's id, and `numbers` are the columns that were scanned."""
     rows, columns = scan.text[label].to_pylist(), [grid.columns[at] for at in numbers]
     samples, features = (rows, columns) if samples_in_rows else (columns, rows)
-    bad_cells: dict[int, BadCell] = {}
-    for row, column, raw in scan.faults:
-        sample, feature = (row, column) if samples_in_rows else (column, row)
-        place = f"{grid.row_word} {scan.rows[row]}, column {numbers[column] + grid.first_column}"
-        bad_cells.setdefault(sample, BadCell(samples[sample], features[feature], raw, place))
+    row, column = scan.faults["row"].to_numpy(), scan.faults["column"].to_numpy()
+    sample, feature = (row, column) if samples_in_rows else (column, row)
+    file_columns = np.asarray(numbers, dtype=int) + grid.first_column
+    faults = fault_table(sample, feature, scan.faults["raw"], scan.rows[row], file_columns[column])
     if samples_in_rows:
-        values, places = scan.values, [f"{grid.row_word} {row}" for row in scan.rows]
+        values, places = scan.values, [f"{grid.row_word} {number}" for number in scan.rows]
     else:
         values = scan.values.T if isinstance(scan.values, np.ndarray) else sparse.csr_array(scan.values.T)
-        places = [f"column {at + grid.first_column}" for at in numbers]
-    return Deposit(samples, features, values, places, bad_cells=list(bad_cells.values()))
+        places = [f"column {number}" for number in file_columns]
+    read = {label, *numbers}
+    others = [name for at, name in enumerate(grid.columns) if name and at not in read]
+    return Deposit(
+        samples,
+        features,
+        values,
+        places,
+        faults=faults,
+        row_word=grid.row_word,
+        left_out=dict.fromkeys(others, "metadata"),
+    )
 
 
 def _without_totals(deposit: Deposit, known: set[str]) -> Deposit:
     """A spreadsheet's total row or column goes only if it is indeed the sum of the others."""
     for at in (at for at, name in enumerate(deposit.features) if len(name) < 13 and letters(name) in _TOTALS):
         if np.allclose(2 * deposit.values[:, [at]].sum(axis=1), deposit.values.sum(axis=1), rtol=1e-3):
-            deposit = deposit.keep_features(np.arange(len(deposit.features)) != at)
+            deposit = deposit.without_features(np.arange(len(deposit.features)) == at, "total")
             break
     *others, last = deposit.samples
     is_total = others and last not in known and letters(last) in _TOTALS
     if is_total and np.allclose(2 * deposit.values[-1:].sum(axis=0), deposit.values.sum(axis=0), rtol=1e-3):
-        return replace(deposit, samples=others, places=deposit.places[:-1], values=deposit.values[:-1])
+        return deposit.without_samples(np.arange(len(deposit.samples)) == len(others), "total")
     return deposit

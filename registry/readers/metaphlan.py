@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from cohort_audit.contracts.features.profiles import ValueUnit
+from cohort_audit.registry.readers.deposit import WHOLE_FILE, Deposit
 from cohort_audit.registry.readers.files import File
-from cohort_audit.registry.readers.grid import WHOLE_FILE, Deposit, Format, Request
+from cohort_audit.registry.readers.grid import Format, Request
 from cohort_audit.registry.readers.matrix import deposit_of
 from cohort_audit.registry.readers.records import JOINT, record_grid
 
@@ -32,9 +33,10 @@ def _profiles(file: File, request: Request) -> Deposit:
 
     grid = record_grid(file, records, "clade")
     deposit = deposit_of(grid, grid.scan([0], [1], request.kind), 0, [1], samples_in_rows=False)
-    bad_cells = [replace(cell, place=cell.place.split(",")[0]) for cell in deposit.bad_cells]
     value_unit: ValueUnit | None = "percent" if file.opening.startswith("#") else None
-    return replace(deposit, places=[WHOLE_FILE], bad_cells=bad_cells, value_unit=value_unit)
+    return replace(
+        deposit, places=[WHOLE_FILE], faults=deposit.faults.assign(column=0), value_unit=value_unit
+    )
 
 
 FORMAT = Format("MetaPhlAn profile", lambda file: _START.match(file.opening) is not None, profiles=_profiles)

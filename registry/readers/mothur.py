@@ -1,7 +1,8 @@
 """mothur's shared file: `label`, `Group`, `numOtus`, then one column for each OTU."""
 
 from cohort_audit.registry.readers.columns import letters
-from cohort_audit.registry.readers.grid import Deposit, Grid, Request
+from cohort_audit.registry.readers.deposit import Deposit
+from cohort_audit.registry.readers.grid import Grid, Request
 from cohort_audit.registry.readers.matrix import deposit_of
 
 

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from cohort_audit.contracts.declarations.base import Kind
 from cohort_audit.contracts.errors import InputError
+from cohort_audit.contracts.kinds import FeatureKind
 from cohort_audit.registry.readers.columns import first_named, letters
-from cohort_audit.registry.readers.grid import Deposit, Grid
+from cohort_audit.registry.readers.deposit import Deposit
+from cohort_audit.registry.readers.grid import Grid
 from cohort_audit.registry.readers.lineages import is_lineage, joined_ranks, rank_columns
 from cohort_audit.registry.readers.numbers import MISSING
 
@@ -28,16 +29,17 @@ NUMBERED_RANK = re.compile(r"(rank|ta|taxonomy)\d")
 
 # How much a names file may lack before it is taken for the wrong file. Annotations often list only
 # the probes that have a gene, but a taxonomy is made from the table and lacks next to nothing.
-_MOST_UNNAMED = {"taxa": 0.05, "genes": 0.5}
+_MOST_UNNAMED_TAXA, _MOST_UNNAMED_PROBES = 0.05, 0.5
 _MOST_UNNAMED_ABUNDANCE = 0.01
 
 
-def name_columns(grid: Grid, kind: Kind, among: Sequence[int]) -> list[int]:
+def name_columns(grid: Grid, kind: FeatureKind, among: Sequence[int]) -> list[int]:
     """The one column that names the features, or one for each rank."""
     headings = [grid.columns[position] for position in among]
-    named = first_named(headings, SYMBOL_HEADINGS if kind == "genes" else LINEAGE_HEADINGS)
-    if kind == "genes":
-        return [] if named is None else [among[named]]
+    if "abundances" not in kind.traits:
+        symbols = first_named(headings, SYMBOL_HEADINGS) if "expression" in kind.traits else None
+        return [] if symbols is None else [among[symbols]]
+    named = first_named(headings, LINEAGE_HEADINGS)
     lineages = [
         at
         for at in among
@@ -54,8 +56,8 @@ def _is_nested(name: str) -> bool:
     return ";" in name or "|" in name
 
 
-def names_from(headings: Sequence[str], columns: Sequence[Sequence[str]], kind: Kind) -> list[str]:
-    if kind == "taxa":
+def names_from(headings: Sequence[str], columns: Sequence[Sequence[str]], kind: FeatureKind) -> list[str]:
+    if "abundances" in kind.traits:
         return (
             joined_ranks(headings, columns)
             if len(columns) > 1 or rank_columns(headings)
@@ -72,14 +74,14 @@ def _assigned_symbols(cell: str) -> str:
     return " /// ".join(dict.fromkeys(symbol for symbol in symbols if symbol != "---"))
 
 
-def read_name_table(grid: Grid, kind: Kind, features: Sequence[str]) -> dict[str, str]:
+def read_name_table(grid: Grid, kind: FeatureKind, features: Sequence[str]) -> dict[str, str]:
     """Feature id to name. The ids are in whichever column holds most of `features`."""
     positions = range(len(grid.columns))
     naming = name_columns(grid, kind, positions[1:]) or name_columns(grid, kind, positions[:1])
     if not naming and len([column for column in grid.columns if column]) <= 2 and len(positions) > 1:
         naming = [1]
     if not naming or len(naming) == len(positions):
-        wanted = '"Gene Symbol"' if kind == "genes" else '"Taxon", or one for each rank'
+        wanted = '"Gene Symbol"' if "expression" in kind.traits else '"Taxon", or one for each rank'
         raise grid.file.error(
             "header",
             f"expected a column of feature ids and one called {wanted}, but found: "
@@ -98,7 +100,7 @@ def read_name_table(grid: Grid, kind: Kind, features: Sequence[str]) -> dict[str
         earlier = found.setdefault(feature, name)
         if earlier == name or feature not in known:
             continue
-        if kind == "taxa":
+        if "abundances" in kind.traits:
             raise grid.file.error(
                 f"{grid.row_word} {row}", f'"{feature}" has a second, different lineage. Keep one of them.'
             )
@@ -106,14 +108,17 @@ def read_name_table(grid: Grid, kind: Kind, features: Sequence[str]) -> dict[str
     return found
 
 
-def look_up(deposit: Deposit, names: Mapping[str, str], table: str, names_file: str, kind: Kind) -> list[str]:
+def look_up(
+    deposit: Deposit, names: Mapping[str, str], table: str, names_file: str, kind: FeatureKind
+) -> list[str]:
     absent = np.array([feature not in names for feature in deposit.features])
-    too_many = absent.mean() > _MOST_UNNAMED[kind] if len(absent) else False
-    if kind == "taxa" and absent.any():
+    most = _MOST_UNNAMED_TAXA if "abundances" in kind.traits else _MOST_UNNAMED_PROBES
+    too_many = absent.sum() > most * len(absent)
+    if "abundances" in kind.traits and absent.any():
         abundance = deposit.values.sum(axis=0)
         too_many = too_many or abundance[absent].sum() > _MOST_UNNAMED_ABUNDANCE * abundance.sum()
     if too_many:
-        what = "annotation of this platform" if kind == "genes" else "taxonomy of this table"
+        what = "annotation of this platform" if "expression" in kind.traits else "taxonomy of this table"
         lacking, listed = deposit.features[int(absent.argmax())], next(iter(names), "")
         raise InputError(
             f"{names_file}: it lacks {absent.sum():,} of the {len(absent):,} features of {table}, such as "

@@ -14,7 +14,8 @@ SAMPLE_HEADINGS = frozenset({
 FEATURE_HEADINGS = frozenset({
     "otu", "otuid", "asv", "asvid", "feature", "featureid", "taxon", "taxa", "taxonomy", "cladename", "clade",
     "phylum", "family", "genus", "species", "lineage", "gene", "genes", "geneid", "genename", "genenames",
-    "genesymbol", "symbol", "probe", "probeid", "idref",
+    "genesymbol", "symbol", "probe", "probeid", "idref", "pathway", "genefamily", "metabolite", "compound",
+    "protein",
 })  # fmt: skip
 
 _ACCESSION = re.compile(r"([SED]R[RSX]|SAM[NED]A?|GSM)\d{4,}")
@@ -71,5 +72,5 @@ def samples_are_rows(
         "header",
         f'cannot tell whether the samples are the rows ("{rows[0][:40]}", …) or the columns '
         f'("{columns[0][:40]}", …), since the metadata\'s ids are on {sides}. '
-        'Head the first column "sample" if it lists samples, or "feature" if it lists taxa or genes.',
+        'Head the first column "sample" if it lists samples, or "feature" if it lists what was measured.',
     )

@@ -1,11 +1,17 @@
 """What the readers return."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from cohort_audit.contracts.features.profiles import Profiles, ValueUnit
+
+LeftOut = Literal["ignored", "metadata", "total", "summary"]
+"""Why a row or column is no feature: `ignore` names it, it describes the others, it is their sum, or it
+counts the reads that a tool could not place."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +32,7 @@ class Table:
 
 @dataclass(frozen=True)
 class BadCell:
-    """An abundance that is negative, missing or not a number. The matrix holds 0 (genes: NaN) for it."""
+    """An abundance that is negative, missing or not a number. The matrix holds 0 (dense: NaN) for it."""
 
     sample: str
     feature: str
@@ -49,3 +55,5 @@ class FeatureTable:
     value_unit: ValueUnit
     bad_cells: tuple[BadCell, ...] = ()
     """At least one for each sample that has any."""
+    left_out: Mapping[str, LeftOut] = field(default_factory=dict)
+    """Rows and columns by name. Other ranks and strata are not listed, since their reads are counted."""

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from cohort_audit.registry.readers.deposit import Deposit
 from cohort_audit.registry.readers.files import File, damage_reported
-from cohort_audit.registry.readers.grid import Deposit, Format, Grid, Request
+from cohort_audit.registry.readers.grid import Format, Grid, Request
 from cohort_audit.registry.readers.lineages import joined_ranks
 from cohort_audit.registry.readers.matrix import deposit_of, read_matrix
 from cohort_audit.registry.readers.metadata import grid_table

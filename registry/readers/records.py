@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
-from cohort_audit.contracts.declarations.base import Kind
+from cohort_audit.contracts.kinds import FeatureKind
 from cohort_audit.registry.readers import limits
 from cohort_audit.registry.readers.collector import Collector
 from cohort_audit.registry.readers.files import File
@@ -70,7 +70,7 @@ class _Body:
             f"({self.row_word} {self.header.number}) calls for {self.least}. {remedy}",
         )
 
-    def scan(self, text_columns: Sequence[int], number_columns: Sequence[int], kind: Kind) -> Scan:
+    def scan(self, text_columns: Sequence[int], number_columns: Sequence[int], kind: FeatureKind) -> Scan:
         rows: list[int] = []
         text: dict[int, list[pa.Array]] = {column: [] for column in text_columns}
         collector = Collector(self.file, len(number_columns), kind)
@@ -97,7 +97,7 @@ class _Body:
                     len(block), None if everywhere else np.flatnonzero(parsed[:, is_wanted]), values, raw
                 )
         columns = {column: joined(blocks) for column, blocks in text.items()}
-        return Scan(np.array(rows), columns, collector.matrix(), collector.faults)
+        return Scan(np.array(rows), columns, collector.matrix(), collector.faults())
 
     def _place(self, numbers: Sequence[int], positions: np.ndarray, at: int) -> str:
         row, column = divmod(int(positions[at]), self.width)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cohort_audit.contracts.declarations.base import Kind
+from cohort_audit.contracts.kinds import FeatureKind
 from cohort_audit.registry.readers import limits
 from cohort_audit.registry.readers.collector import Collector
 from cohort_audit.registry.readers.files import File
@@ -57,7 +57,7 @@ def typed_grid(file: File, names: Sequence[str], columns: Sequence[Column], row_
         raise file.error("", "the table has no rows. Is this the right file, and whole?")
     numbers = [_numbers(column) for column in columns]
 
-    def scan(text_columns: Sequence[int], number_columns: Sequence[int], kind: Kind) -> Scan:
+    def scan(text_columns: Sequence[int], number_columns: Sequence[int], kind: FeatureKind) -> Scan:
         limits.check_count(file.name, height * len(text_columns), limits.TEXT_CELLS)
         collector = Collector(file, len(number_columns), kind)
         notation = Notation(file, "")
@@ -75,10 +75,10 @@ def typed_grid(file: File, names: Sequence[str], columns: Sequence[Column], row_
         for start in range(0, height if wanted else 0, step):
             block = np.array([column[start : start + step] for column in wanted], dtype=float)
             collector.add(block.shape[1], None, block.T.ravel())
-        faults = [
-            fault._replace(raw=spelled[fault.column][fault.row].as_py()) if fault.column in spelled else fault
-            for fault in collector.faults
-        ]
+        faults = collector.faults()
+        for slot, cells in spelled.items():
+            own = faults["column"] == slot
+            faults.loc[own, "raw"] = cells.take(faults.loc[own, "row"].to_numpy()).to_pylist()
         text = {column: column_text(columns[column]) for column in text_columns}
         return Scan(np.arange(1, height + 1), text, collector.matrix(), faults)
 

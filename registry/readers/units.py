@@ -3,8 +3,8 @@
 import numpy as np
 
 from cohort_audit.contracts.features.profiles import ValueUnit
+from cohort_audit.registry.readers.deposit import Deposit
 from cohort_audit.registry.readers.files import File
-from cohort_audit.registry.readers.grid import Deposit
 from cohort_audit.registry.readers.lineages import is_probe
 
 _ROUNDING = 1.05

@@ -225,13 +225,16 @@ def cache(tmp_path, monkeypatch):
 
 def test_the_cache_serves_the_same_content_under_its_own_name(tmp_path, cache, monkeypatch):
     first = profiles_in(tmp_path, KRAKEN, name="A1.kreport")
-    table = table_in(tmp_path, SERIES)
     monkeypatch.setattr(readers, "parse_profiles", None)
-    monkeypatch.setattr(readers, "unwrapped", None)
     assert by_sample(profiles_in(tmp_path, KRAKEN, name="B2.kreport")) == {"B2": by_sample(first)["A1"]}
-    again = table_in(tmp_path, SERIES)
-    pd.testing.assert_frame_equal(again.cells, table.cells)
-    assert (again.columns, again.publications) == (table.columns, table.publications)
+
+
+def test_no_metadata_reaches_the_cache(tmp_path, cache):
+    text = "id,patient,Rothia,Gemella\nA1,Ada Example,1200,3\nA2,Bo Example,0,40\n"
+    assert len(table_in(tmp_path, text).cells) == 2
+    assert by_sample(profiles_in(tmp_path, text, ["A1"])) == TWO
+    (entry,) = cache.iterdir()
+    assert b"Example" not in b"".join(array.tobytes() for array in np.load(entry).values())
 
 
 def test_other_arguments_or_code_miss_the_cache(tmp_path, cache, monkeypatch):
