@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from cohort_audit.contracts.cells.evidence import Evidence
+from cohort_audit.contracts.columns.roles import ColumnRole
 from cohort_audit.contracts.declarations.project import ProjectFile
 from cohort_audit.contracts.declarations.study import StudyFile
 from cohort_audit.contracts.features.profiles import StudyProfiles
@@ -44,6 +45,8 @@ class StudyRecords:
     without a metadata row; `misjoined` lack a row in a joined table that holds a near match."""
     columns: pd.DataFrame = field(default_factory=pd.DataFrame)
     """Every metadata column as text, declared or not, with a row for each of `described`."""
+    roles: Mapping[str, ColumnRole] = field(default_factory=dict)
+    """For each of `columns`, as far as it shows without the labels."""
     profiles: StudyProfiles | None = None
     feature_names: pd.DataFrame | None = None
     """Each raw name's fate."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,12 +10,16 @@ import pandas as pd
 from cohort_audit.contracts.cells.evidence import Evidence, meaning_of
 from cohort_audit.contracts.cells.maps import as_number
 from cohort_audit.contracts.cells.specimens import Specimen
+from cohort_audit.contracts.columns import headings
 from cohort_audit.contracts.declarations.decisions import STUDY_RULES, Decision
+from cohort_audit.contracts.declarations.study import Fields
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.features.profiles import StudyProfiles
 from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.records import ProjectRecords, SampleKey, StudyRecords
+from cohort_audit.contracts.screens.repeats import Repeats
 
+Origin = Literal["declared", "metadata", "profiles"]
 # These agree with each other: a mock community is rightly also filed as a culture, and a blank as water.
 _NO_BODY_SITE = {"blank", "mock", "other"}
 _NUMERIC_SHARE = 0.8
@@ -41,6 +45,17 @@ class Cluster(NamedTuple):
 
     members: tuple[SampleKey, ...]
     kind: str
+    """The evidence, as it ends the phrase "grouped by"."""
+    origin: Origin = "profiles"
+
+
+class Match(NamedTuple):
+    """Samples of two studies that are one person's, though no file declares it."""
+
+    kind: Literal["subject", "profile"]
+    members: tuple[SampleKey, ...]
+    name: str
+    how: str
 
 
 class Coverage(NamedTuple):
@@ -86,6 +101,10 @@ class StudyState:
         """Blocked samples that raise nothing further: a rule would exclude them, or their key is repeated."""
         self.settled: dict[str, dict[str, Evidence]] = {"specimen": {}, "label": {}}
         """What `set` decisions say. It replaces the other evidence."""
+        self.roles = dict(records.roles)
+        """Each column's role. The rules that see the labels refine it."""
+        self.repeats: Repeats | None = None
+        """What the screen for repeated covariates found, once `identity.clusters` has run it."""
         self.known = frozenset({*records.described, *records.unselected, *records.undescribed})
         profiled = records.profiles.features.samples if records.profiles else ()
         self.profile_row = {sample: row for row, sample in enumerate(profiled)}
@@ -191,10 +210,27 @@ class StudyState:
             return np.nan
         return float(profiles.totals[self.profile_row[sample]])
 
+    def columns(self, samples: list[str]) -> pd.DataFrame:
+        return self.records.columns.loc[samples]
+
+    @property
+    def covariate_names(self) -> list[str]:
+        """Those that are declared, and those that join them unasked."""
+        barred = {found.covariate for found in self.roles.values() if found.role != "trait"}
+        return sorted(self.records.evidence.keys() - {"id", *Fields.model_fields} - barred)
+
+    def covariate_named(self, usual: str) -> str | None:
+        """The study's name for `age`, `sex`, `bmi`, `smoking` or `country`, such as `gender`."""
+        for name in self.covariate_names:
+            read = self.config.columns_of(name) if name in self.config.covariates else []
+            if any((named := headings.covariate_named(text)) and named[0] == usual for text in (name, *read)):
+                return name
+        return None
+
     def covariates(self, samples: list[str]) -> pd.DataFrame:
         columns = {
             name: covariate_column(pd.Series([self.value(name, sample) for sample in samples], dtype="str"))
-            for name in sorted(self.config.covariates)
+            for name in self.covariate_names
         }
         return pd.DataFrame(columns, index=pd.RangeIndex(len(samples)))
 
@@ -211,6 +247,8 @@ class ProjectState:
         self.studies = {study.config.id: StudyState(study) for study in records.studies}
         self.twins: list[Twin] | None = None
         """None until the duplicate screen has run. Pairs that a decision overrules are left out."""
+        self.matches: list[Match] | None = None
+        """None until the studies have been searched for the same people."""
         self.clusters: list[Cluster] = []
         self.coverage: list[Coverage] = []
         self.rulings = [

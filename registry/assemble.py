@@ -9,9 +9,11 @@ import pandas as pd
 
 from cohort_audit.contracts.cells.near_ids import likely_pairs
 from cohort_audit.contracts.cells.specimens import is_placeholder
+from cohort_audit.contracts.columns.roles import study_roles
 from cohort_audit.contracts.declarations.project import FeatureSettings
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.kinds import KINDS
+from cohort_audit.contracts.messages import suggestion
 from cohort_audit.contracts.records import Processing, ProjectRecords, StudyRecords
 from cohort_audit.contracts.taxonomy import harmonise
 from cohort_audit.registry.evidence import gather_evidence
@@ -21,6 +23,7 @@ from cohort_audit.registry.metadata import JoinedMetadata, join_metadata, rename
 from cohort_audit.registry.profile_tables import prepare, read_study_table, repeated_ids
 from cohort_audit.registry.project_files import DeclaredProject, DeclaredStudy
 from cohort_audit.registry.readers import read_names, read_signature
+from cohort_audit.registry.readers.columns import folded
 from cohort_audit.registry.readers.parsed import FeatureTable
 from cohort_audit.registry.reads.provenance import read_provenance
 from cohort_audit.registry.sources import SourceFile, sha256_of
@@ -113,17 +116,35 @@ def _columns(joined: JoinedMetadata, selected: Mapping[int, str]) -> pd.DataFram
     return columns.loc[~columns.index.duplicated(), ~columns.columns.duplicated()].sort_index()
 
 
+def _spellings(study: DeclaredStudy, joined: JoinedMetadata, columns: pd.DataFrame) -> dict[str, str]:
+    """The heading that each column name of the study file stands for."""
+    config, headings = study.config, list(columns)
+    by_folded = {folded(heading): heading for heading in sorted(headings)}
+    spelled = {block.config.key: min(block.key.names.values()) for block in joined.blocks}
+    for name in (*config.used_columns, *config.columns):
+        if name.strip() in headings:
+            spelled[name] = name.strip()
+        elif folded(name) in by_folded:
+            spelled[name] = by_folded[folded(name)]
+        else:
+            raise InputError(f'{study.file.name}: columns: no column "{name}". {suggestion(name, headings)}')
+    return spelled
+
+
 def _records(study: DeclaredStudy, joined: JoinedMetadata, summed: Mapping[str, str]) -> StudyRecords:
     ids = _sample_ids(joined, summed)
     selected = {row: sample for row, sample in ids.items() if row not in joined.unselected}
     tables = [table for block in joined.blocks for table in block.tables]
+    evidence = gather_evidence(study, joined, ids)
+    columns = _columns(joined, selected)
     return StudyRecords(
         config=study.config,
         file=study.file.name,
         sha256=study.file.sha256,
         described=tuple(sorted(set(selected.values()))),
-        evidence=gather_evidence(study, joined, ids),
-        columns=_columns(joined, selected),
+        evidence=evidence,
+        columns=columns,
+        roles=study_roles(columns, study.config, _spellings(study, joined, columns)),
         unselected={ids[row]: reason for row, reason in joined.unselected.items()},
         repeated={selected[row]: text for row, text in joined.repeated.items() if row in selected},
         misjoined={selected[row]: text for row, text in joined.misjoined.items() if row in selected},

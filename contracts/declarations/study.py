@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from cohort_audit.contracts.declarations.base import LABELS, Declared, FileRef, Scale, Text, not_a_label
 from cohort_audit.contracts.declarations.decisions import Decision
 
+Role = Literal["person", "cluster", "batch", "trait", "outcome", "ignore"]
 UNCHOSEN = "?"
 """What a draft holds where only the user can say who is a case."""
 _NO_LABEL = "For a study without a label, write `label = []`"
@@ -75,6 +76,8 @@ class Fields(Declared):
     accession: Sources = []
     alias: Sources = []
     subject: Sources = []
+    cluster: Sources = []
+    """Different people who stay in one fold: a home, a cage, twins."""
     specimen: Sources = []
     label: Sources = []
 
@@ -102,6 +105,9 @@ class Fields(Declared):
                 if label.strip().lower() not in LABELS:
                     raise ValueError(not_a_label(label))
         return sources
+
+
+_RESERVED = (*Fields.model_fields, "id", "study", "sample", "role", "reads", "depth")
 
 
 class Metadata(Declared):
@@ -168,6 +174,8 @@ class StudyFile(Declared):
     profiles: ProfileFiles | None = None
     fields: Fields = Fields()
     covariates: dict[str, Sources] = {}
+    columns: dict[str, Role] = {}
+    """Overrules the role found for a column. A `trait` joins the covariates."""
     expect: Counts | None = None
     """Counted after the identity, specimen and label rules, before the profile rules."""
     decisions: list[Decision] = []
@@ -180,11 +188,21 @@ class StudyFile(Declared):
         )
         return {*self.select, *(name for source in sources for name in source.column_names)}
 
+    def columns_of(self, field: str) -> list[str]:
+        """The columns that a field or a covariate reads."""
+        sources = self.covariates[field] if field in self.covariates else getattr(self.fields, field)
+        return [name for source in sources for name in source.column_names]
+
+    def free_name(self, heading: str) -> str:
+        """A name for a column as a covariate, which no field or declared covariate has."""
+        taken = heading.lower() in _RESERVED or heading in self.covariates or not heading
+        return f"column {heading}".strip() if taken else heading
+
     @field_validator("covariates")
     @classmethod
     def _not_fields(cls, covariates: dict[str, list[Source]]) -> dict[str, list[Source]]:
         for name in covariates:
-            if name.lower() in (*Fields.model_fields, "id", "study", "sample", "role", "reads", "depth"):
+            if name.lower() in _RESERVED:
                 raise ValueError(f'"{name}" already has a meaning; give the covariate another name')
         return covariates
 

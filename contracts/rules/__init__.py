@@ -26,6 +26,7 @@ STAGES = (
     profile.SCREENS,
     duplicates.SCREENS,
     (independence.linked, independence.leak, independence.participants),
+    (identity.clusters,),
     (counts.expected, counts.published, identity.repeats, label.definition, label.confounded),
     features.SCREENS,
     (outcome.decisions_stale,),

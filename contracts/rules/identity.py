@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from cohort_audit.contracts.findings import Finding, NotCheckable, Observation, each_study, rule
-from cohort_audit.contracts.screens.repeats import screen_repeats
-from cohort_audit.contracts.state import ProjectState, StudyState
+from cohort_audit.contracts.clusters import Grouping, by_study, group_study
+from cohort_audit.contracts.findings import Checked, Finding, NotCheckable, Observation, each_study, rule
+from cohort_audit.contracts.links import sample_groups
+from cohort_audit.contracts.state import Cluster, ProjectState, StudyState
 
 NO_PROFILES = "the study has no [profiles]"
 
@@ -61,12 +62,13 @@ def no_profile(study: StudyState, project: ProjectState) -> Iterator[Observation
 @rule(
     "identity.unresolved",
     "violation",
-    "A subject or covariate cannot be settled: its sources disagree, or its map or pattern misses a value.",
+    "The sources of a subject, cluster or covariate disagree, or its map or pattern misses a value.",
     "Mend the source, widen the `map` or `extract`, or pick one table with `table = N`.",
 )
 @each_study
 def unresolved(study: StudyState, project: ProjectState) -> Iterator[Observation]:
-    fields = [*(["subject"] if study.config.fields.subject else []), *sorted(study.config.covariates)]
+    naming = [field for field in ("subject", "cluster") if getattr(study.config.fields, field)]
+    fields = [*naming, *sorted(study.config.covariates)]
     if not fields:
         yield NotCheckable(study.id, "no subject and no covariate is declared")
     for sample in study.active:
@@ -78,7 +80,7 @@ def unresolved(study: StudyState, project: ProjectState) -> Iterator[Observation
             elif len(evidence) > 1 and len(values := study.values(field, sample)) > 1:
                 # Summed runs may differ in a covariate such as the batch; it is then unknown.
                 stated = {(item.run, item.meaning.value) for item in evidence if item.meaning.value}
-                if field == "subject" or max(Counter(run for run, _ in stated).values()) > 1:
+                if field in naming or max(Counter(run for run, _ in stated).values()) > 1:
                     places = " and ".join(item.place for item in evidence)
                     detail = f"They say {' and '.join(values)}."
                     yield Finding(study.id, sample, f"{field}: {places} disagree", detail)
@@ -94,12 +96,44 @@ def unresolved(study: StudyState, project: ProjectState) -> Iterator[Observation
 def repeats(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     if study.config.fields.subject:
         return
-    samples = study.active
-    covariates = study.covariates(samples)
-    found = None
-    if not covariates.empty:
-        found = screen_repeats(covariates.assign(label=[study.label(sample) for sample in samples]))
-    if found is None:
+    if study.repeats is None:
         yield NotCheckable(study.id, "no subject, and too few covariates to tell people apart")
-    elif found.fired:
-        yield Finding(study.id, None, found.message)
+    elif study.repeats.fired:
+        yield Finding(study.id, None, study.repeats.message)
+
+
+def _grouping_findings(study: StudyState, groupings: list[Grouping]) -> Iterator[Finding]:
+    for grouping in groupings:
+        kind, units = grouping.kind, grouping.units
+        if grouping.applied:
+            message = f"{grouping.samples:,} samples are grouped by {kind}, which leaves {units:,} units"
+            yield Finding(study.id, None, f"{message}; each unit stays in one fold")
+        elif grouping.shares_labels:
+            message = (
+                f"grouped by {kind}, the study would have only {units} units, so it was left ungrouped. "
+                "The samples of a group share their label, so a model may learn the group instead"
+            )
+            yield Finding(study.id, None, message, spoils=True)
+
+
+@rule(
+    "identity.clusters",
+    "warning",
+    "Samples were put in one fold on undeclared evidence: a column of people or homes, ids, repeated "
+    "covariates, or profiles.",
+    "If they belong together, declare `subject` or `cluster` under [fields]. "
+    'If a column names nobody, say so under [columns]: NAME = "ignore".',
+)
+def clusters(project: ProjectState) -> Iterator[Observation]:
+    """Adds what the metadata shows to the clusters of the profile screens, and drops those too coarse."""
+    groups = by_study(sample_groups(project, lambda study: study.active))
+    by_profiles = by_study(project.clusters)
+    taken: dict[Cluster, None] = {}
+    refused: set[Cluster] = set()
+    for study in project:
+        units = group_study(study, groups.get(study.id, []), by_profiles.get(study.id, []))
+        taken |= dict.fromkeys(units.clusters)
+        refused |= set(by_profiles.get(study.id, [])) - set(units.clusters)
+        yield Checked(study.id)
+        yield from _grouping_findings(study, units.groupings)
+    project.clusters = [cluster for cluster in taken if cluster not in refused]

@@ -1,66 +1,101 @@
-"""Columns that all but give the label away."""
+"""Columns that follow the label."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
+from scipy.stats import hypergeom
+
+from cohort_audit.contracts.columns.column import Column
 
 MIN_AUC = 0.9
-_FALSE_ALARMS = 0.01  # a study's chance of one, shared among its columns
+"""From here on, a column all but gives the label away."""
+_FALSE_ALARMS = 0.01  # a study's chance of one, shared among the columns screened together
 _BATCH = 5
-_BEYOND_CHANCE = 50  # with this many samples in each class, chance never reaches MIN_AUC
+_SURE_DEVIATIONS = 5  # so far above 0.5, no permutation test is needed
+_ONE_CLASS_SHARE, _ONE_CLASS_TIMES = 0.2, 10
 
 # From the cases and the controls at each value of a column to its AUC.
 _Measure = Callable[[np.ndarray, np.ndarray], float]
+How = Literal["by whether it is recorded", "by its size", "as a category, on held-out samples"]
+RECORDED: How = "by whether it is recorded"
 
 
 @dataclass(frozen=True)
 class Confounder:
     name: str
     auc: float
-    message: str
+    how: How
+    cases: int
+    controls: int
+
+    @property
+    def message(self) -> str:
+        return (
+            f"{self.name} alone predicts the label with AUC {self.auc:.2f} "
+            f"({self.how}; {self.cases:,} cases, {self.controls:,} controls)"
+        )
 
 
-def screen_confounding(label: np.ndarray, predictors: pd.DataFrame) -> list[Confounder]:
-    """The columns that predict the label with an AUC of 0.9 or more, beyond chance; strongest first."""
+def screen_confounding(
+    label: np.ndarray, predictors: pd.DataFrame | Mapping[str, Column], min_auc: float = MIN_AUC
+) -> list[Confounder]:
+    """The columns that predict the label with `min_auc` or more, beyond chance; strongest first."""
     label = np.asarray(label, dtype=bool)
+    columns = {str(name): c if isinstance(c, Column) else Column.of(c) for name, c in predictors.items()}
     found = []
-    for name, column in predictors.items():
-        for values, rows, measure, how in _readings(column):
-            codes, levels = pd.factorize(values[rows], sort=True)
-            cases = np.bincount(codes[label[rows]], minlength=len(levels))
-            controls = np.bincount(codes[~label[rows]], minlength=len(levels))
-            if len(levels) < 2 or not cases.any() or not controls.any():
+    for name, column in columns.items():
+        readings = []
+        for codes, measure, how in _readings(column):
+            cases, controls = _tally(label, codes)
+            if len(cases) < 2 or not cases.any() or not controls.any():
                 continue
             auc = measure(cases, controls)
-            if auc >= MIN_AUC and _beyond_chance(
-                cases, controls, measure, _FALSE_ALARMS / predictors.shape[1]
-            ):
-                message = (
-                    f"{name} alone predicts the label with AUC {auc:.2f} ({how}; {cases.sum()} cases, "
-                    f"{controls.sum()} controls), so a model may learn {name} instead of the condition."
-                )
-                found.append(Confounder(str(name), auc, message))
-                break
+            if auc >= min_auc and _beyond_chance(cases, controls, measure, _FALSE_ALARMS / len(columns)):
+                readings.append(Confounder(name, auc, how, int(cases.sum()), int(controls.sum())))
+                if auc >= MIN_AUC:
+                    break
+        if readings:
+            found.append(max(readings, key=lambda reading: round(reading.auc, 9)))
     return sorted(found, key=lambda confounder: (-confounder.auc, confounder.name))
 
 
-def _readings(column: pd.Series) -> list[tuple[np.ndarray, np.ndarray, _Measure, str]]:
-    """The ways to read a column: its values, the rows that count, the measure and a phrase."""
-    known = (column.notna() & (column.astype(str) != "")).to_numpy()
-    numbers = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-    text = np.where(known, column.astype(str).to_numpy(dtype=object), "")
-    everyone = np.ones(len(column), dtype=bool)
-    readings: list[tuple[np.ndarray, np.ndarray, _Measure, str]] = []
-    numeric = 2 * np.isfinite(numbers).sum() >= len(column)
-    if numeric:
-        readings.append((numbers, np.isfinite(numbers), _ordered_auc, "by its size"))
-    readings.append((known, everyone, _ordered_auc, "by whether it is recorded"))
+def auc_by_size(label: np.ndarray, column: Column) -> float:
+    cases, controls = _tally(label, _ranks(column))
+    return _ordered_auc(cases, controls) if cases.any() and controls.any() else 0.5
+
+
+def differs(label: np.ndarray, marked: np.ndarray, tests: int, times: float = _ONE_CLASS_TIMES) -> bool:
+    """Whether a fifth of the labelled rows are marked, `times` as often as the others and beyond chance."""
+    own, other = marked[label].mean(), marked[~label].mean()
+    if own < _ONE_CLASS_SHARE or own < times * other:
+        return False
+    fisher = hypergeom.sf(marked[label].sum() - 1, len(label), marked.sum(), label.sum())
+    return bool(fisher < _FALSE_ALARMS / tests)
+
+
+def _tally(label: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The cases and the controls at each code that occurs; -1 does not count."""
+    width = codes.max(initial=-1) + 2
+    cases, controls = (np.bincount(codes[rows] + 1, minlength=width)[1:] for rows in (label, ~label))
+    occurs = cases + controls > 0
+    return cases[occurs], controls[occurs]
+
+
+def _ranks(column: Column) -> np.ndarray:
+    return np.append(pd.factorize(column.numbers, sort=True)[0], -1)[column.codes]
+
+
+def _readings(column: Column) -> Iterator[tuple[np.ndarray, _Measure, How]]:
+    yield column.known.astype(int), _ordered_auc, RECORDED
+    ordered = (column.is_numeric or column.is_date) and column.known.mean() >= 0.5
+    if ordered:
+        yield _ranks(column), _ordered_auc, "by its size"
     # Batches are often numbered, so numbers are read as categories too, if each is shared by many samples.
-    if not numeric or _BATCH * len(set(text)) <= len(column):
-        readings.append((text, everyone, _category_auc, "as a category, on held-out samples"))
-    return readings
+    if not column.is_numeric or _BATCH * len(column.values) <= len(column.codes):
+        yield column.codes + 1, _category_auc, "as a category, on held-out samples"
 
 
 def _ordered_auc(cases: np.ndarray, controls: np.ndarray) -> float:
@@ -85,16 +120,16 @@ def _category_auc(cases: np.ndarray, controls: np.ndarray) -> float:
 
 def _beyond_chance(cases: np.ndarray, controls: np.ndarray, measure: _Measure, level: float) -> bool:
     """A permutation test, which stops as soon as chance has done as well too often."""
-    if min(cases.sum(), controls.sum()) >= _BEYOND_CHANCE:
+    observed, sizes = measure(cases, controls), cases + controls
+    deviation = np.sqrt((sizes.sum() + 1) / (12 * cases.sum() * controls.sum()))
+    if observed - 0.5 > _SURE_DEVIATIONS * deviation:
         return True
     rng = np.random.default_rng(0)
-    observed, sizes = measure(cases, controls), cases + controls
-    codes = np.repeat(np.arange(len(sizes)), sizes)
     rarer = min(cases.sum(), controls.sum())
     allowed = 10
-    for _ in range(round(allowed / level)):
-        drawn = np.bincount(rng.choice(codes, rarer, replace=False), minlength=len(sizes))
-        allowed -= measure(drawn, sizes - drawn) >= observed - 1e-12
-        if not allowed:
-            return False
+    for _ in range(round(allowed / level / 100)):
+        for drawn in rng.multivariate_hypergeometric(sizes, rarer, size=100, method="count"):
+            allowed -= measure(drawn, sizes - drawn) >= observed - 1e-12
+            if not allowed:
+                return False
     return True

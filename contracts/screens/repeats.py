@@ -1,7 +1,7 @@
 """Undeclared repeated sampling: the same age, sex and label turning up far more often than chance allows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -19,6 +19,8 @@ _MAX_VISITS = 12  # larger groups are centres or batches rather than people
 class Repeats:
     fired: bool
     message: str
+    combinations: pd.Series = field(default_factory=pd.Series, compare=False)
+    """Where it fired: a number for each row's combination. Rows that lack a measurement have none."""
 
 
 def screen_repeats(covariates: pd.DataFrame) -> Repeats | None:
@@ -43,6 +45,7 @@ def screen_repeats(covariates: pd.DataFrame) -> Repeats | None:
                 f"{len(table)} samples hold only {_distinct(table.to_numpy())} combinations of "
                 f"{', '.join(table)}, where different people would give about {expected:.0f}. "
                 "People seem to have been sampled more than once: declare `subject` under [fields].",
+                table.groupby(list(table)).ngroup(),
             )
     return Repeats(False, f"Combinations of {', '.join(codes)} do not repeat far beyond chance.")
 

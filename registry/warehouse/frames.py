@@ -79,7 +79,7 @@ def _evidence(project: ProjectState) -> Iterator[Row]:
 
 def _covariates(project: ProjectState) -> Iterator[Row]:
     for study in project:
-        for name in study.config.covariates:
+        for name in study.covariate_names:
             for sample in study.records.described:
                 if (value := study.value(name, sample)) is not None:
                     yield study.id, sample, name, value, as_number(value)
@@ -128,6 +128,10 @@ def record_frames(review: Review) -> dict[str, pd.DataFrame]:
             _evidence(project), "study sample field value raw_value file sha256 source_row source_column"
         ),
         "covariates": _frame(_covariates(project), "study sample name value number"),
+        "columns": _frame(
+            ((s.id, name, r.role, r.declared) for s in project for name, r in sorted(s.roles.items())),
+            "study column role declared",
+        ),
         "exclusions": _frame(
             ((s.id, sample, *why) for s in project for sample, why in sorted(s.excluded.items())),
             "study sample rule reason by_decision",

@@ -22,6 +22,7 @@ CREATE TABLE store.evidence (
   source_row BIGINT, source_column TEXT
 );
 CREATE TABLE store.covariates (study TEXT, sample TEXT, name TEXT, value TEXT, number DOUBLE);
+CREATE TABLE store.columns (study TEXT, "column" TEXT, role TEXT, declared BOOLEAN);
 CREATE TABLE store.exclusions (study TEXT, sample TEXT, rule TEXT, reason TEXT, by_decision BOOLEAN);
 CREATE TABLE store.findings (rule TEXT, severity TEXT, study TEXT, sample TEXT, message TEXT);
 CREATE TABLE store.rule_results (rule TEXT, study TEXT, status TEXT, missing TEXT);
@@ -71,6 +72,7 @@ CREATE VIEW samples AS
   SELECT study, sample, accession, alias, subject, specimen, site, label, reads, status FROM store.samples;
 CREATE VIEW evidence AS SELECT * FROM store.evidence;
 CREATE VIEW covariates AS SELECT * FROM store.covariates;
+CREATE VIEW columns AS SELECT * FROM store.columns;
 CREATE VIEW exclusions AS SELECT * FROM store.exclusions;
 CREATE VIEW findings AS SELECT * FROM store.findings;
 CREATE VIEW rule_results AS SELECT * FROM store.rule_results;

@@ -1,0 +1,1 @@
+"""What each metadata column is, declared or not."""

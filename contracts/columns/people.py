@@ -1,0 +1,104 @@
+"""Whether a grouping of samples is one of people, and which part of an id names the person."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtrc
+
+from cohort_audit.contracts.columns.column import Column
+from cohort_audit.contracts.columns.roles import MIN_UNITS
+
+_AGREEMENT = 0.9  # records have slips, and a few people fall ill between visits
+_BY_CHANCE = 1e-3
+_LARGEST_SHARE = 0.2
+_MAX_FIELDS = 5
+_FIELD, _GAP = r"[^\W_]+", r"[\W_]+"
+
+
+class PersonPart(NamedTuple):
+    extract: str
+    """A regular expression whose groups, joined, name the person: a source's `extract`."""
+    people: int
+
+
+def _agreement(groups: Column, trait: Column) -> tuple[float, float]:
+    """How often a further sample has its group's commonest value, and how likely that is by chance."""
+    rows = groups.known & trait.known
+    width = len(trait.values)
+    pairs, counts = np.unique(groups.codes[rows] * width + trait.codes[rows], return_counts=True)
+    commonest = np.zeros(len(groups.values), dtype=int)
+    np.maximum.at(commonest, pairs // width, counts)
+    further = int(rows.sum() - np.count_nonzero(commonest))
+    if not further:
+        return 1.0, 1.0
+    agreeing = further - int(rows.sum() - commonest.sum())
+    # Among the repeated samples alone: a numbering that only the controls share shows nothing.
+    repeated = rows & groups.where(groups.sizes > 1)
+    chance = np.bincount(trait.codes[repeated]).max() / repeated.sum()
+    chance = min(chance, trait.sizes.max() / trait.sizes.sum())
+    return agreeing / further, float(bdtrc(agreeing - 1, further, chance))
+
+
+def could_be_people(groups: Column) -> bool:
+    """Many small groups, some of several samples."""
+    many = len(groups.values) >= MIN_UNITS and not groups.is_unique
+    return many and groups.sizes.max() <= _LARGEST_SHARE * len(groups.codes)
+
+
+def hold_together(groups: Column, traits: Sequence[Column]) -> bool:
+    """Whether the samples of a group share what a person keeps, such as sex and label, beyond chance."""
+    measured = [_agreement(groups, trait) for trait in traits]
+    agreed = all(share >= _AGREEMENT for share, _ in measured)
+    return agreed and bool(np.prod([chance for _, chance in measured]) < _BY_CHANCE)
+
+
+def _patterns(ids: pd.Series) -> Iterator[str]:
+    """The parts to try, the plainest first."""
+    fields = min(int(ids.str.count(r"[A-Za-z0-9]+").max()), _MAX_FIELDS)
+
+    def several(count: int) -> str:
+        return _GAP.join([_FIELD] * count)
+
+    for count in range(1, fields):
+        yield f"^({several(count)})"
+        yield f"({several(count)})$"
+    for count in range(1, fields - 1):
+        yield f"^{several(count)}{_GAP}({_FIELD})"
+        yield f"^({several(count)}{_GAP}){_FIELD}{_GAP}(.+)$"
+    # Without a separator: `P12v2`, `P12b`, `v2P12`.
+    if ids.str.contains(r"\d[A-Za-z]").any():
+        yield r"^(\D*\d+)"
+        yield r"^(\D*\d+\D+\d+)"
+        yield r"([A-Za-z]+\d+)$"
+
+
+def parts_of(ids: pd.Series, extract: str) -> Column:
+    found = ids.str.extract(extract)
+    return Column.of(found[0] if found.shape[1] == 1 else found[0] + found[1])
+
+
+def find_person_part(ids: Sequence[str], traits: Sequence[Sequence[str | None]] = ()) -> PersonPart | None:
+    """The part that several ids share because they are one person's, as `P07` in `P07_week2`.
+
+    `traits` are columns that a person keeps, in the order of `ids`. A part must agree with them beyond
+    chance. Where none varies, the form must do: letters and a number, shared by most of the ids.
+    """
+    texts = pd.Series(ids, dtype="str").fillna("")
+    if len(texts) <= MIN_UNITS:
+        return None
+    varying = [column for column in map(Column.of, traits) if len(column.values) > 1]
+    found = []
+    for pattern in _patterns(texts):
+        parts = parts_of(texts, pattern)
+        # A short number at the end counts the samples of each group anew: `mild_3`, `severe_3`.
+        if not could_be_people(parts) or (parts.mostly(r"\d\d?") and not pattern.startswith("^(")):
+            continue
+        if varying:
+            convincing = hold_together(parts, varying)
+        else:
+            convincing = parts.mostly(r".*[a-z].*\d\d.*") and parts.where(parts.sizes > 1).mean() > 0.5
+        if convincing:
+            found.append(PersonPart(pattern, len(parts.values) + int((~parts.known).sum())))
+    return min(found, key=lambda part: part.people, default=None)

@@ -1,0 +1,137 @@
+"""A role for each column, from its heading and its cells. No label is needed, so `add` can draft from it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cohort_audit.contracts.columns import headings
+from cohort_audit.contracts.columns.column import Column
+from cohort_audit.contracts.declarations.study import Role, StudyFile
+
+Kind = Literal["", "sample", "depth", "medication", "one class"]
+MIN_UNITS = 10
+"""Samples are never grouped unasked into fewer."""
+_ARCHIVE_SAMPLE = r"(sam[ned][a-z]?|[sed]rs)\d+"
+_ARCHIVE_PROJECT = r"prj[den][a-z]\d+|[des]rp\d+"
+_INSTRUMENT = r".*(illumina|(mi|hi|nova|next)seq|ion torrent|454 gs|pacbio|minion|nanopore).*"
+
+
+class ColumnRole(NamedTuple):
+    role: Role
+    kind: Kind = ""
+    """`sample`: it names samples. `depth`: it counts reads. `one class`: only one label has it."""
+    covariate: str | None = None
+    """The name under which it joins the baselines without an entry in `[covariates]`."""
+    declared: bool = False
+
+
+def _holds_names(column: Column) -> bool:
+    """`patient` may as well hold yes and no, and `pt` a clotting time."""
+    return not column.has_fractions and (len(column.values) > 3 or column.mostly(r".*(\D\d|\d\d).*"))
+
+
+def _is_serial(heading: str, column: Column) -> bool:
+    """Ids and row numbers. They often run through the cases first, which says nothing about the samples."""
+    if not column.is_unique or column.is_date or column.has_fractions or len(column.values) < 4:
+        return False
+    if not column.is_numeric or headings.is_numbering(heading) or headings.words(heading) in ("", "x", "run"):
+        return True
+    return bool(np.nanmax(column.numbers) - np.nanmin(column.numbers) < 1.5 * len(column.values))
+
+
+def _is_batch(heading: str, column: Column) -> bool:
+    if headings.is_technical(heading) or column.mostly(_ARCHIVE_PROJECT) or column.mostly(_INSTRUMENT):
+        return True
+    return column.is_date and not headings.mentions(heading, "clinical")
+
+
+def _role(heading: str, column: Column) -> ColumnRole:
+    if headings.covariate_named(heading) and len(column.values):
+        return ColumnRole("trait")
+    if len(column.values) + (not column.known.all()) < 2:
+        return ColumnRole("ignore")
+    if headings.names(heading, "person") and _holds_names(column):
+        return ColumnRole("person")
+    if headings.names(heading, "cluster") and _holds_names(column):
+        return ColumnRole("cluster")
+    if headings.names(heading, "sample") or column.mostly(_ARCHIVE_SAMPLE):
+        if column.is_unique:
+            return ColumnRole("ignore", "sample")
+        if len(column.values) >= MIN_UNITS:  # several runs of one specimen
+            return ColumnRole("person", "sample")
+    if headings.names(heading, "depth") and len(column.values) > 2:
+        return ColumnRole("batch", "depth")
+    if _is_serial(heading, column) and column.known.mean() > 0.9:
+        return ColumnRole("ignore")
+    if headings.mentions(heading, "medication") and not headings.mentions(heading, "batch"):
+        return ColumnRole("outcome", "medication")
+    if _is_batch(heading, column):
+        return ColumnRole("batch")
+    if headings.names(heading, "outcome") or headings.mentions(heading, "outcome"):
+        return ColumnRole("outcome")
+    return ColumnRole("trait")
+
+
+def _with_covariates(
+    roles: dict[str, ColumnRole], columns: Mapping[str, Column], taken: set[str]
+) -> dict[str, ColumnRole]:
+    """Names the best column for each usual covariate that is not `taken`."""
+    rivals: dict[str, list[tuple[bool, bool, int, str]]] = {}
+    for heading, found in roles.items():
+        if found.role == "trait" and (named := headings.covariate_named(heading)):
+            name, rank = named
+            column = columns[heading]
+            sparse, coded = column.known.mean() < 0.5, name == "sex" and column.is_numeric
+            rivals.setdefault(name, []).append((bool(sparse), coded, rank, heading))
+    best = {min(ranked)[-1]: name for name, ranked in rivals.items() if name not in taken}
+    return {heading: found._replace(covariate=best.get(heading)) for heading, found in roles.items()}
+
+
+def find_roles(table: pd.DataFrame | Mapping[str, Sequence[str]]) -> dict[str, ColumnRole]:
+    """By heading. A column that nothing else explains is a `trait`."""
+    columns = {str(heading): Column.of(cells) for heading, cells in table.items()}
+    return _with_covariates({h: _role(h, column) for h, column in columns.items()}, columns, set())
+
+
+def study_roles(table: pd.DataFrame, config: StudyFile, spelled: Mapping[str, str]) -> dict[str, ColumnRole]:
+    """As `find_roles`, under what the study file says. `spelled` gives the heading for each name in it."""
+    keys = {spelled[block.key] for block in config.metadata}
+    columns = {str(heading): Column.of(cells) for heading, cells in table.items()}
+    roles = {heading: _role(heading, column) for heading, column in columns.items()}
+    for heading in keys:
+        if roles[heading].role != "person":
+            roles[heading] = ColumnRole("ignore")
+    for name in config.used_columns:
+        roles[spelled[name]] = roles[spelled[name]]._replace(declared=True)
+    for heading in keys:
+        roles[heading] = roles[heading]._replace(declared=True)
+
+    def declare(names: Sequence[str], role: Role) -> None:
+        for heading in map(spelled.__getitem__, names):
+            kind: Kind = "sample" if roles[heading].kind == "sample" else ""
+            roles[heading] = ColumnRole(role, kind, declared=True)
+
+    covariates = {name: config.columns_of(name) for name in config.covariates}
+    for name, read in sorted(covariates.items()):
+        technical = headings.is_technical(name) or any(roles[spelled[c]][:2] == ("batch", "") for c in read)
+        declare(read, "batch" if technical else "trait")
+    naming: tuple[tuple[str, Role], ...] = (("cluster", "cluster"), ("subject", "person"))
+    for field, role in naming:
+        declare([s.column for s in getattr(config.fields, field) if s.column and not s.extract], role)
+    declare(config.columns_of("label"), "outcome")
+    for name, role in config.columns.items():
+        declare([name], role)
+
+    read = [column for listed in covariates.values() for column in listed]
+    in_use = (*covariates, *read, *config.columns_of("label"))
+    taken = {named[0] for name in in_use if (named := headings.covariate_named(name))}
+    roles = _with_covariates(roles, columns, taken)
+    for heading in map(spelled.__getitem__, read):
+        roles[heading] = roles[heading]._replace(covariate=None)
+    asked = {spelled[name] for name, role in config.columns.items() if role == "trait"}
+    for heading in asked - {spelled[name] for name in read}:
+        if roles[heading].covariate is None:
+            roles[heading] = roles[heading]._replace(covariate=config.free_name(heading))
+    return roles
