@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from cohort_audit.contracts.state import ProjectState, StudyState
 
 Effect = Literal["violation", "exclusion", "warning"]
-Status = Literal["pass", "fail", "not checkable"]
+Status = Literal["pass", "fail", "not checkable", "not applicable"]
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,18 @@ class Finding:
 
 @dataclass(frozen=True)
 class NotCheckable:
+    """The fault could be there, and the user could supply what it takes to see it."""
+
     study: str | None
     missing: str
+
+
+@dataclass(frozen=True)
+class NotApplicable:
+    """The fault cannot arise here, as a gene rule's cannot in taxa. It asks nothing of the user."""
+
+    study: str | None
+    why: str
 
 
 @dataclass(frozen=True)
@@ -44,7 +54,7 @@ class Checked:
     study: str | None
 
 
-Observation = Finding | NotCheckable | Checked
+Observation = Finding | NotCheckable | NotApplicable | Checked
 Check = Callable[[ProjectState], Iterable[Observation]]
 
 
@@ -64,13 +74,13 @@ def rule(id: str, effect: Effect, summary: str, remedy: str) -> Callable[[Check]
 
 
 def each_study(check: Callable[[StudyState, ProjectState], Iterable[Observation]]) -> Check:
-    """Runs a check on every study. One that yields no `NotCheckable` has checked the study."""
+    """Runs a check on every study. One that does not say otherwise has checked the study."""
 
     def on_all(project: ProjectState) -> Iterator[Observation]:
         for study in project:
             observations = list(check(study, project))
             yield from observations
-            if not any(isinstance(observation, NotCheckable) for observation in observations):
+            if not any(isinstance(seen, NotCheckable | NotApplicable) for seen in observations):
                 yield Checked(study.id)
 
     return on_all
@@ -79,6 +89,17 @@ def each_study(check: Callable[[StudyState, ProjectState], Iterable[Observation]
 class Outcome(NamedTuple):
     status: Status
     missing: str = ""
+
+
+_PRECEDENCE: tuple[Status, ...] = ("fail", "pass", "not checkable", "not applicable")
+
+
+def _outcome(seen: Observation) -> Outcome:
+    if isinstance(seen, NotCheckable):
+        return Outcome("not checkable", seen.missing)
+    if isinstance(seen, NotApplicable):
+        return Outcome("not applicable", seen.why)
+    return Outcome("fail" if isinstance(seen, Finding) else "pass")
 
 
 @dataclass
@@ -91,19 +112,15 @@ class Findings:
     def record(self, rule: Rule, observations: Iterable[Observation]) -> None:
         outcomes = self.outcomes.setdefault(rule.id, {})
         for seen in observations:
-            earlier = outcomes.get(seen.study)
-            if isinstance(seen, Finding):
-                outcomes[seen.study] = Outcome("fail")
-                if rule.effect != "exclusion":
-                    self.items.append((rule, seen))
-            elif isinstance(seen, NotCheckable):
-                outcomes.setdefault(seen.study, Outcome("not checkable", seen.missing))
-            elif earlier is None or earlier.status != "fail":
-                outcomes[seen.study] = Outcome("pass")
+            outcome = _outcome(seen)
+            earlier = outcomes.get(seen.study, outcome)
+            outcomes[seen.study] = min(earlier, outcome, key=lambda one: _PRECEDENCE.index(one.status))
+            if isinstance(seen, Finding) and rule.effect != "exclusion":
+                self.items.append((rule, seen))
 
     def status(self, rule_id: str) -> Status:
-        statuses = {outcome.status for outcome in self.outcomes.get(rule_id, {}).values()}
-        return "fail" if "fail" in statuses else "pass" if "pass" in statuses else "not checkable"
+        statuses = [outcome.status for outcome in self.outcomes.get(rule_id, {}).values()]
+        return min(statuses, key=_PRECEDENCE.index, default="not applicable")
 
     @property
     def broken_rules(self) -> list[str]:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import tempfile
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -10,10 +11,33 @@ from typing import TypeVar
 
 import numpy as np
 
-from cohort_audit.registry.sources import cache_folder
+from cohort_audit.registry.sources import cache_folder, cache_root
 
 Arrays = dict[str, np.ndarray]
 Result = TypeVar("Result")
+MAX_BYTES = 10 * 2**30
+_PURPOSES = ("downloads", "fits", "references", "tables")
+_IN_USE_SECONDS = 3600
+
+
+def load(purpose: str, digest: str) -> Arrays | None:
+    # Absent, cut short or failing the zip's checksums: whatever is wrong, the remedy is the same.
+    with suppress(Exception), (cache_root() / purpose / f"{digest}.npz").open("rb") as handle:
+        arrays = dict(np.load(handle, allow_pickle=False))
+        if arrays.pop("key") == digest:
+            return arrays
+    return None
+
+
+def store(purpose: str, digest: str, arrays: Arrays) -> None:
+    # A full disk costs a later run time, and nothing else.
+    with (
+        suppress(OSError),
+        tempfile.TemporaryDirectory(dir=cache_folder(purpose), prefix="partial-") as scratch,
+    ):
+        partial = Path(scratch, f"{digest}.npz")
+        np.savez(partial, key=digest, **arrays)  # type: ignore[arg-type]
+        partial.replace(partial.parents[1] / partial.name)
 
 
 def cached(
@@ -25,18 +49,25 @@ def cached(
 ) -> Result:
     """`key` is everything that the result depends on, in values that JSON can hold."""
     digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()
-    # Absent, cut short or failing the zip's checksums: whatever is wrong, the remedy is the same.
-    with suppress(Exception), (cache_folder(purpose) / f"{digest}.npz").open("rb") as handle:
-        arrays = dict(np.load(handle, allow_pickle=False))
-        if arrays.pop("key") == digest:
-            return unpack(arrays)
+    if (arrays := load(purpose, digest)) is not None:
+        return unpack(arrays)
     result = compute()
-    # A full or read-only cache costs time, and nothing else.
-    with (
-        suppress(OSError),
-        tempfile.TemporaryDirectory(dir=cache_folder(purpose), prefix="partial-") as scratch,
-    ):
-        partial = Path(scratch, f"{digest}.npz")
-        np.savez(partial, key=digest, **pack(result))  # type: ignore[arg-type]
-        partial.replace(cache_folder(purpose) / partial.name)
+    store(purpose, digest, pack(result))
     return result
+
+
+def prune(limit: int = MAX_BYTES) -> None:
+    """Deletes the files longest unused until the cache fits. Another run may still need the newest."""
+    files = []
+    for path in (path for purpose in _PURPOSES for path in (cache_root() / purpose).rglob("*")):
+        with suppress(OSError):
+            if path.is_file():
+                facts = path.stat()
+                files.append((max(facts.st_atime, facts.st_mtime), facts.st_size, path))
+    excess = sum(size for _, size, _ in files) - limit
+    for used, size, path in sorted(files):
+        if excess <= 0 or used > time.time() - _IN_USE_SECONDS:
+            break
+        with suppress(OSError):
+            path.unlink()
+            excess -= size

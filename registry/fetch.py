@@ -10,6 +10,7 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 from urllib.parse import unquote, urlsplit
@@ -17,7 +18,7 @@ from urllib.parse import unquote, urlsplit
 from cohort_audit.contracts.declarations.base import RemoteFile
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.registry.readers import limits
-from cohort_audit.registry.sources import SourceFile, cache_folder, sha256_of
+from cohort_audit.registry.sources import SourceFile, cache_folder, cache_root, sha256_of
 
 STALL_SECONDS = 30.0
 SLOWEST_BYTES_A_SECOND = 1000
@@ -129,15 +130,12 @@ class _Refused(Exception):
 
 def _download(url: str, wanted: str | None) -> tuple[Path, str]:
     """Downloads are stored under their hash, so a damaged one is noticed and fetched again."""
+    kept, last_seen = cache_root() / "downloads", f"{hashlib.sha256(url.encode()).hexdigest()}.url"
+    with suppress(OSError):
+        known = wanted or (kept / last_seen).read_text(errors="replace")
+        if re.fullmatch("[0-9a-f]{64}", known) and sha256_of(kept / known) == known:
+            return kept / known, known
     folder = cache_folder("downloads")
-    last_seen = folder / f"{hashlib.sha256(url.encode()).hexdigest()}.url"
-    known = wanted or (last_seen.read_text(errors="replace") if last_seen.is_file() else "")
-    if (
-        re.fullmatch("[0-9a-f]{64}", known)
-        and (folder / known).is_file()
-        and sha256_of(folder / known) == known
-    ):
-        return folder / known, known
     with tempfile.TemporaryDirectory(dir=folder, prefix="partial-") as scratch:
         partial = Path(scratch, "file")
         _transfer(url, partial)
@@ -145,7 +143,7 @@ def _download(url: str, wanted: str | None) -> tuple[Path, str]:
         if wanted and digest != wanted:
             raise _Refused(f"wrong hash, it has sha256 {digest} but {wanted} is declared")
         partial.replace(folder / digest)
-    last_seen.write_text(digest)
+    (folder / last_seen).write_text(digest)
     return folder / digest, digest
 
 

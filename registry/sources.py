@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import tempfile
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import platformdirs
@@ -24,9 +26,26 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(handle, "sha256").hexdigest()
 
 
+def cache_root() -> Path:
+    return Path(os.environ.get("COHORT_AUDIT_CACHE") or platformdirs.user_cache_dir("cohort-audit"))
+
+
 def cache_folder(purpose: str) -> Path:
-    """Where downloads, parsed tables or fits are kept. Everything in it can be made again."""
-    root = os.environ.get("COHORT_AUDIT_CACHE") or platformdirs.user_cache_dir("cohort-audit")
-    folder = Path(root) / purpose
-    folder.mkdir(parents=True, exist_ok=True)
+    """Where to write downloads, parsed tables or fits: private, and temporary if the cache is read-only."""
+    try:
+        return _private(cache_root() / purpose)
+    except OSError:
+        return _private(Path(_scratch().name) / purpose)
+
+
+def _private(folder: Path) -> Path:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        raise PermissionError(folder)
+    folder.chmod(0o700)
     return folder
+
+
+@cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="cohort-audit-")

@@ -57,7 +57,9 @@ def _rules_met(warehouse: Reader, results: Results, sample: dict[str, Any]) -> L
     if sample["status"] == "validated":
         statuses = {r.id: s.status for r in results.rules for s in r.studies if s.study == sample["study"]}
         fired = {row["rule"] for row in findings}
-        quiet = [rule for rule, status in statuses.items() if status != "not checkable" and rule not in fired]
+        quiet = [
+            rule for rule, status in statuses.items() if status in ("pass", "fail") and rule not in fired
+        ]
         yield f"Raised nothing under: {', '.join(quiet)}"
         if unchecked := [rule for rule, status in statuses.items() if status == "not checkable"]:
             yield f"Not checkable in its study: {', '.join(unchecked)}"

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from cohort_audit.audits.results import Section
 from cohort_audit.contracts.declarations import project
-from cohort_audit.contracts.findings import Checked, Finding, NotCheckable, Observation
+from cohort_audit.contracts.findings import Checked, Finding, NotApplicable, NotCheckable, Observation
 from cohort_audit.contracts.messages import suggestion
 from cohort_audit.pipeline.report.model import Claim
 
@@ -38,7 +38,7 @@ def judge_claim(claim: project.Claim, sections: Sequence[Section], unchecked: st
 
 def claim_findings(claims: Sequence[Claim]) -> list[Observation]:
     if not claims:
-        return [NotCheckable(None, "the project states no [[claims]]")]
+        return [NotApplicable(None, "the project states no [[claims]]")]
     return [
         Finding(None, None, f"{claim.metric} is stated as {claim.stated}, but {claim.note}")
         if claim.status == "fail"

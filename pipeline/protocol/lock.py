@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.features.vocabulary import choose_vocabulary
-from cohort_audit.contracts.findings import Checked, Finding, NotCheckable, Observation
+from cohort_audit.contracts.findings import Checked, Finding, NotApplicable, Observation
 from cohort_audit.contracts.state import ProjectState, StudyState
 from cohort_audit.contracts.taxonomy import TABLE_VERSION
 from cohort_audit.pipeline import __version__
@@ -130,7 +130,7 @@ def write_lock(root: Path, protocol: dict[str, Any]) -> None:
 
 def frozen_findings(lock: Lock | None, protocol: dict[str, Any]) -> list[Observation]:
     if lock is None:
-        return [NotCheckable(None, "the protocol is not frozen")]
+        return [NotApplicable(None, "the protocol is not frozen")]
     changed = [
         Finding(None, None, f"since the freeze, {text}") for text in differences(lock.protocol, protocol)
     ]

@@ -52,7 +52,7 @@ def _rules(findings: Findings) -> Iterator[model.RuleResult]:
         outcomes = findings.outcomes.get(rule.id, {}).items()
         studies = [model.StudyStatus(study=study, **outcome._asdict()) for study, outcome in outcomes]
         nothing = model.StudyStatus(
-            study=None, status="not checkable", missing="no study has what it looks at"
+            study=None, status="not applicable", missing="no study has what it looks at"
         )
         yield model.RuleResult(
             id=rule.id,

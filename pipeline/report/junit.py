@@ -45,8 +45,8 @@ def _add_cases(suite: Element, rule_id: str, rule: RuleResult | None, results: R
                 message += f": {errors[0].examples[0].message}"
             failure = SubElement(case, "failure", message=plain(message), type=plain(rule_id))
             failure.text = "\n".join(map(_described, errors))
-        elif study in statuses and statuses[study].status == "not checkable":
-            SubElement(case, "skipped", message=plain(f"not checkable: {statuses[study].missing}"))
+        elif study in statuses and statuses[study].status in ("not checkable", "not applicable"):
+            SubElement(case, "skipped", message=plain(f"{statuses[study].status}: {statuses[study].missing}"))
         output = [_described(group) for group in groups if group.severity == "warning"]
         output += [
             plain(f"{count(exclusion.samples, 'sample')} excluded by {exclusion_reason(exclusion)}")

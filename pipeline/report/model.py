@@ -4,11 +4,9 @@ from typing import Any, Literal
 
 from cohort_audit.audits.results import Record, Section
 from cohort_audit.contracts.declarations.base import Kind
+from cohort_audit.contracts.findings import Effect, Status
 
 FORMAT_VERSION = 1
-
-Status = Literal["pass", "fail", "not checkable"]
-Effect = Literal["violation", "exclusion", "warning"]
 
 
 class InputFile(Record):
@@ -56,7 +54,7 @@ class StudyStatus(Record):
     """None where the rule concerns the project as a whole."""
     status: Status
     missing: str = ""
-    """What a rule that is not checkable lacks."""
+    """What a rule that is not checkable lacks, or why one does not apply."""
 
 
 class RuleResult(Record):

@@ -149,6 +149,15 @@ def passed_rules(results: Results) -> Table:
     return table(["Rule", "Fires when", "Outcome"], rows)
 
 
+def inapplicable_rules(results: Results) -> Table:
+    rows = [
+        [Cell(rule.id, style="code"), Cell(rule.studies[0].missing, style="ours")]
+        for rule in results.rules
+        if rule.status == "not applicable"
+    ]
+    return table(["Rule", "Why it does not apply"], rows)
+
+
 def links(results: Results) -> Table:
     ordered = sorted(results.links, key=lambda link: (not link.lifted, link.kind not in digest.SAMPLE_LINKS))
     pairs: dict[tuple[str, bool], list[Link]] = {}

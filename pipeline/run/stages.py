@@ -25,6 +25,7 @@ from cohort_audit.pipeline.run.gate import publish_and_gate
 from cohort_audit.pipeline.run.gate_process import RunSuites
 from cohort_audit.pipeline.run.model_results import ModelResults, from_audit, kept_results
 from cohort_audit.pipeline.run.outputs import Staging, replacing_outputs
+from cohort_audit.registry import cache
 from cohort_audit.registry.layout import WAREHOUSE, relative_name
 from cohort_audit.registry.warehouse.frames import finding_frames
 from cohort_audit.registry.warehouse.reading import open_warehouse
@@ -171,4 +172,5 @@ def audit_project(options: RunOptions, run_suites: RunSuites) -> tuple[Results, 
         results = build_results(examined, options.command, models, claims, _record_looks(examined, models))
         _finish_warehouse(staging, examined, models, results, blocking)
         write_reports(results, staging.reports)
+    cache.prune()
     return results, out
