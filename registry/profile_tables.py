@@ -149,4 +149,6 @@ def prepare(
         genera = harmonised
     else:
         genera = collapse(_by_sample(genus_table, sample_of)[0], genus_table.names, "genus")[0]
-    return StudyProfiles(deposited, harmonised, genera, totals, table.value_unit), fates
+    profiles = StudyProfiles(deposited, harmonised, genera, totals, table.value_unit, table.names)
+    set_aside = pd.DataFrame(sorted(table.left_out.items()), columns=["raw_name", "fate"], dtype="str")
+    return kind.account(profiles, fates, features.rank), pd.concat([fates, set_aside], ignore_index=True)

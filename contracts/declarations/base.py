@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, StringConstraints, Tag
 
 Site = Literal["oral", "gut", "skin", "airway", "urogenital"]
-Rank = Literal["phylum", "class", "order", "family", "genus", "species"]
+Rank = Literal["phylum", "class", "order", "family", "genus", "species", "feature"]
 Kind = Literal["taxa", "genes", "measurements"]
 Scale = Literal["linear", "log2", "log10", "counts"]
 Transform = Literal["rank", "log", "clr", "none"]

@@ -1,7 +1,7 @@
 """Sample-by-feature matrices, as they travel between the packages."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -33,6 +33,29 @@ class Profiles:
         return matrix
 
 
+@dataclass(frozen=True)
+class Loss:
+    """What one step of harmonising left out of a study's table, as shares of all that was deposited."""
+
+    reason: str
+    """Such as `no name at genus rank`."""
+    features: float
+    reads: float | None
+    """Of the summed abundance; None where the values cannot be summed."""
+
+    @property
+    def large(self) -> bool:
+        return self.features > 2 / 3 if self.reads is None else self.reads > 0.2
+
+    def __str__(self) -> str:
+        reads = "" if self.reads is None else f" and {_percent(self.reads)} of reads"
+        return f"{_percent(self.features)} of features{reads} left out ({self.reason})"
+
+
+def _percent(share: float) -> str:
+    return "under 1%" if 0 < share < 0.01 else f"{share:.0%}"
+
+
 @dataclass(frozen=True, eq=False)
 class StudyProfiles:
     """One study's profiles in each form that the contracts need, all with the same rows."""
@@ -44,11 +67,19 @@ class StudyProfiles:
     genera: Profiles | None
     """Harmonised genera, whatever the project's rank; None for genes."""
     totals: np.ndarray
-    """Each sample's total before any feature was dropped: its reads, where the unit is counts."""
+    """Each sample's total, named or not, but without the host: its reads, where the unit is counts."""
     value_unit: ValueUnit
+    names: tuple[str, ...] = ()
+    """The lineage or symbol of each deposited feature."""
+    losses: tuple[Loss, ...] = ()
+    """Over all the samples that were read."""
+    agreed: frozenset[str] = frozenset()
+    """The names that the project's studies settled together. A further table needs them, too."""
 
     def take(self, rows: Sequence[int] | np.ndarray) -> "StudyProfiles":
         features = self.features.take(rows)
         genera = features if self.genera is self.features else self.genera and self.genera.take(rows)
         totals = self.totals[np.asarray(rows, dtype=np.intp)]
-        return StudyProfiles(self.deposited.take(rows), features, genera, totals, self.value_unit)
+        return replace(
+            self, deposited=self.deposited.take(rows), features=features, genera=genera, totals=totals
+        )

@@ -21,7 +21,8 @@ def _harmonise(
 def _describe(profiles: StudyProfiles, rank: Rank) -> str:
     before, after = len(profiles.deposited.features), len(profiles.features.features)
     how = CONVERSIONS[profiles.value_unit]
-    return f"{profiles.value_unit} values, {how}; {before:,} rows to {after:,} genes"
+    summary = f"{profiles.value_unit} values, {how}; {before:,} rows to {after:,} genes"
+    return "; ".join([summary, *map(str, profiles.losses)])
 
 
 GENES = FeatureKind(

@@ -7,6 +7,7 @@ from typing import Literal
 import pandas as pd
 
 from cohort_audit.contracts.declarations.base import Rank, Transform
+from cohort_audit.contracts.features.losses import account_by_row
 from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles, ValueUnit
 from cohort_audit.contracts.screens.pairs import DuplicateSearch
 
@@ -31,6 +32,8 @@ class FeatureKind:
     find_duplicates: DuplicateSearch
     transform: Transform
     """What the project's model does to the values by default."""
+    account: Callable[[StudyProfiles, pd.DataFrame, Rank], StudyProfiles] = account_by_row
+    """The profiles with their `losses`, given the fates that `harmonise` returned."""
 
     @property
     def sparse(self) -> bool:

@@ -1,14 +1,19 @@
 """Abundances of microbial taxa. A taxon that a study does not list has none."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from cohort_audit.contracts.declarations.base import Rank
-from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles, ValueUnit
+from cohort_audit.contracts.features.profiles import Loss, Profiles, StudyProfiles, ValueUnit
 from cohort_audit.contracts.kinds.kind import FeatureKind
 from cohort_audit.contracts.screens import duplicates
 from cohort_audit.contracts.taxonomy import collapse
+from cohort_audit.contracts.taxonomy.features import raw_names
+
+_ROUNDING = 1e-4
 
 
 def _harmonise(
@@ -17,9 +22,33 @@ def _harmonise(
     return collapse(deposited, names, rank)
 
 
+def _account(profiles: StudyProfiles, fates: pd.DataFrame, rank: Rank) -> StudyProfiles:
+    deposited, total = profiles.deposited, profiles.totals.sum()
+    fate_of = dict(zip(fates["raw_name"], fates["fate"], strict=True))
+    fate = np.array(
+        [fate_of[raw] for raw in raw_names(deposited.features, profiles.names, rank)], dtype=object
+    )
+    host = deposited.values @ (fate == "host").astype(float)
+    # The totals also hold what a profiler left unclassified at this rank, for which it lists no feature.
+    unnamed = total - host.sum() - profiles.features.values.sum()
+    steps = (
+        ("host, chloroplast or mitochondria", "host", host.sum()),
+        ("unassigned" if rank == "feature" else f"no name at {rank} rank", "unnamed", unnamed),
+    )
+    losses = []
+    for reason, dropped, reads in steps:
+        features = np.count_nonzero(fate == dropped) / max(len(fate), 1)
+        share = max(float(reads / total), 0.0) if total else 0.0
+        if features or share > _ROUNDING:
+            losses.append(Loss(reason, float(features), share))
+    return replace(profiles, totals=np.maximum(profiles.totals - host, 0), losses=tuple(losses))
+
+
 def _describe(profiles: StudyProfiles, rank: Rank) -> str:
     before, after = len(profiles.deposited.features), len(profiles.features.features)
-    return f"{profiles.value_unit}; {before:,} features to {after:,} at {rank} rank"
+    level = "under their own ids" if rank == "feature" else f"at {rank} rank"
+    summary = f"{profiles.value_unit}; {before:,} features to {after:,} {level}"
+    return "; ".join([summary, *map(str, profiles.losses)])
 
 
 TAXA = FeatureKind(
@@ -31,5 +60,6 @@ TAXA = FeatureKind(
     harmonised_unit=None,
     describe=_describe,
     find_duplicates=duplicates.find_duplicates,
+    account=_account,
     transform="rank",
 )

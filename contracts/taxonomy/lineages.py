@@ -3,6 +3,7 @@
 import re
 
 from cohort_audit.contracts.declarations.base import Rank
+from cohort_audit.contracts.taxonomy.catalogues import split_id, with_id
 from cohort_audit.contracts.taxonomy.table import HIGHER_TAXA
 from cohort_audit.contracts.taxonomy.words import (
     CLUSTER,
@@ -25,6 +26,7 @@ _SEPARATOR = re.compile(r"[;|]|[.,](?=\s*(?:[a-z]|d_\d)__)|,(?=[a-z]:)", re.IGNO
 _PREFIX = re.compile(
     rf"(d_\d+|sk|kingdom|{'|'.join(RANKS)}|[a-z])(?:__|:|(?<=^[dkpcofgs])_(?![0-9]))", re.IGNORECASE
 )
+_OUTER_PREFIX = re.compile(r"^[a-z]__(?=[a-z]__)", re.IGNORECASE)
 _CONFIDENCE = re.compile(r"\([\d.]+\)$")
 _SPACE_AND_QUOTES = " \t\r\n\xa0\"'"
 # Anaerolineae and Caldilineae are classes, though they end like a suborder.
@@ -32,14 +34,48 @@ _INTERMEDIATE = re.compile(r"(root|cellular organisms|.* group|\w+(ati|idae|(?<!
 _FIRST_WORD = re.compile(r"[^\W_][^\s_.]*")
 # R turns `[Eubacterium]` into `X.Eubacterium.`; NCBI has `uncultured Prevotella sp.`.
 _NOT_OF_THE_NAME = re.compile(r"^(x\.(?=[a-z]+\.)|uncultured[ _](?=\w+[ _]sp\b))", re.IGNORECASE)
+_UNKNOWN_SPECIES_OF = re.compile(r"^(unknown|uncultured)[ _.]", re.IGNORECASE)  # mOTUs
 _HOMD_GROUP = re.compile(r".+[\[ ]g-?\d+\]", re.IGNORECASE)
 # DADA2 lists every epithet that fits, as `mitis/oralis`; the others are SILVA's genera.
 _NO_ONE_SPECIES = re.compile(r"^[a-z]+(/[a-z]+)+$|(sensu.stricto.?\d*|\].\w+.group)$", re.IGNORECASE)
+# `Olsenella uli`, as against a code (`CAG`, `UBA`, `OTU`) or a numeral (`III`).
+_SHORT_EPITHET = re.compile(r"(?!uba|[ivxl]+[ab]?$)[a-z]{2}[aeimsx]")
 _GTDB_CODE = re.compile(r"cag|uba\d+")
 
 
 def name_at_rank(lineage: str, rank: Rank) -> str | None:
     """The name that a lineage or a bare name gives at `rank`, as spelled; None if it gives none."""
+    if rank == "feature":
+        return None if _is_remainder(lineage) else lineage.strip()
+    lineage, catalogue_id = split_id(lineage)
+    if catalogue_id is None:
+        return _name_in_lineage(lineage, rank)
+    if rank != "species":
+        return _name_in_lineage(_UNKNOWN_SPECIES_OF.sub("", lineage), rank)
+    species = _name_in_lineage(lineage, rank)
+    if species and (catalogue_id in species or _has_epithet(words(species))):
+        return species
+    lowest = [name for name in names_in(lineage) if name and name != "NA"][-1:]
+    return with_id("".join(lowest).replace("_", " "), catalogue_id)
+
+
+def names_in(lineage: str) -> list[str]:
+    """Each rank's name, without its prefix."""
+    parts = map(_trimmed, _SEPARATOR.split(lineage))
+    return [part[found.end() :] if (found := _PREFIX.match(part)) else part for part in parts]
+
+
+def _is_remainder(id: str) -> bool:
+    """The row in which a profiler puts all that it could not assign; mOTUs calls it `-1`."""
+    name = " ".join(words(id))
+    return name in FILLERS or name in UNASSIGNED or id.strip() == "-1"
+
+
+def _has_epithet(parts: list[str]) -> bool:
+    return _is_binomial(parts) and parts[1].isalpha() and parts[1] != "sp"
+
+
+def _name_in_lineage(lineage: str, rank: Rank) -> str | None:
     parts = [_trimmed(part) for part in _SEPARATOR.split(lineage)]
     names = _by_prefix(parts) or _by_position(parts)
     if rank == "species":
@@ -49,6 +85,8 @@ def name_at_rank(lineage: str, rank: Rank) -> str | None:
     if rank == "genus" and "genus" not in names:
         return _bare_genus(names.get("species", ""))
     name = names.get(rank, "")
+    if rank == "genus" and _only_ends_like_a_phylum(names):
+        return name
     if not _is_named(name, rank) or _repeats_parent(names, rank):
         return None
     if rank == "family" and words(name)[0] == "family" and _is_named(names.get("order", ""), "order"):
@@ -61,6 +99,8 @@ def _trimmed(part: str) -> str:
 
 
 def _by_prefix(parts: list[str]) -> dict[str, str]:
+    # Kraken's rank code gives one prefix, and a database built from GTDB has another in the name.
+    parts = [_OUTER_PREFIX.sub("", part) for part in parts]
     matches = filter(None, map(_PREFIX.match, parts))
     return {
         _BY_PREFIX.get(match[1].lower(), "domain"): match.string[match.end() :].strip(_SPACE_AND_QUOTES)
@@ -113,6 +153,13 @@ def _is_named(name: str, rank: str) -> bool:
     # A higher taxon's name counts only with a cluster's code: `Lachnospiraceae_UCG-004`, `[G-2]`.
     code = words(re.sub(r"\(.*?\)", "", name))[1:]
     return {"sp", "cyanobacterium"}.isdisjoint(code) and (has_digit(code) or not CLUSTER.isdisjoint(code))
+
+
+def _only_ends_like_a_phylum(names: dict[str, str]) -> bool:
+    """A phylum's name fills the genus only where the family is unknown, too."""
+    genus, family = names["genus"].lower(), names.get("family", "").lower()
+    like_a_phylum = genus.isalpha() and genus.endswith("ota")
+    return like_a_phylum and family.endswith("aceae") and genus != names.get("phylum", "").lower()
 
 
 def _repeats_parent(names: dict[str, str], rank: str) -> bool:
@@ -174,7 +221,7 @@ def _species(names: dict[str, str]) -> str | None:
         return None
     if ranks_of(parts[0]) or "sp" in parts or "spp" in parts or not NO_GENUS.isdisjoint(parts):
         return name if has_digit(parts[1:]) else None
-    return name if any(len(part) > 3 for part in parts[1:]) else None
+    return name if any(len(part) > 3 for part in parts[1:]) or _SHORT_EPITHET.fullmatch(parts[1]) else None
 
 
 def _lacks_genus(parts: list[str]) -> bool:

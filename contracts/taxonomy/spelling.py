@@ -3,8 +3,11 @@
 import re
 
 from cohort_audit.contracts.declarations.base import Rank
-from cohort_audit.contracts.taxonomy.lineages import name_at_rank
-from cohort_audit.contracts.taxonomy.table import SYNONYMS
+from cohort_audit.contracts.taxonomy.catalogues import split_id
+from cohort_audit.contracts.taxonomy.epithets import agreeing, stem
+from cohort_audit.contracts.taxonomy.hosts import is_host
+from cohort_audit.contracts.taxonomy.lineages import name_at_rank, names_in
+from cohort_audit.contracts.taxonomy.table import MOVED_SPECIES, SYNONYMS
 from cohort_audit.contracts.taxonomy.words import CLUSTER, NO_GENUS, is_latin_genus, ranks_of, words
 
 _HOMD_GROUP = re.compile(r"(?P<parent>[a-z]+) (?:.*? )??(?:f ?(?P<family>\d+) )?g ?(?P<genus>\d+)")
@@ -21,18 +24,19 @@ def harmonise(lineage: str, rank: Rank) -> str | None:
 
     The result depends on this one name and the fixed table alone, never on the other names of a study.
     """
-    return feature_name(lineage, name_at_rank(lineage, rank), rank)
+    return None if is_host(lineage) else feature_name(lineage, name_at_rank(lineage, rank), rank)
 
 
 def feature_name(lineage: str, spelled: str | None, rank: Rank) -> str | None:
     """As `harmonise`, given what `name_at_rank` found."""
-    if spelled is None:
-        return None
+    if spelled is None or rank == "feature" or split_id(spelled)[1]:
+        return spelled
     parts = words(spelled)
     if rank == "genus":
-        return None if _is_phage_of(parts[0], lineage) else _genus(parts)
+        return None if _is_phage_of(parts[0], lineage) else _genus_moved_to(lineage) or _genus(parts)
     if rank == "species":
-        return _listed("species", _species(parts))
+        species = _species(parts)
+        return _listed("species", MOVED_SPECIES.get(stem(species), species))
     if rank in ranks_of(parts[0]) and _GTDB_SUFFIX.fullmatch(" ".join(parts[1:])):
         parts = parts[:1]
     return _listed(rank, _written(parts))
@@ -40,6 +44,13 @@ def feature_name(lineage: str, spelled: str | None, rank: Rank) -> str | None:
 
 def _is_phage_of(genus: str, lineage: str) -> bool:
     return not genus.endswith("virus") and bool(_VIRUS.search(lineage))
+
+
+def _genus_moved_to(lineage: str) -> str | None:
+    """For a species' name alone. A lineage that states its genus is taken at its word."""
+    species = name_at_rank(lineage, "species") if len(names_in(lineage)) == 1 else None
+    moved = species and MOVED_SPECIES.get(stem(_species(words(species))))
+    return moved.split()[0] if moved else None
 
 
 def _listed(rank: str, name: str) -> str:
@@ -76,6 +87,7 @@ def _species(parts: list[str]) -> str:
         if not is_latin_genus(head) or rest[0] in NO_GENUS or rest[0] in ("phage", "virus"):
             return _written(text.split())
         genus = _genus([head])
+        rest[0] = agreeing(rest[0], head, genus)
     if rest[0] == "sp":
         return f"{genus} sp. {_written(rest[1:], capital=False)}".rstrip()
     is_epithet = rest[0].isalpha() and rest[0] not in ("hmt", "genomosp")

@@ -3,6 +3,8 @@
 import tomllib
 from importlib.resources import files
 
+from cohort_audit.contracts.taxonomy.epithets import stem
+
 _TABLE = tomllib.loads(
     (files("cohort_audit.contracts") / "reference" / "taxonomy.toml").read_text(encoding="utf-8")
 )
@@ -17,7 +19,15 @@ SYNONYMS: dict[tuple[str, str], str] = {
 }
 """From a rank and a lower-case spelling to the feature's name."""
 
+MOVED_SPECIES: dict[str, str] = {
+    stem(spelling): name for name, former in _TABLE["moved_species"].items() for spelling in (name, *former)
+}
+"""From a species' name, without the ending of its gender, to its name today."""
+
 HIGHER_TAXA: dict[str, frozenset[str]] = {
     rank: frozenset(name.lower() for name in names) for rank, names in _TABLE["higher_taxa"].items()
 }
 """By rank, the names whose ending does not give their rank away."""
+
+HOST_NAMES = frozenset(name.lower() for name in _TABLE["hosts"]["names"])
+HOST_GENERA = frozenset(name.lower() for name in _TABLE["hosts"]["genera"])

@@ -15,7 +15,7 @@ _ENDINGS = {
     "order": re.compile(r".{3}(ales|ineae)$"),
     "family": re.compile(r".{3}(aceae|viridae)$"),
 }
-_MUSHROOMS = ("lepiota", "pholiota")  # genera that end like a phylum
+_GENERA_LIKE_PHYLA = ("lepiota", "pholiota", "massilimicrobiota", "massiliomicrobiota")
 
 # A name that holds one of these says that nothing was assigned at its rank.
 UNASSIGNED = frozenset({
@@ -54,7 +54,7 @@ def without_candidatus(name: str) -> str:
 def ranks_of(word: str) -> frozenset[str]:
     """The ranks above genus that the word is known, or ends as if, to belong to."""
     known = frozenset(rank for rank, names in HIGHER_TAXA.items() if word in names)
-    if word.endswith(_MUSHROOMS):
+    if word.endswith(_GENERA_LIKE_PHYLA):
         return known
     return known | {rank for rank, ending in _ENDINGS.items() if ending.search(word)}
 

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from cohort_audit.contracts.features.profiles import Profiles
 from cohort_audit.contracts.taxonomy import collapse, harmonise, name_at_rank
-from cohort_audit.contracts.taxonomy.table import SYNONYMS
+from cohort_audit.contracts.taxonomy.table import MOVED_SPECIES, SYNONYMS
 
 RANKS = ("phylum", "class", "order", "family", "genus", "species")
 ROTHIA = ("Actinobacteria", "Actinobacteria", "Micrococcales", "Micrococcaceae", "Rothia")
@@ -122,6 +122,21 @@ ONE_TAXON = [
     ),
     ("genus", "Clostridiales [F-1][G-2]", ["Clostridiales [F1 G2]"]),
     ("genus", "Ruminococcaceae UCG-002", ["Ruminococcaceae_UCG.002", "f__Oscillospiraceae;g__UCG-002"]),
+    ("genus", "Prevotella", ["d__d__Bacteria;g__g__Prevotella"]),
+    ("genus", "Massilimicrobiota", ["Massilimicrobiota timonensis", "g__Massiliomicrobiota"]),
+    ("genus", "Erysipelatoclostridium", ["Thomasclavelia", "Clostridium_ramosum"]),
+    ("genus", "Blautia", ["Ruminococcus_obeum", "[Ruminococcus] obeum"]),
+    ("genus", "Clostridioides", ["Clostridium difficile", "Clostridioides difficile"]),
+    ("species", "Olsenella uli", ["g__Olsenella;s__uli", "s__Olsenella_uli"]),
+    ("species", "Massilimicrobiota timonensis", ["s__Massiliomicrobiota_timonensis"]),
+    ("species", "Hungatella hathewayi", ["Clostridium_hathewayi", "s__s__Hungatella_A hathewayi_A"]),
+    ("species", "Enterocloster bolteae", ["[Clostridium] bolteae", "s__Clostridium_M bolteae"]),
+    ("species", "Erysipelatoclostridium ramosum", ["Thomasclavelia ramosa", "Clostridium ramosum"]),
+    ("species", "Erysipelatoclostridium spiroforme", ["Thomasclavelia spiroformis"]),
+    ("species", "Eubacterium minutum", ["Hornefia minuta"]),
+    ("species", "Bacillus megaterium", ["Priestia megaterium"]),
+    ("species", "Bacteroides vulgatus", ["Phocaeicola vulgatus"]),
+    ("species", "Mycobacterium abscessus", ["Mycobacteroides abscessus"]),
     ("genus", "CAG-74", ["f__CAG-74;g__CAG-74"]),
     ("phylum", "Firmicutes", ["d__Bacteria;p__Bacillota_A", "p__Firmicutes_D", "Bacillota"]),
     ("family", "Bacillales family XI", ["Bacteria;Firmicutes;Bacilli;Bacillales;Family_XI;Gemella"]),
@@ -195,6 +210,8 @@ def test_a_phage_is_not_of_its_hosts_genus():
         ("Streptococcus_mitis", "family"),
         ("Streptococcus", "species"),
         ("Streptococcus sp.", "species"),
+        ("Clostridium III", "species"),
+        ("Clostridium CAG", "species"),
         ("g__Streptococcus;s__mitis/oralis", "species"),
         ("Clostridium sensu stricto 1", "species"),
         ("g__Streptococcus;s__uncultured_bacterium", "species"),
@@ -209,6 +226,13 @@ def test_every_entry_of_the_table_is_reachable_and_final():
     for (rank, synonym), name in SYNONYMS.items():
         assert harmonise(f"{rank[0]}__{synonym}", rank) == name, synonym
         assert harmonise(name, rank) == name
+    for name in MOVED_SPECIES.values():
+        assert harmonise(name, "species") == SYNONYMS.get(("species", name.lower()), name)
+
+
+def test_a_lineage_decides_between_a_genus_and_a_phylum():
+    assert harmonise("p__Bacillota;f__Bacillaceae;g__Novimicrobiota", "genus") == "Novimicrobiota"
+    assert harmonise("p__Bacillota;f__Bacillota;g__Bacillota", "genus") is None
 
 
 PIECES = [

@@ -1,0 +1,150 @@
+"""What is kept without a name, what is dropped, and how the loss is told. All tables are simulated."""
+
+import pandas as pd
+import pytest
+
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.contracts.kinds import KINDS
+from cohort_audit.contracts.taxonomy import harmonise
+from cohort_audit.contracts.taxonomy.hosts import is_host
+from cohort_audit.registry.shared_names import with_agreed_names
+from tests.projects import metadata_of, profiles_of
+
+DIALISTER = "unknown Dialister [meta_mOTU_v2_5867]"
+
+
+def table(study, reads):
+    return pd.DataFrame(dict.fromkeys(metadata_of(study)["id"], reads))
+
+
+def profiles(project, rank, **tables):
+    project.append("audit.toml", f'[features]\nrank = "{rank}"')
+    for study, reads in tables.items():
+        project.study(study, profiles=table(study, reads))
+    return read(project)
+
+
+def read(project):
+    state = project.review().review.project
+    return {s.config.id: s.profiles for s in with_agreed_names(state.records.studies, state.config.features)}
+
+
+@pytest.mark.parametrize(
+    ("name", "species", "genus"),
+    [
+        (DIALISTER, DIALISTER, "Dialister"),
+        ("unknown Clostridiales [meta_mOTU_v2_5408]", "unknown Clostridiales [meta_mOTU_v2_5408]", None),
+        ("Rothia sp. KLE 1 [ref_mOTU_v31_00859]", "Rothia sp. KLE 1 [ref_mOTU_v31_00859]", "Rothia"),
+        ("Rothia aeria [ref_mOTU_v2_0004]", "Rothia aeria", "Rothia"),
+        ("Rothia.aeria..ref_mOTU_v2_0004.", "Rothia aeria", "Rothia"),
+        ("ext_mOTU_v3_17345", "ext_mOTU_v3_17345", None),
+        ("s__Lachnospiraceae_bacterium|t__SGB4910", "Lachnospiraceae bacterium [SGB4910]", None),
+        ("g__GGB1022|s__GGB1022_SGB1315|t__SGB1315", "GGB1022 SGB1315", "GGB1022"),
+        ("unknown Dialister [OTU_5867]", None, None),
+    ],
+)
+def test_a_catalogues_id_stands_in_for_a_species_name(name, species, genus):
+    assert (harmonise(name, "species"), harmonise(name, "genus")) == (species, genus)
+    assert species is None or harmonise(species, "species") == species
+
+
+def test_one_id_is_one_feature_whatever_its_label(project):
+    other = "Dialister.sp...meta_mOTU_v2_5867."
+    found = profiles(
+        project, "species", A={DIALISTER: 900, "Rothia aeria": 900}, B={other: 9, "Rothia aeria": 999}
+    )
+    assert found["A"].features.features == found["B"].features.features == ("Rothia aeria", DIALISTER)
+
+
+def test_the_feature_rank_merges_nothing_and_the_screens_get_genera(project):
+    reads = {
+        "Rothia_aeria": 500,
+        "Rothia_dentocariosa": 500,
+        "ASV7": 500,
+        "Homo_sapiens": 400,
+        "unassigned": 100,
+    }
+    found = profiles(project, "feature", A=reads)["A"]
+    assert found.features.features == ("ASV7", "Rothia_aeria", "Rothia_dentocariosa")
+    assert found.genera.features == ("Rothia",)
+    assert [loss.reads for loss in found.losses] == [0.2, 0.05]
+
+
+@pytest.mark.parametrize("same_run", [True, False])
+def test_serial_ids_of_two_runs_are_not_matched(project, same_run):
+    project.append("audit.toml", '[features]\nrank = "feature"')
+    genera = ["g__Rothia", "g__Gemella"]
+    for study, own in ("A", genera), ("B", genera if same_run else genera[::-1]):
+        project.study(study, profiles=table(study, {"ASV1": 900, "ASV2": 900}).assign(taxonomy=own))
+    if same_run:
+        assert read(project)["B"].features.features == ("ASV1", "ASV2")
+    else:
+        with pytest.raises(InputError, match='"ASV1" is Gemella in B and Rothia in A'):
+            read(project)
+
+
+def test_each_loss_is_told(project):
+    reads = {"g__Rothia": 6000, "g__Gemella": 500, "g__uncultured": 3000, "o__Chloroplast;g__": 500}
+    found = profiles(project, "genus", A=reads)["A"]
+    assert [loss.large for loss in found.losses] == [False, True]
+    assert KINDS["taxa"].describe(found, "genus") == (
+        "counts; 4 features to 2 at genus rank; "
+        "25% of features and 5% of reads left out (host, chloroplast or mitochondria); "
+        "25% of features and 30% of reads left out (no name at genus rank)"
+    )
+
+
+def test_a_table_that_loses_nothing_says_nothing(project):
+    assert profiles(project, "genus", A={"Rothia": 900, "Gemella": 900})["A"].losses == ()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Homo sapiens",
+        "Mus_musculus",
+        "d__Eukaryota;p__Chordata",
+        "Bacteria;Cyanobacteria;Oxyphotobacteria;Chloroplast;NA;NA",
+        "k__Bacteria; o__Rickettsiales; f__mitochondria; g__Zea; s__luxurians",
+        "Bacteria(100);Cyanobacteria(100);Chloroplast_unclassified(100);",
+    ],
+)
+def test_host_reads_are_no_features(name):
+    assert is_host(name)
+    assert [harmonise(name, rank) for rank in ("phylum", "genus", "species")] == [None] * 3
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Bacteria;Cyanobacteria/Chloroplast;Cyanobacteria",
+        "g__Streptococcus;s__canis",
+        "Bacteria;Firmicutes;Bacilli;Lactobacillales;Streptococcaceae;Streptococcus;canis",
+        "g__Blautia;s__human_gut",
+        "Mus musculus papillomavirus 1",
+        "Candida albicans",
+    ],
+)
+def test_microbes_named_after_a_host_stay(name):
+    assert not is_host(name)
+
+
+def test_host_reads_do_not_count_towards_depth(project):
+    counts = profiles_of("A", metadata_of("A"))
+    counts["A1"] //= 1000
+    counts.loc["Homo"] = 50_000
+    assert project.study("A", profiles=counts).review().excluded() == {"A1": "profile.depth"}
+
+
+def test_gtdb_genera_of_other_families_stay_apart_only_among_gtdb_studies(project):
+    gtdb = {
+        "f__Eubacteriaceae;g__Eubacterium": 900,
+        "f__Lachnospiraceae;g__Eubacterium_F": 900,
+        "f__Acutalibacteraceae;g__Eubacterium_R": 900,
+        "f__Pasteurellaceae;g__Haemophilus_A": 900,
+        "f__Pasteurellaceae;g__Haemophilus_D": 900,
+    }
+    apart = ("Eubacterium", "Eubacterium_F", "Eubacterium_R", "Haemophilus")
+    assert profiles(project, "genus", A=gtdb, B=gtdb)["B"].features.features == apart
+    project.study("C")
+    assert read(project)["B"].features.features == ("Eubacterium", "Haemophilus")
