@@ -72,6 +72,7 @@ def fetch_runs(accession: str, base_url: str | None = None) -> pd.DataFrame:
     if not ACCESSION.fullmatch(accession):
         raise InputError(f"{accession!r} is not an archive accession such as PRJNA723337.")
     query = {"accession": accession, "result": "read_run", "fields": ",".join(RUN_FIELDS), "format": "tsv"}
+    query["limit"] = "0"  # all records
     reply = _get(f"{_base(base_url)}/portal/api/filereport", accession, query)
     text = reply.content.decode("utf-8-sig", errors="replace")
     # ENA does not quote: a `"` in a title is an ordinary character.

@@ -19,6 +19,8 @@ _BARE = re.compile(
 )
 _LANE = re.compile(r"(?P<name>.+?)(?P<number>_S\d+)?(?P<lane>_L00\d)?", re.S)
 _NUMBERED = re.compile(r"(?P<name>.+)[._](?P<number>\d+)", re.S)
+_WITHOUT_A_MATE = "reads without a mate, beside paired files"
+_OF_A_RUN = re.compile(rf"(?P<run>{RUN_ACCESSION.pattern})(_(?P<part>\d{{1,2}}|consensus|subreads))?")
 
 
 @dataclass(frozen=True)
@@ -85,13 +87,49 @@ def one_sample_per_file(files: Sequence[Fastq]) -> list[Sample]:
 
 def pair(files: Sequence[Fastq], *, forward_only: bool = False) -> tuple[list[Sample], dict[str, str]]:
     """The samples in order of name, and the reason why each remaining file is left out."""
+    runs: dict[str, list[tuple[str, Fastq]]] = defaultdict(list)
+    for file in files:
+        if match := _OF_A_RUN.fullmatch(_stem(file)):
+            runs[match["run"]].append((match["part"] or "", file))
+    unusual = {run: parts for run, parts in runs.items() if any(p not in ("", "1", "2") for p, _ in parts)}
+    taken = {file for parts in unusual.values() for _, file in parts}
+    samples, left_out = _pair_by_name([file for file in files if file not in taken], forward_only)
+    for run, parts in unusual.items():
+        sample, unused = _unusual_run(run, parts, forward_only)
+        samples.append(sample)
+        left_out |= unused
+    return sorted(samples, key=lambda sample: sample.name), left_out
+
+
+def _unusual_run(
+    run: str, parts: Sequence[tuple[str, Fastq]], forward_only: bool
+) -> tuple[Sample, dict[str, str]]:
+    """The archive numbers a spot's reads, barcodes included, so two mates may be `_1` and `_3`."""
+    by_part = dict(parts)
+    numbers = sorted(filter(str.isdecimal, by_part), key=int)
+    if len(by_part) == len(parts):
+        if len(parts) == 1:
+            return Sample(run, (parts[0][1],)), {}
+        if by_part.keys() == {"consensus", "subreads"}:
+            passes = {by_part["subreads"].name: "the raw passes behind the consensus reads"}
+            return Sample(run, (by_part["consensus"],)), passes
+        if len(numbers) == 2 and by_part.keys() <= {"", *numbers}:
+            forward, reverse = (by_part[number] for number in numbers)
+            unused = {by_part[""].name: _WITHOUT_A_MATE} if "" in by_part else {}
+            return Sample(run, (forward,), () if forward_only else (reverse,)), unused
+    problem = (
+        f"{listing(file for _, file in parts)}: the names do not tell which files hold the reads and which "
+        "barcodes. Keep only the reads' files, in the folder or in the columns `fastq_ftp` and `fastq_md5`."
+    )
+    return Sample(run, problem=problem), {}
+
+
+def _pair_by_name(files: Sequence[Fastq], forward_only: bool) -> tuple[list[Sample], dict[str, str]]:
     # mouse_1, mouse_2, mouse_3 are three mice, not a pair and a mouse.
     series = {
         match["name"]
         for file in files
-        if (match := _NUMBERED.fullmatch(_stem(file)))
-        and match["number"] not in ("1", "2")
-        and not RUN_ACCESSION.fullmatch(match["name"])
+        if (match := _NUMBERED.fullmatch(_stem(file))) and match["number"] not in ("1", "2")
     }
     stems = {_stem(file) for file in files}
     names = [_parse(file, stems, series) for file in files]
@@ -106,7 +144,7 @@ def pair(files: Sequence[Fastq], *, forward_only: bool = False) -> tuple[list[Sa
         elif name.name == "Undetermined":
             left_out[name.file.name] = "reads that belong to no sample"
         elif not name.read and {"1", "2"} <= reads[name.group]:
-            left_out[name.file.name] = "reads without a mate, beside paired files"
+            left_out[name.file.name] = _WITHOUT_A_MATE
         elif name.read.startswith("I"):
             groups[_stem(name.file), "", ""].append(_Name(name.file, _stem(name.file)))
         else:

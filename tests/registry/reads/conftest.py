@@ -91,6 +91,7 @@ class Archive:
     samples: dict[str, str] = field(default_factory=dict)
     files: dict[str, bytes] = field(default_factory=dict)
     next_replies: list[tuple[int, dict[str, str], bytes]] = field(default_factory=list)
+    default_limit: int = 100
     requests: list[str] = field(default_factory=list)
 
     @property
@@ -123,6 +124,7 @@ class Archive:
         if path == "/ena/portal/api/filereport" and query["result"] == ["read_run"]:
             names = query["fields"][0].split(",")
             found = [run for run in self.runs if query["accession"][0] in run.values()]
+            found = found[: int(query.get("limit", [self.default_limit])[0]) or None]
             lines = [names, *([run.get(name, "") for name in names] for run in found)]
             return 200, {}, "".join("\t".join(line) + "\n" for line in lines).encode()
         if path.startswith("/ena/browser/api/xml/") and set(last.split(",")) <= set(self.samples):

@@ -1,9 +1,11 @@
 import time
 
+import pandas as pd
 import pytest
 
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.registry import ena
+from cohort_audit.registry.reads.archive import archive_samples
 
 
 def sample_xml(accession, *attributes, primary=None):
@@ -82,3 +84,34 @@ def test_rate_limits_are_waited_out_but_not_for_ever(archive, monkeypatch):
 def test_file_locations_take_the_protocol_of_the_api():
     for location in ("host/vol1/a.fastq.gz", "ftp://host/vol1/a.fastq.gz"):
         assert ena.file_url(location, ena.ENA_URL) == "https://host/vol1/a.fastq.gz"
+
+
+def test_all_records_are_asked_for(archive):
+    archive.default_limit = 1
+    archive.add_run("SRR1", {})
+    archive.add_run("SRR2", {})
+    assert len(ena.fetch_runs("PRJNA1")) == 2
+
+
+@pytest.mark.parametrize(
+    ("parts", "forward", "reverse", "left_out"),
+    [
+        ("_1 _3", ["_1"], ["_3"], []),
+        ("_4 _2", ["_2"], ["_4"], []),
+        ("_3", ["_3"], [], []),
+        ("_consensus _subreads", ["_consensus"], [], ["_subreads"]),
+        ("_1 _2 _3", [], [], []),
+        ("_1 _subreads", [], [], []),
+    ],
+)
+def test_a_run_with_other_files_is_paired_or_refused(archive, parts, forward, reverse, left_out):
+    def names(parts):
+        return [f"SRR1{part}.fastq.gz" for part in parts]
+
+    archive.add_run("SRR1", {name: name.encode() for name in names(parts.split())})
+    runs = pd.DataFrame({"sample": ["A"], "run": ["SRR1"]})
+    (sample,), unused = archive_samples(runs, forward_only=False, base_url=archive.url)
+    assert [file.name for file in sample.forward] == names(forward)
+    assert [file.name for file in sample.reverse] == names(reverse)
+    assert list(unused) == names(left_out)
+    assert ("Keep only the reads' files" in (sample.problem or "")) == (not forward)
