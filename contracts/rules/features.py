@@ -3,8 +3,12 @@
 from collections.abc import Iterator
 
 from cohort_audit.contracts.features.coverage import coverage
-from cohort_audit.contracts.findings import Checked, Finding, NotCheckable, Observation, rule
+from cohort_audit.contracts.findings import Checked, Finding, NotApplicable, Observation, rule
+from cohort_audit.contracts.rules.alignment import misaligned
+from cohort_audit.contracts.rules.contaminants import contaminants
+from cohort_audit.contracts.rules.leak import leak
 from cohort_audit.contracts.rules.profile import no_profiles
+from cohort_audit.contracts.rules.reversal import reversed_labels
 from cohort_audit.contracts.state import ProjectState
 
 WARN_BELOW = 2 / 3
@@ -28,7 +32,7 @@ def vocabulary_coverage(project: ProjectState) -> Iterator[Observation]:
             yield Finding(study.id, None, "no feature of the profile table has a name", escalated=True)
             continue
         if found is None:
-            missing = NotCheckable(study.id, "no labelled source study gives a vocabulary")
+            missing = NotApplicable(study.id, "no labelled source study gives a vocabulary")
             yield missing if study.profiled else no_profiles(study)
             continue
         yield Checked(study.id)
@@ -57,7 +61,7 @@ def symbols(project: ProjectState) -> Iterator[Observation]:
     for study in project:
         names = study.records.feature_names
         if "expression" not in project.kind.traits or names is None:
-            yield NotCheckable(study.id, "the study has no gene symbols")
+            yield NotApplicable(study.id, "the study has no gene symbols")
             continue
         yield Checked(study.id)
         if dates := sorted(set(names.loc[names["fate"] == "date", "spelled"])):
@@ -65,4 +69,4 @@ def symbols(project: ProjectState) -> Iterator[Observation]:
             yield Finding(study.id, None, f"symbols that are dates ({len(dates)} in all): {named}")
 
 
-SCREENS = (vocabulary_coverage, symbols)
+SCREENS = (vocabulary_coverage, symbols, leak, contaminants, misaligned, reversed_labels)

@@ -1,20 +1,27 @@
 """Do the profiles themselves bear the metadata out?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import get_args
 
 import numpy as np
+import pandas as pd
 
 from cohort_audit.contracts.cells.specimens import MOUTH_LIKE
 from cohort_audit.contracts.declarations.base import Site
-from cohort_audit.contracts.findings import Finding, NotCheckable, Observation, each_study, rule
+from cohort_audit.contracts.findings import (
+    Finding,
+    NotApplicable,
+    NotCheckable,
+    Observation,
+    each_study,
+    rule,
+)
 from cohort_audit.contracts.rules.identity import NO_PROFILES
+from cohort_audit.contracts.screens.artefacts import mock_communities
 from cohort_audit.contracts.screens.read_loss import losses
-from cohort_audit.contracts.screens.sex import screen_sex
+from cohort_audit.contracts.screens.sex import many_mismatches, screen_sex
 from cohort_audit.contracts.screens.site import screen_sites
 from cohort_audit.contracts.state import ProjectState, StudyState
-
-_SEX_COVARIATES = ("sex", "gender")
 
 
 def usable_profiles(study: StudyState) -> list[str]:
@@ -22,8 +29,18 @@ def usable_profiles(study: StudyState) -> list[str]:
     return [sample for sample in study.profiled if sample not in study.records.bad_values]
 
 
-def no_profiles(study: StudyState) -> NotCheckable:
-    return NotCheckable(study.id, NO_PROFILES if study.records.profiles is None else "no profile is left")
+def in_metadata_order(study: StudyState, samples: Iterable[str]) -> list[str]:
+    def place(sample: str) -> tuple[str, int, str]:
+        key = study.evidence("id", sample)[0]
+        return key.file, key.source_row or 0, sample
+
+    return sorted(samples, key=place)
+
+
+def no_profiles(study: StudyState) -> NotCheckable | NotApplicable:
+    if study.records.profiles is None:
+        return NotCheckable(study.id, NO_PROFILES)
+    return NotApplicable(study.id, "no profile is left")
 
 
 @rule(
@@ -54,7 +71,9 @@ def depth(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     if profiles is None or not samples:
         yield no_profiles(study)
         return
-    if profiles.value_unit != "counts":
+    if "abundances" not in project.kind.traits and profiles.value_unit != "counts":
+        yield NotApplicable(study.id, "the table holds no reads")
+    elif profiles.value_unit != "counts":
         yield NotCheckable(study.id, f"the table holds {profiles.value_unit} values, not counts")
     floor = project.config.eligibility.min_reads
     # A profile whose reads all lack a name at this rank is as empty to a model as one with no reads.
@@ -69,48 +88,86 @@ def depth(study: StudyState, project: ProjectState) -> Iterator[Observation]:
             yield Finding(study.id, sample, "the profile holds no named feature")
 
 
-@rule(
-    "profile.site",
-    "violation",
-    "A profile is that of another body site than the declared one.",
-    'Check the specimen with the depositor, then exclude the sample, or overrule with action = "keep".',
-)
-@each_study
-def site(study: StudyState, project: ProjectState) -> Iterator[Observation]:
-    if "abundances" not in project.kind.traits:
-        yield NotCheckable(study.id, "only microbial profiles tell the body site")
-        return
-    usable = usable_profiles(study)
+def _other_sites(study: StudyState, samples: list[str]) -> dict[str, str] | NotCheckable:
+    """The samples that look like another site than the declared one, and why."""
     declared = {
         sample: specimen.site
-        for sample in usable
+        for sample in samples
         if (specimen := study.specimen(sample))
         and specimen.site in get_args(Site)
         and specimen.name not in MOUTH_LIKE
     }
     if not declared:
-        yield (
-            NotCheckable(study.id, "no sample is declared as a site that the screen knows")
-            if usable
-            else no_profiles(study)
-        )
-        return
+        return NotCheckable(study.id, "no sample is declared as a site that the screen knows")
     profiles = study.profiles(declared)
     assert profiles.genera is not None
     judged = screen_sites(
         profiles.genera, [*declared.values()], profiles.totals, profiles.value_unit == "counts"
     )
     if (judged["verdict"] == "not checkable").all():
-        yield NotCheckable(study.id, judged["evidence"].iloc[0])
+        return NotCheckable(study.id, judged["evidence"].iloc[0])
+    return {
+        sample: f"declared {declared[sample]}, but looks like {row.likely_site}: {row.evidence}"
+        for sample, row in zip(declared, judged.itertuples(), strict=True)
+        if row.verdict == "differs"
+    }
+
+
+@rule(
+    "profile.site",
+    "violation",
+    "A profile is that of another body site than the declared one, or of a mock community.",
+    'Check the specimen with the depositor, then exclude the sample, or overrule with action = "keep".',
+)
+@each_study
+def site(study: StudyState, project: ProjectState) -> Iterator[Observation]:
+    if "abundances" not in project.kind.traits:
+        yield NotApplicable(study.id, "only microbial profiles tell the body site")
+        return
+    usable = usable_profiles(study)
+    if not usable:
+        yield no_profiles(study)
+        return
+    messages = _other_sites(study, usable)
+    if isinstance(messages, NotCheckable):
+        yield messages
+        messages = {}
+    assert study.records.profiles is not None and study.records.profiles.genera is not None
+    mocks = mock_communities(study.records.profiles.genera)
+    for sample in mocks.keys() & usable:
+        messages[sample] = (
+            f"looks like a mock community, not a specimen: it holds the genera of the {mocks[sample]}"
+        )
     keeps = project.keeps(study.id, "profile.site")
-    for sample, row in zip(declared, judged.itertuples(), strict=True):
-        if row.verdict == "differs":
-            overruling = [ruling for ruling in keeps if sample in ruling.decision.samples]
-            for ruling in overruling:
-                ruling.matched.add(sample)
-            if not overruling:
-                message = f"declared {declared[sample]}, but looks like {row.likely_site}: {row.evidence}"
-                yield Finding(study.id, sample, message)
+    for sample, message in sorted(messages.items()):
+        overruling = [ruling for ruling in keeps if sample in ruling.decision.samples]
+        for ruling in overruling:
+            ruling.matched.add(sample)
+        if not overruling:
+            yield Finding(study.id, sample, message)
+
+
+def judged_sexes(study: StudyState, project: ProjectState) -> pd.DataFrame | NotCheckable | NotApplicable:
+    """What `screen_sex` finds, in the order of the metadata's rows."""
+    if "expression" not in project.kind.traits:
+        return NotApplicable(study.id, "only gene expression tells the sex")
+    # A sample outside the comparison is screened too: it may have been swapped with one inside it.
+    outside = {s for s, why in study.excluded.items() if why.rule == "label.excluded" and not why.by_decision}
+    outside = (outside & study.profile_row.keys()) - study.records.bad_values.keys()
+    samples = in_metadata_order(study, {*usable_profiles(study), *outside})
+    name = study.covariate_named("sex")
+    if name is None:
+        return NotCheckable(study.id, "no covariate or column is named `sex`")
+    if not samples:
+        return no_profiles(study)
+    recorded = [study.value(name, sample) for sample in samples]
+    assert study.records.profiles is not None
+    judged = screen_sex(
+        study.records.profiles.features.take([study.profile_row[s] for s in samples]), recorded
+    )
+    if (judged["verdict"] == "not checkable").all():
+        return NotCheckable(study.id, judged["evidence"].min())
+    return judged
 
 
 @rule(
@@ -121,24 +178,15 @@ def site(study: StudyState, project: ProjectState) -> Iterator[Observation]:
 )
 @each_study
 def sex(study: StudyState, project: ProjectState) -> Iterator[Observation]:
-    name = next((name for name in study.config.covariates if name.lower() in _SEX_COVARIATES), None)
-    # A sample outside the comparison is screened too: it may have been swapped with one inside it.
-    outside = {s for s, why in study.excluded.items() if why.rule == "label.excluded" and not why.by_decision}
-    outside = (outside & study.profile_row.keys()) - study.records.bad_values.keys()
-    samples = sorted({*usable_profiles(study), *outside})
-    if "expression" not in project.kind.traits:
-        yield NotCheckable(study.id, "only gene expression tells the sex")
-    elif name is None:
-        yield NotCheckable(study.id, "no covariate is named `sex`")
-    elif not samples:
-        yield no_profiles(study)
+    judged = judged_sexes(study, project)
+    if not isinstance(judged, pd.DataFrame):
+        yield judged
+    elif many_mismatches(judged) and not project.keeps(study.id, "profile.misaligned"):
+        yield NotApplicable(study.id, "the metadata do not line up with the samples (profile.misaligned)")
     else:
-        judged = screen_sex(study.profiles(samples).features, [study.value(name, s) for s in samples])
-        if (judged["verdict"] == "not checkable").all():
-            yield NotCheckable(study.id, judged["evidence"].iloc[0])
-        for sample, row in zip(samples, judged.itertuples(), strict=True):
-            if row.verdict == "differs":
-                yield Finding(study.id, sample, "expression contradicts the recorded sex", row.evidence)
+        differing = judged[judged["verdict"] == "differs"].sort_values("sample")
+        for sample, evidence in zip(differing["sample"], differing["evidence"], strict=True):
+            yield Finding(study.id, sample, "expression contradicts the recorded sex", evidence)
 
 
 @rule(
@@ -151,7 +199,7 @@ def sex(study: StudyState, project: ProjectState) -> Iterator[Observation]:
 def reads_lost(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     processing = study.records.processing
     if processing is None:
-        yield NotCheckable(study.id, "the table was not made by `cohort-audit reads`")
+        yield NotApplicable(study.id, "the table was not made by `cohort-audit reads`")
         return
     active = set(study.active)
     for sample, message in losses(processing.tracking, dict(processing.options)):

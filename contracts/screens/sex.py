@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cohort_audit.contracts.features.profiles import Profiles
+from cohort_audit.contracts.screens.shifts import LAGS, moved
 
 # Model-compiled: Y genes expressed in most tissues, with their former symbols and the mouse's Eif2s3y.
 _Y_GENES = frozenset(
@@ -16,11 +17,15 @@ _WORDS = {
     **dict.fromkeys(("m", "male", "man", "men", "boy"), "male"),
 }
 _SWITCH = 1.5  # log2 units between the mean of a marker that is on and of one that is off
+_MIN_SHIFTED = 9  # samples that a shift must put right before chance is ruled out
 _CONTRAST = 3.0  # log2 units between XIST and the Y genes that speak for themselves
 
 
 def screen_sex(genes: Profiles, recorded: Sequence[str | None]) -> pd.DataFrame:
-    """A row for each sample: `sample`, `verdict` (agrees, differs, not checkable) and `evidence`."""
+    """A row for each sample: `sample`, `verdict` (agrees, differs, not checkable) and `evidence`.
+
+    `recorded` and `expressed` hold 1 for male, 0 for female and NaN for unknown.
+    """
     sexes = np.array(
         [_WORDS.get(text.strip().lower(), "") if isinstance(text, str) else "" for text in recorded]
     )
@@ -44,7 +49,32 @@ def screen_sex(genes: Profiles, recorded: Sequence[str | None]) -> pd.DataFrame:
             if (y[row] - xist[row] if male[row] else xist[row] - y[row]) > _SWITCH:
                 evidence += f" and XIST is {'not' if male[row] else 'expressed'}"
         rows.append((sample, verdict, evidence))
-    return pd.DataFrame(rows, columns=["sample", "verdict", "evidence"])
+    return pd.DataFrame(rows, columns=["sample", "verdict", "evidence"]).assign(
+        recorded=np.select([sexes == "male", sexes == "female"], [1, 0], np.nan),
+        expressed=np.select([male, female], [1, 0], np.nan),
+    )
+
+
+def many_mismatches(judged: pd.DataFrame) -> str | None:
+    """What to say where the mismatches of `screen_sex`, in the metadata's order, are more than some swaps.
+
+    None, too, where nearly every sample differs: then the sexes are coded the wrong way round.
+    """
+    recorded, expressed = judged["recorded"].to_numpy(), judged["expressed"].to_numpy()
+    wrong = np.flatnonzero(judged["verdict"] == "differs")
+    compared = (judged["verdict"] != "not checkable").sum()
+    if len(wrong) < 3 or len(wrong) > 0.9 * compared:
+        return None
+    counted = f"expression contradicts the recorded sex in {len(wrong):,} of {compared:,} samples"
+    for lag in LAGS:
+        # A shift runs on to the end of the table, from wherever a cell was lost or added.
+        errors = np.abs(moved(recorded, lag) - expressed)[wrong[0] :]
+        if np.isfinite(errors).sum() >= _MIN_SHIFTED and np.nansum(errors) <= len(wrong) // 8:
+            rows = f"{abs(lag)} row{'s' if abs(lag) > 1 else ''} {'up' if lag > 0 else 'down'}"
+            return f"{counted}, and agrees once the metadata are moved {rows}: one shift, not many swaps"
+    if len(wrong) >= max(6, compared / 4):
+        return f"{counted}: too many for swaps, so the metadata are probably in another order"
+    return None
 
 
 def _level(genes: Profiles, names: list[str]) -> np.ndarray:

@@ -1,8 +1,8 @@
 """Does a profile look like the body site that it is declared to come from?
 
 Two kinds of knowledge judge it: lists of each site's genera, which hold on any platform, and a small logistic
-model of the Human Microbiome Project, which knows how the genera mix. Only genera that are foreign to the
-declared site can count against it, so the model never flags a sample that the lists cannot explain.
+model of the Human Microbiome Project, which knows how the genera mix. The model only lowers the lists'
+thresholds, so it never flags a sample that they cannot explain.
 """
 
 import tomllib
@@ -24,7 +24,9 @@ INTERCEPT = "(intercept)"
 MIN_READS = 50  # in known genera
 MIN_KNOWN = 0.10  # of a sample's total
 MIN_TABLE_GENERA = 10  # a table with fewer known genera may have had the declared site's genera filtered out
-MIN_FOREIGN = 0.15  # of a sample's total, for any verdict of `differs`
+MIN_FOREIGN = 0.15  # of a sample's total, or of the part that tells the two sites apart
+LEAST_FOREIGN = 0.03  # of its whole total
+ALL_BUT = 0.9  # of its named genera
 PRESENT = 0.005  # the share from which a genus counts towards `several`
 SEVERAL = 3
 SEVERAL_RATIO = 3.0  # foreign over own share at which several foreign genera need no model
@@ -43,6 +45,13 @@ def site_genera() -> dict[str, dict[str, Any]]:
 
 
 @cache
+def listed_genera() -> frozenset[str]:
+    return frozenset(
+        genus for site in site_genera().values() for genus in site["typical"] + site["tolerated"]
+    )
+
+
+@cache
 def site_weights() -> pd.DataFrame:
     """A row for the intercept and for each genus, a column for each site."""
     with (files("cohort_audit.contracts") / "reference" / "site_weights.tsv").open(encoding="utf-8") as table:
@@ -56,12 +65,12 @@ def screen_sites(genera: Profiles, declared: Sequence[str], totals: np.ndarray, 
     profile was judged and does not contradict the declared site. Any other text than one of the five sites
     in `declared` makes that sample not checkable. likely_site is None where not checkable.
     """
-    listed = {genus for site in site_genera().values() for genus in site["typical"] + site["tolerated"]}
-    known = listed | set(site_weights().index)
+    known = listed_genera() | set(site_weights().index)
     columns = sorted((genus, at) for at, genus in enumerate(genera.features) if genus in known)
     names = np.array([genus for genus, _ in columns], dtype=object)
     values = sparse.csr_array(genera.values)[:, [at for _, at in columns]]
     sites, totals = np.asarray(declared, dtype=object), np.asarray(totals, dtype=float)
+    named = genera.values.sum(axis=1)
 
     result = np.full((len(sites), 3), None, dtype=object)
     result[:] = "not checkable", None, "no body site is declared that a profile could be compared with"
@@ -69,16 +78,19 @@ def screen_sites(genera: Profiles, declared: Sequence[str], totals: np.ndarray, 
         rows = np.flatnonzero(sites == site)
         for start in range(0, len(rows), _BLOCK):
             block = rows[start : start + _BLOCK]
-            result[block] = _judge(values[block].toarray(), names, site, totals[block], counts)
+            result[block] = _judge(values[block].toarray(), names, site, totals[block], named[block], counts)
     frame = pd.DataFrame(result, columns=["verdict", "likely_site", "evidence"], dtype=object)
     return frame.astype({"verdict": "str", "evidence": "str"})
 
 
-def _judge(values: np.ndarray, names: np.ndarray, site: str, totals: np.ndarray, counts: bool) -> np.ndarray:
+def _judge(
+    values: np.ndarray, names: np.ndarray, site: str, totals: np.ndarray, named: np.ndarray, counts: bool
+) -> np.ndarray:
     """The three columns, for samples that all declare `site`."""
-    shares = values / np.where(totals > 0, totals, 1.0)[:, None]
+    whole = np.where(totals > 0, totals, 1.0)
+    shares = values / whole[:, None]
     reads = np.maximum(totals, 1.0) if counts else np.full(len(totals), np.inf)
-    likely = _likely_sites(shares, names, site, reads)
+    likely = _likely_sites(shares, names, site, reads, named / whole)
     agrees, at_home = likely == site, _at_home(names, site)
 
     result = np.empty((len(shares), 3), dtype=object)
@@ -86,7 +98,9 @@ def _judge(values: np.ndarray, names: np.ndarray, site: str, totals: np.ndarray,
     result[agrees, 2] = _leading(shares[agrees], names, at_home)
     for other in set(likely[~agrees]):
         rows = likely == other
-        foreign = _leading(shares[rows], names, _typical(names, other) & ~at_home)
+        strangers = _leading(shares[rows], names, _typical(names, other) & ~at_home)
+        tolerated = _leading(shares[rows], names, _fits(names, other))
+        foreign = [text or other_text for text, other_text in zip(strangers, tolerated, strict=True)]
         own = shares[rows] @ (_own(names, site, other) > 0)
         result[rows, 2] = [f"{text}; {site} genera {at:.0%}" for text, at in zip(foreign, own, strict=True)]
 
@@ -103,13 +117,16 @@ def _judge(values: np.ndarray, names: np.ndarray, site: str, totals: np.ndarray,
     return result
 
 
-def _likely_sites(shares: np.ndarray, names: np.ndarray, site: str, reads: np.ndarray) -> np.ndarray:
+def _likely_sites(
+    shares: np.ndarray, names: np.ndarray, site: str, reads: np.ndarray, named: np.ndarray
+) -> np.ndarray:
     """For each sample, the site that confidently displaces the declared one, or else the declared one."""
     lists = site_genera()[site]
     not_rivals = [site, *lists["confusable"]]
     probability = _probabilities(shares, names)
     model_objects = probability[not_rivals].sum(axis=1).to_numpy() < MAX_DECLARED_PROBABILITY
     unsettled = shares @ _typical(names, site) < lists.get("enough", np.inf)
+    lacks_own = _bound(shares @ _typical(names, site), reads, +1) < lists.get("least", 0)
 
     likely, best = np.full(len(shares), site, dtype=object), np.zeros(len(shares))
     for other in (other for other in SITES if other not in not_rivals):
@@ -117,7 +134,16 @@ def _likely_sites(shares: np.ndarray, names: np.ndarray, site: str, reads: np.nd
         foreign = _bound(shares @ is_foreign, reads, -1)
         own = _bound(shares @ _own(names, site, other), reads, +1)
         several = (shares[:, is_foreign] >= np.maximum(PRESENT, 2 / reads)[:, None]).sum(axis=1) >= SEVERAL
-        fits_other = shares @ (_typical(names, other) | _tolerated(names, other)) >= shares.sum(axis=1) / 2
+        fits_other = shares @ _fits(names, other) >= shares.sum(axis=1) / 2
+        # Genera that both sites tolerate speak for neither, so they need not dilute the evidence.
+        neutral = shares @ (_tolerated(names, site) & _fits(names, other))
+        telling = 1 - neutral if site_genera()[other].get("unmistakable") else 1
+        plenty = foreign >= np.maximum(MIN_FOREIGN * telling, LEAST_FOREIGN)
+        only_other = (
+            lacks_own
+            & (other in lists.get("displaced_by", ()))
+            & (shares @ _fits(names, other) >= ALL_BUT * named)
+        )
         confident = (
             (several & (foreign >= SEVERAL_RATIO * own))
             | ((foreign >= 0.5) & (foreign >= LONE_RATIO * own))
@@ -125,8 +151,8 @@ def _likely_sites(shares: np.ndarray, names: np.ndarray, site: str, reads: np.nd
             | (model_objects & fits_other & (foreign >= LONE_RATIO / 2 * own))
         )
         # The model breaks the near tie between skin and nostril, which share their genera.
-        strength = foreign * (1 + probability[other].to_numpy())
-        wins = unsettled & confident & (foreign >= MIN_FOREIGN) & (strength > best)
+        strength = np.maximum(foreign, PRESENT) * (1 + probability[other].to_numpy())
+        wins = unsettled & ((confident & plenty) | only_other) & (strength > best)
         likely[wins], best[wins] = other, strength[wins]
     return likely
 
@@ -155,6 +181,10 @@ def _typical(names: np.ndarray, site: str) -> np.ndarray:
 
 def _tolerated(names: np.ndarray, site: str) -> np.ndarray:
     return np.isin(names, site_genera()[site]["tolerated"])
+
+
+def _fits(names: np.ndarray, site: str) -> np.ndarray:
+    return _typical(names, site) | _tolerated(names, site)
 
 
 def _at_home(names: np.ndarray, site: str) -> np.ndarray:

@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse
 
 from cohort_audit.contracts.features.profiles import Profiles
+from cohort_audit.contracts.screens.artefacts import artefacts, mock_communities
 from cohort_audit.contracts.screens.site import INTERCEPT, SITES, screen_sites, site_genera, site_weights
 from cohort_audit.contracts.taxonomy import harmonise
 from scripts.derive_site_reference import fit_weights, read_hmp
@@ -41,6 +42,13 @@ def screen(samples, declared, depth=10_000, genera=(*GENERA, "Cloacibacterium"),
         (STOOL, "oral", "gut"),
         (RURAL_STOOL, "oral", "gut"),
         (INFANT_STOOL, "oral", "gut"),
+        (
+            {"Prevotella": 86, "Faecalibacterium": 4, "Bacteroides": 3, "Roseburia": 2, "Dialister": 2},
+            "oral",
+            "gut",
+        ),
+        ({"Escherichia": 88, "Bacteroides": 8, "Enterococcus": 3}, "oral", "gut"),
+        ({"Klebsiella": 55, "Escherichia": 35, "Enterococcus": 9}, "oral", "gut"),
         (SKIN, "oral", "skin"),
         (NOSTRIL, "oral", "airway"),
         (VAGINA, "oral", "urogenital"),
@@ -76,6 +84,8 @@ def test_another_sites_profile_differs(sample, declared, likely, depth, counts):
         (SALIVA, "airway"),
         (VAGINA, "urogenital"),
         (VAGINOSIS, "urogenital"),
+        ({"Escherichia": 97, "Enterococcus": 2}, "urogenital"),
+        ({"Escherichia": 80, "Streptococcus": 10, "Veillonella": 5}, "oral"),
         ({"Streptococcus": 90, "Escherichia": 8}, "urogenital"),
     ],
 )
@@ -117,7 +127,11 @@ def test_no_samples():
 
 def test_the_reference_speaks_in_harmonised_names():
     assert set(site_genera()) == set(site_weights().columns) == set(SITES)
-    names = {*GENERA, *site_weights().index} - {INTERCEPT}
+    lists = [
+        *artefacts()["reagents"].values(),
+        *(mock["marks"] + mock["others"] for mock in artefacts()["mocks"]),
+    ]
+    names = {*GENERA, *site_weights().index}.union(*lists) - {INTERCEPT}
     assert [name for name in names if harmonise(name, "genus") != name] == []
 
 
@@ -129,6 +143,10 @@ def test_hmp_people_outside_the_reference(real_data):
     assert rates["oral"] <= 0.001
     assert rates["gut"] >= 0.99
     assert rates[["skin", "airway", "urogenital"]].min() >= 0.9
+
+
+def test_the_one_mock_community_that_hmp_files_as_a_specimen(real_data):
+    assert list(mock_communities(read_hmp(real_data)[0])) == ["SRS066188.SRX020687"]
 
 
 def test_the_script_gives_the_shipped_weights(real_data):

@@ -1,0 +1,196 @@
+"""Is every feature a measurement, and was it made without the label?"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.stats import norm
+
+from cohort_audit.contracts.declarations.decisions import decision_block, toml_text
+from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles
+from cohort_audit.contracts.findings import Finding, NotApplicable, Observation, each_study, rule
+from cohort_audit.contracts.kinds.kind import FeatureKind
+from cohort_audit.contracts.rules.profile import no_profiles, usable_profiles
+from cohort_audit.contracts.rules.sampling import TOO_FEW, common_features, compared, evenly
+from cohort_audit.contracts.screens import made_values
+from cohort_audit.contracts.screens.contrast import auc_and_z
+from cohort_audit.contracts.screens.feature_words import looks_like_taxon, names_clinical_value, names_outcome
+from cohort_audit.contracts.screens.restated import corrected_with_label, restated_columns
+from cohort_audit.contracts.screens.site import listed_genera
+from cohort_audit.contracts.state import ProjectState, StudyState
+
+_MIN_AUC = 0.7
+_CHANCE = 0.01
+_STEADIER_THAN_TAXA = 0.7  # a coefficient of variation
+_DOMINANT = 0.2  # of a profile
+_MAX_NAMED = 12
+
+
+class Leak(NamedTuple):
+    features: list[str]
+    """Empty where the whole table is concerned."""
+    what: str
+    from_label: bool = False
+    """No measurement could have given these values, so a `keep` does not bring the verdict back."""
+
+
+def _as_deposited(study: StudyState, profiles: StudyProfiles, kind: FeatureKind) -> Profiles:
+    """The features that reach a model, with the values that the table gives them."""
+    names = study.records.feature_names
+    if kind.harmonised_unit is None or names is None:
+        return profiles.features
+    deposited = profiles.deposited
+    used = pd.Index(deposited.features).isin(names.loc[names["feature"].notna(), "raw_name"])
+    features = tuple(np.array(deposited.features, dtype=object)[used])
+    return Profiles(deposited.samples, features, deposited.values[:, np.flatnonzero(used)])
+
+
+def _spellings(study: StudyState, kind: FeatureKind) -> dict[str, list[str]]:
+    """For each feature that `_as_deposited` gives, its names in the table."""
+    names, spellings = study.records.feature_names, dict[str, list[str]]()
+    assert names is not None
+    used = names[names["feature"].notna()]
+    for feature, raw_name in zip(used["feature"], used["raw_name"], strict=True):
+        spellings.setdefault(raw_name if kind.harmonised_unit else feature, []).append(raw_name)
+    return spellings
+
+
+def _other_columns(study: StudyState, samples: list[str]) -> pd.DataFrame:
+    """The metadata, without the features themselves where one file holds both."""
+    columns = study.records.columns.loc[samples]
+    assert study.records.profiles is not None
+    deposited = study.records.profiles.deposited.features
+    shared = columns.columns.isin(deposited)
+    return columns.loc[:, ~shared] if shared.sum() > len(deposited) / 2 else columns
+
+
+def _following(values: np.ndarray, is_case: np.ndarray, suspect: np.ndarray) -> np.ndarray:
+    """Those of the suspect columns that tell the labels apart."""
+    follows = np.zeros(len(suspect), dtype=bool)
+    if suspect.any():
+        auc, z = auc_and_z(values[:, suspect], is_case)
+        follows[suspect] = (np.abs(auc - 0.5) >= _MIN_AUC - 0.5) & (2 * norm.sf(np.abs(z)) < _CHANCE)
+    return follows
+
+
+def _unlike_taxa(values: np.ndarray, is_case: np.ndarray, names: list[list[str]]) -> np.ndarray:
+    """Columns that neither are named like the taxa around them nor vary from person to person as taxa do."""
+    named = np.array([any(map(looks_like_taxon, spelled)) for spelled in names])
+    means, spreads = made_values.class_spread(values, is_case, relative=True)
+    spread = np.where(means[0] > means[1], spreads[0], spreads[1])
+    steady = spread < min(_STEADIER_THAN_TAXA, 0.7 * np.median(spread))
+    return ~named & steady & (named.mean() > 0.7)
+
+
+def _by_label(
+    table: pd.DataFrame, is_case: np.ndarray, totals: np.ndarray, names: list[list[str]], kind: FeatureKind
+) -> Iterator[Leak]:
+    values, features = table.to_numpy(), table.columns
+    abundances, one_scale = "abundances" in kind.traits, bool(kind.traits & {"abundances", "expression"})
+    tied = made_values.tied_by_label(values, is_case)
+    yield Leak(
+        [*features[tied]],
+        "a value that one label has and the other lacks, as a code or an imputed mean",
+        True,
+    )
+
+    relative = abundances or (one_scale and np.nanmin(values) >= 0 and np.nanmax(values) > 100)
+    steady = made_values.steady_by_label(values, is_case, relative, one_scale)
+    if abundances:  # a taxon that fills the profile has no room to vary
+        steady &= values.sum(axis=0) < _DOMINANT * totals.sum()
+    yield Leak([*features[steady]], "all but one value in cases and another in controls", True)
+
+    suspect = np.array([any(map(names_outcome, spelled)) for spelled in names])
+    if one_scale:
+        suspect |= made_values.written_otherwise(values)
+    if abundances:
+        suspect |= _unlike_taxa(values, is_case, names)
+    following = _following(values, is_case, suspect)
+    yield Leak([*features[following]], "follows the label, and looks like a clinical score")
+
+
+def _whole_table(
+    profiles: StudyProfiles, is_case: np.ndarray, columns: pd.DataFrame, kind: FeatureKind
+) -> Iterator[Leak]:
+    deposited = profiles.deposited.values
+    if isinstance(deposited, np.ndarray) and made_values.normalised_apart(deposited, is_case):
+        yield Leak([], "cases and controls were quantile-normalised apart", True)
+    values = common_features(profiles.features)[1]
+    if "abundances" in kind.traits:
+        values = np.log(values[:, (values > 0).all(axis=0)])
+    for heading in corrected_with_label(values, is_case, columns):
+        yield Leak([], f"the values were batch-corrected for {heading} with the label as a covariate", True)
+
+
+def _is_copied_into_metadata(feature: str, heading: str) -> bool:
+    """`Prevotella_abundance` restates the taxon, not the other way round."""
+    genus = feature.partition(" ")[0]
+    return genus in listed_genera() and genus.casefold() in heading.casefold()
+
+
+def _leaks(study: StudyState, kind: FeatureKind, spellings: dict[str, list[str]]) -> Iterator[Leak]:
+    labelled = compared(study)
+    samples = labelled.samples if labelled else evenly(usable_profiles(study))
+    profiles, columns = study.profiles(samples), _other_columns(study, samples)
+    features, values = common_features(_as_deposited(study, profiles, kind))
+    if labelled and features:
+        table, names = pd.DataFrame(values, columns=features, copy=False), [spellings[f] for f in features]
+        yield from (
+            leak for leak in _by_label(table, labelled.is_case, profiles.totals, names, kind) if leak.features
+        )
+        yield from _whole_table(profiles, labelled.is_case, columns, kind)
+    if features:
+        for at, heading in restated_columns(values, columns).items():
+            # A taxon that fills every profile goes with the number of reads.
+            fills = "abundances" in kind.traits and values[:, at].sum() > 0.9 * profiles.totals.sum()
+            if not fills and not _is_copied_into_metadata(features[at], heading):
+                yield Leak([features[at]], f"restates the metadata column {heading}")
+    if kind.traits & {"abundances", "expression"}:
+        named = [
+            f for f, raw in spellings.items() if any(names_outcome(n) or names_clinical_value(n) for n in raw)
+        ]
+        if named:
+            yield Leak(sorted(named), "the name is that of a label or a clinical value")
+
+
+def _message(leak: Leak, spellings: dict[str, list[str]]) -> str:
+    if not leak.features:
+        return leak.what
+    names = sorted(name for feature in leak.features for name in spellings[feature])
+    listed = ", ".join(map(toml_text, names[:_MAX_NAMED]))
+    more = f" and {len(names) - _MAX_NAMED:,} more" if len(names) > _MAX_NAMED else ""
+    return f"{listed}{more}: {leak.what}"
+
+
+@rule(
+    "profile.leak",
+    "warning",
+    "A feature restates the label or a metadata column, or values were made from the label. "
+    "A violation until a decision keeps it.",
+    'List what is no feature under [profiles], as ignore = ["NAME"]. If values were normalised, imputed or '
+    "corrected with the label, give the table from before that step. Keep only what was really measured.",
+)
+@each_study
+def leak(study: StudyState, project: ProjectState) -> Iterator[Observation]:
+    if not usable_profiles(study):
+        yield no_profiles(study)
+        return
+    if compared(study) is None:
+        yield NotApplicable(study.id, TOO_FEW)
+    spellings, keeps = _spellings(study, project.kind), project.keeps(study.id, "profile.leak")
+    reported: set[str] = set()
+    for found in _leaks(study, project.kind, spellings):
+        fresh = [feature for feature in found.features if feature not in reported]
+        if found.features and not fresh:
+            continue
+        reported.update(fresh)
+        message = _message(found._replace(features=fresh), spellings)
+        for ruling in keeps:
+            ruling.matched.add(message)
+        if keeps:
+            yield Finding(study.id, None, f"kept by a decision: {message}", spoils=found.from_label)
+        else:
+            yield Finding(
+                study.id, None, message, escalated=True, offer=decision_block("profile.leak", "keep")
+            )

@@ -1,0 +1,67 @@
+"""A list that slid along the one that it is paired with: values along names, or metadata along samples."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import rankdata
+
+LAGS = (1, -1, 2, -2, 3, -3)
+_MIN_RUN = 20
+_MIN_AGREEMENT = 0.6
+_MIN_GAIN = 0.35
+_MIN_Z = 5.0
+_MIN_ANCHORS = 8
+
+
+class Shift(NamedTuple):
+    lag: int
+    """What belongs at a position lies this many further on."""
+    start: int
+    before: float
+    after: float
+    """The agreement from `start` on, as the lists stand and with the shift undone."""
+
+
+def moved(values: np.ndarray, lag: int) -> np.ndarray:
+    """What lies `lag` positions further on; NaN past the ends."""
+    positions = np.arange(len(values)) + lag
+    inside = (positions >= 0) & (positions < len(values))
+    return np.where(inside, values[np.where(inside, positions, 0)], np.nan)
+
+
+def percentiles(values: np.ndarray) -> np.ndarray:
+    return (rankdata(values, nan_policy="omit") - 0.5) / max(np.isfinite(values).sum(), 1)
+
+
+def correlation(a: np.ndarray, b: np.ndarray) -> float:
+    known = np.isfinite(a) & np.isfinite(b)
+    if known.sum() < 3 or not np.ptp(a[known]) or not np.ptp(b[known]):
+        return 0.0
+    return float(np.corrcoef(a[known], b[known])[0, 1])
+
+
+def find_shift(expected: np.ndarray, found: np.ndarray) -> Shift | None:
+    """The shift, of the whole list or of a stretch, that makes two lists agree which now do not."""
+    expected, found = percentiles(expected), percentiles(found)
+    shifts = []
+    for lag in LAGS:
+        undone = moved(found, lag)
+        gain = (expected - found) ** 2 - (expected - undone) ** 2
+        running = np.concatenate([[0], np.nancumsum(gain)])
+        stop = int(np.argmax(running - np.minimum.accumulate(running)))
+        start = int(np.argmin(running[: stop + 1]))
+        stretch = slice(start, stop)
+        size = np.isfinite(gain[stretch]).sum()
+        before, after = (correlation(expected[stretch], values[stretch]) for values in (found, undone))
+        if size >= _MIN_RUN and after >= max(_MIN_AGREEMENT, before + _MIN_GAIN):
+            z = (np.arctanh(min(after, 0.999)) - np.arctanh(max(before, 0))) * np.sqrt(size - 3)
+            # A longer list has more stretches that agree by chance.
+            if z > _MIN_Z + np.log10(len(found)) / 2:
+                shifts.append((z, Shift(lag, start, before, after)))
+    return max(shifts)[1] if shifts else None
+
+
+def anchor_level(levels: np.ndarray, is_anchor: np.ndarray, lag: int = 0) -> float:
+    """The mean percentile of the features that are abundant in any such table; NaN if it has too few."""
+    found = moved(percentiles(levels), lag)[is_anchor]
+    return float(np.nanmean(found)) if np.isfinite(found).sum() >= _MIN_ANCHORS else np.nan
