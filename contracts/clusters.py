@@ -112,7 +112,9 @@ def _unnamed_clusters(study: StudyState, table: pd.DataFrame) -> Iterator[str]:
     label = None
     for heading in sorted(unexplained):
         column = Column.of(table[heading])
-        if not could_be_people(column) or column.has_fractions or headings.covariate_named(heading):
+        if not could_be_people(column) or column.where(column.sizes > 1).mean() < 0.5:
+            continue
+        if column.has_fractions or headings.covariate_named(heading):
             continue
         label = label or Column.of([study.label(sample) for sample in table.index])
         if len(label.values) < 2 or not hold_together(column, [label]):

@@ -16,7 +16,7 @@ from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.messages import suggestion
 from cohort_audit.contracts.records import Processing, ProjectRecords, StudyRecords
 from cohort_audit.contracts.taxonomy import harmonise
-from cohort_audit.registry.evidence import gather_evidence
+from cohort_audit.registry.evidence import found_evidence, gather_evidence
 from cohort_audit.registry.inputs import Inputs
 from cohort_audit.registry.layout import relative_name
 from cohort_audit.registry.metadata import JoinedMetadata, join_metadata, rename_hint
@@ -102,26 +102,12 @@ def _hashes(files: Iterable[SourceFile]) -> dict[str, str]:
     return hashes
 
 
-def _columns(joined: JoinedMetadata, selected: Mapping[int, str]) -> pd.DataFrame:
-    """A heading that stands twice keeps its first column, and summed runs keep their first run's cells."""
-    rows = sorted(selected, key=joined.keys.__getitem__)
-    parts = []
-    for block, positions in zip(joined.blocks, joined.positions, strict=True):
-        tables = [table.cells.set_axis(table.columns, axis=1) for _, table in block.tables]
-        stacked = pd.concat(
-            [table.loc[:, ~table.columns.duplicated()] for table in tables], ignore_index=True
-        )
-        parts.append(stacked.reindex([positions[row] for row in rows]).reset_index(drop=True))
-    columns = pd.concat(parts, axis=1).fillna("").set_axis([selected[row] for row in rows])
-    return columns.loc[~columns.index.duplicated(), ~columns.columns.duplicated()].sort_index()
-
-
-def _spellings(study: DeclaredStudy, joined: JoinedMetadata, columns: pd.DataFrame) -> dict[str, str]:
+def _spellings(study: DeclaredStudy, columns: pd.DataFrame) -> dict[str, str]:
     """The heading that each column name of the study file stands for."""
     config, headings = study.config, list(columns)
     by_folded = {folded(heading): heading for heading in sorted(headings)}
-    spelled = {block.config.key: min(block.key.names.values()) for block in joined.blocks}
-    for name in (*config.used_columns, *config.columns):
+    spelled = {}
+    for name in (*(block.key for block in config.metadata), *config.used_columns, *config.columns):
         if name.strip() in headings:
             spelled[name] = name.strip()
         elif folded(name) in by_folded:
@@ -136,18 +122,24 @@ def _records(study: DeclaredStudy, joined: JoinedMetadata, summed: Mapping[str, 
     selected = {row: sample for row, sample in ids.items() if row not in joined.unselected}
     tables = [table for block in joined.blocks for table in block.tables]
     evidence = gather_evidence(study, joined, ids)
-    columns = _columns(joined, selected)
+    # Summed runs keep their first run's cells.
+    first_rows = {selected[row]: row for row in sorted(selected, key=joined.keys.__getitem__, reverse=True)}
+    described = sorted(first_rows)
+    columns, origins = joined.every_column([first_rows[sample] for sample in described])
+    roles = study_roles(columns, study.config, _spellings(study, columns))
+    found = {role.covariate: origins[heading] for heading, role in roles.items() if role.covariate}
     return StudyRecords(
         config=study.config,
         file=study.file.name,
         sha256=study.file.sha256,
-        described=tuple(sorted(set(selected.values()))),
-        evidence=evidence,
-        columns=columns,
-        roles=study_roles(columns, study.config, _spellings(study, joined, columns)),
+        described=tuple(described),
+        evidence=evidence | found_evidence(study, joined, selected, found),
+        columns=columns.set_axis(described),
+        roles=roles,
         unselected={ids[row]: reason for row, reason in joined.unselected.items()},
         repeated={selected[row]: text for row, text in joined.repeated.items() if row in selected},
         misjoined={selected[row]: text for row, text in joined.misjoined.items() if row in selected},
+        misselected={selected[row]: why for row, why in joined.misselected.items() if row in selected},
         publications=tuple(name for _, table in tables for name in table.publications),
         data_hashes=_hashes(file for file, _ in tables),
     )
@@ -198,6 +190,25 @@ def _vocabulary(file: SourceFile, features: FeatureSettings) -> tuple[str, ...]:
     return tuple(sorted({feature for feature in names.values() if feature}))
 
 
+def _each_row_once(studies: Sequence[StudyRecords]) -> tuple[StudyRecords, ...]:
+    """Where studies `select` from one table, a row is left out once, and only if none of them takes it."""
+    if not any(study.unselected for study in studies):
+        return tuple(studies)
+
+    def places(study: StudyRecords, sample: str) -> set[tuple[str, str | None, int | None]]:
+        sheet = study.config.metadata[0].sheet
+        return {(item.sha256, sheet, item.source_row) for item in study.evidence["id"][sample]}
+
+    counted = {place for study in studies for sample in study.described for place in places(study, sample)}
+    once = []
+    for study in studies:
+        unselected = {s: why for s, why in study.unselected.items() if not places(study, s) <= counted}
+        counted.update(*(places(study, sample) for sample in unselected))
+        ids = {sample: study.evidence["id"][sample] for sample in (*study.described, *unselected)}
+        once.append(replace(study, unselected=unselected, evidence={**study.evidence, "id": ids}))
+    return tuple(once)
+
+
 def read_project(project: DeclaredProject, inputs: Inputs) -> ProjectRecords:
     features = project.config.features
     for file in (project.file, *(study.file for study in project.studies)):
@@ -209,7 +220,7 @@ def read_project(project: DeclaredProject, inputs: Inputs) -> ProjectRecords:
         )
     if features.signature:
         signature = read_signature(inputs.one(features.signature, project.file, "features.signature"))
-    studies = tuple(read_study(study, features, inputs) for study in project.studies)
+    studies = _each_row_once([read_study(study, features, inputs) for study in project.studies])
     return ProjectRecords(
         project.config, project.file.name, project.file.sha256, studies, vocabulary, signature
     )

@@ -1,11 +1,17 @@
 """Stacks and joins a study's metadata tables, without losing where any cell came from."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, count
 from typing import NamedTuple
+
+import pandas as pd
 
 from cohort_audit.contracts.cells.maps import ValueMap
 from cohort_audit.contracts.cells.near_ids import likely_pairs
+from cohort_audit.contracts.cells.numbers import Cell, read_numbers
+from cohort_audit.contracts.columns.headings import unit_heading
 from cohort_audit.contracts.declarations.decisions import toml_text
 from cohort_audit.contracts.declarations.study import Metadata
 from cohort_audit.contracts.errors import InputError
@@ -13,7 +19,7 @@ from cohort_audit.contracts.messages import suggestion
 from cohort_audit.registry.inputs import Inputs
 from cohort_audit.registry.project_files import DeclaredStudy
 from cohort_audit.registry.readers import read_table
-from cohort_audit.registry.readers.columns import find_column
+from cohort_audit.registry.readers.columns import find_column, folded
 from cohort_audit.registry.readers.parsed import Table
 from cohort_audit.registry.sources import SourceFile
 
@@ -32,6 +38,11 @@ class Column(NamedTuple):
     names: dict[str, str]
     """Its spelling in each file."""
     cells: list[str]
+
+
+def _unused(heading: str, taken: Collection[str]) -> str:
+    numbered = (f"{heading} ({number})" for number in count(2))
+    return next(name for name in chain([heading], numbered) if name not in taken)
 
 
 class Block:
@@ -67,6 +78,24 @@ class Block:
             column.cells.extend(table.cells.iloc[:, position].tolist())
         return column
 
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """Every column. Files may spell a heading differently; one that lacks it gives empty cells."""
+        spelled: dict[str, str] = {}
+        parts = []
+        for _, table in self.tables:
+            own: list[str] = []
+            for name in table.columns:
+                earlier = spelled.setdefault(folded(name), name)
+                own.append(_unused(name if earlier in table.columns else earlier, own))
+            parts.append(table.cells.set_axis(own, axis=1))
+        return pd.concat(parts, ignore_index=True).fillna("")
+
+    def units(self, name: str) -> list[str]:
+        """For each row, what a column such as `age_unit` says of the column `name`."""
+        heading = unit_heading(name, self.frame)
+        return self.frame[heading].tolist() if heading else [""] * len(self.records)
+
     def _absent(self, name: str, file: SourceFile, table: Table) -> InputError:
         return InputError(
             f'{self.where}: {file.name} has no column "{name}". {suggestion(name, table.columns)}'
@@ -93,6 +122,7 @@ class JoinedMetadata:
     unselected: dict[int, str] = field(default_factory=dict)
     repeated: dict[int, str] = field(default_factory=dict)
     misjoined: dict[int, str] = field(default_factory=dict)
+    misselected: dict[int, tuple[str, str]] = field(default_factory=dict)
 
     @property
     def keys(self) -> list[str]:
@@ -118,6 +148,23 @@ class JoinedMetadata:
         index, column = self.holders(name, where)[0]
         return ["" if position is None else column.cells[position] for position in self.positions[index]]
 
+    def every_column(self, rows: Sequence[int]) -> tuple[pd.DataFrame, dict[str, tuple[int, str]]]:
+        """The cells of some rows, and each column's block and heading there.
+
+        A later block's column of the same heading is numbered, or left out if it adds nothing.
+        """
+        columns: dict[str, pd.Series] = {}
+        origins = {}
+        for index, (block, positions) in enumerate(zip(self.blocks, self.positions, strict=True)):
+            places = [-1 if positions[row] is None else positions[row] for row in rows]
+            aligned = block.frame.reindex(places).fillna("").reset_index(drop=True)
+            for heading in block.frame:
+                cells = aligned[heading]
+                if heading not in columns or not ((cells == columns[heading]) | (cells == "")).all():
+                    name = _unused(heading, columns)
+                    columns[name], origins[name] = cells, (index, heading)
+        return pd.DataFrame(columns), origins
+
 
 def rename_hint(pairs: Mapping[str, str], table: str) -> str:
     entries = ", ".join(f"{toml_text(stray)} = {toml_text(sample)}" for stray, sample in pairs.items())
@@ -128,12 +175,27 @@ def _choices(select: Mapping[str, list[str]], file: str) -> dict[str, ValueMap]:
     return {name: ValueMap(dict.fromkeys(keys, "use"), f"{file}: select") for name, keys in select.items()}
 
 
+def _choose(block: Block, name: str, column: Column, wanted: ValueMap) -> list[str | None]:
+    """For each row of a block: None if `select` leaves it out, else any doubt about its number."""
+    commas = (record.decimal_comma for record in block.records)
+    cells = list(map(Cell, column.cells, block.units(name), commas))
+    numbers = read_numbers(cells, name)
+    outcomes: dict[Cell, str | None] = {}
+    for cell in set(cells):
+        number = numbers.get(cell)
+        if wanted.get(cell.text, cell.decimal_comma, number.value if number else None) is None:
+            outcomes[cell] = None
+        else:
+            outcomes[cell] = number.doubt if number and not wanted.names(cell.text, number.value) else ""
+    return [outcomes[cell] for cell in cells]
+
+
 def _passing(block: Block, choices: Mapping[str, ValueMap]) -> list[bool]:
     passing = [True] * len(block.records)
     for name, wanted in choices.items():
         if column := block.column(name):
-            for position, (cell, record) in enumerate(zip(column.cells, block.records, strict=True)):
-                passing[position] &= wanted.get(cell, record.decimal_comma) is not None
+            for position, outcome in enumerate(_choose(block, name, column, wanted)):
+                passing[position] &= outcome is not None
     return passing
 
 
@@ -170,11 +232,17 @@ def _join(joined: JoinedMetadata, block: Block, choices: Mapping[str, ValueMap])
 def _select(joined: JoinedMetadata, choices: Mapping[str, ValueMap]) -> None:
     for name, wanted in choices.items():
         index, column = joined.holders(name, "select")[0]
-        records = joined.blocks[index].records
+        block = joined.blocks[index]
+        outcomes = _choose(block, name, column, wanted)
         for row, position in enumerate(joined.positions[index]):
             cell = "" if position is None else column.cells[position]
-            if wanted.get(cell, position is not None and records[position].decimal_comma) is None:
+            if (wanted.get("") if position is None else outcomes[position]) is None:
                 joined.unselected.setdefault(row, f'{name} is "{cell}", which `select` does not list')
+            elif position is not None and outcomes[position]:
+                message = (
+                    f"{name} ({block.places([position])}) holds {outcomes[position]}, and `select` takes it"
+                )
+                joined.misselected[row] = message, f'It holds "{cell}".'
     # A row whose join went astray was not left out by choice.
     for row in joined.misjoined:
         if any(joined.blocks[0].column(name) is None for name in choices):

@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import NamedTuple
 
 from cohort_audit.contracts.cells.maps import ValueMap, as_number, with_decimal_point
-from cohort_audit.contracts.cells.specimens import Specimen, is_placeholder, specimens_named
+from cohort_audit.contracts.cells.missing import says_nothing
+from cohort_audit.contracts.cells.numbers import Cell, Number, read_numbers
+from cohort_audit.contracts.cells.specimens import Specimen, specimens_named
+from cohort_audit.contracts.columns import headings
 from cohort_audit.contracts.declarations.base import LABELS
 from cohort_audit.contracts.declarations.study import Fields, Source
+
+_SEXES = {"m": "male", "man": "male", "f": "female", "w": "female", "woman": "female"}
 
 
 class Meaning(NamedTuple):
@@ -18,6 +22,8 @@ class Meaning(NamedTuple):
     """False where the map or the `extract` pattern has no answer for the cell."""
     specimens: tuple[Specimen, ...] = ()
     """One for each site that the cell names."""
+    doubt: str = ""
+    """Why the cell's number was not believed."""
 
 
 class Evidence(NamedTuple):
@@ -52,7 +58,7 @@ def meaning_of(field: str, text: str, decimal_comma: bool = False) -> Meaning:
     if field == "label":
         return Meaning(text.lower()) if text.lower() in LABELS else Meaning(None, matched=False)
     # Of a covariate such as medication, "none" is an answer.
-    if is_placeholder(text) and (field in Fields.model_fields or text.lower() != "none"):
+    if says_nothing(text) and (field in Fields.model_fields or text.lower() != "none"):
         return Meaning(None)
     if field == "specimen":
         named = tuple(specimens_named(text))
@@ -63,20 +69,49 @@ def meaning_of(field: str, text: str, decimal_comma: bool = False) -> Meaning:
     return Meaning(text.lower() if number is None else f"{number:.15g}")
 
 
-def interpreter(field: str, source: Source, where: str) -> Callable[[Sequence[str], bool], Meaning]:
-    """A function from a row's cells (and whether its file has decimal commas) to their meaning."""
+def _text(source: Source, cell: str) -> str | None:
+    return extracted(source.extract, cell, re.IGNORECASE) if source.extract is not None and cell else cell
+
+
+def interpreter(field: str, source: Source, where: str) -> Callable[[Cell, Number | None], Meaning]:
+    """A function from a cell, and the number that it holds, to its meaning."""
     values = None if source.map is None else ValueMap(source.map, where)
 
-    @cache
-    def interpret(cells: Sequence[str], decimal_comma: bool) -> Meaning:
-        cell = " | ".join(cells) if any(cells) else ""
-        text: str | None = cell
-        if source.extract is not None and cell:
-            text = extracted(source.extract, cell, re.IGNORECASE)
+    def interpret(cell: Cell, number: Number | None) -> Meaning:
+        text = _text(source, cell.text)
+        if values is None and number is not None:
+            return Meaning(None, doubt=number.doubt) if number.doubt else Meaning(f"{number.value:.15g}")
         if values is not None and text is not None:
-            text = values.get(text, decimal_comma)
+            doubt = number.doubt if number and number.doubt and not values.names(text, number.value) else ""
+            text = values.get(text, cell.decimal_comma, number.value if number else None)
+            if doubt and (text or "").lower() != "exclude" and (text or field != "label"):
+                return Meaning(None, doubt=doubt)
         if text is None:
-            return Meaning(None, matched=field != "label" and (not cell or is_placeholder(cell)))
-        return meaning_of(field, text, decimal_comma)
+            return Meaning(None, matched=field != "label" and says_nothing(cell.text))
+        return meaning_of(field, text, cell.decimal_comma)
 
     return interpret
+
+
+def column_meanings(field: str, source: Source, where: str, cells: Sequence[Cell]) -> dict[Cell, Meaning]:
+    """What each distinct cell of a column says about a field or a covariate."""
+    heading = " ".join(source.column_names)
+    texts = {cell: cell for cell in cells}
+    if source.extract is not None:
+        texts = {cell: cell._replace(text=_text(source, cell.text) or "") for cell in texts}
+    numbers: dict[Cell, Number] = {}
+    is_covariate = field not in Fields.model_fields
+    is_batch = headings.is_technical(field) or headings.is_technical(heading)  # plate 99 is a plate
+    if (is_covariate and not is_batch) or (source.map is not None and (is_covariate or field == "label")):
+        numbers = read_numbers(map(texts.__getitem__, cells), heading, None if source.map else field)
+    interpret = interpreter(field, source, where)
+    return {cell: interpret(cell, numbers.get(text)) for cell, text in texts.items()}
+
+
+def usual_spelling(covariate: str, meaning: Meaning) -> Meaning:
+    """One spelling in all studies, for a covariate that nobody wrote a map for."""
+    if meaning.value and covariate == "sex":
+        return meaning._replace(value=_SEXES.get(meaning.value, meaning.value))
+    if meaning.value and covariate == "country":  # the archives write `USA: Rochester`
+        return meaning._replace(value=meaning.value.partition(":")[0].strip())
+    return meaning

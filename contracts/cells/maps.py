@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 
-from cohort_audit.contracts.cells.specimens import is_placeholder
+from cohort_audit.contracts.cells.missing import says_nothing
 from cohort_audit.contracts.errors import InputError
 
 # No leading zeros and no exponent: `007` and `12e3` are identifiers, not other spellings of a number.
@@ -37,6 +37,12 @@ def _pattern(key: str) -> Callable[[str], bool] | None:
     return None
 
 
+def _plain(cell: str, decimal_comma: bool, number: float | None) -> str:
+    if number is None or as_number(cell) is not None:
+        return with_decimal_point(cell, decimal_comma)
+    return f"{number:.15g}"
+
+
 class ValueMap:
     """An exact key beats an equal number, which beats a glob or a range."""
 
@@ -54,9 +60,11 @@ class ValueMap:
             if test := _pattern(folded):
                 self._patterns.append((key, test))
 
-    def get(self, cell: str, decimal_comma: bool = False) -> str | None:
-        """The value for a cell, or None where no key matches it."""
-        keys = self._keys(cell.strip().casefold(), decimal_comma)
+    def get(self, cell: str, decimal_comma: bool = False, number: float | None = None) -> str | None:
+        """The value for a cell, or None where no key matches it. `number` is what `39 y` was read as."""
+        folded = cell.strip().casefold()
+        plain = _plain(folded, decimal_comma, number)
+        keys = self._named(folded, plain) or self._matching(folded, plain)
         if len({self._entries[key].strip().casefold() for key in keys}) > 1:
             rivals = " and ".join(f'"{key}" = "{self._entries[key]}"' for key in keys)
             raise InputError(
@@ -65,14 +73,19 @@ class ValueMap:
             )
         return self._entries[keys[0]].strip() if keys else None
 
-    def _keys(self, cell: str, decimal_comma: bool) -> list[str]:
+    def names(self, cell: str, number: float) -> bool:
+        """Whether a key spells this very value, so that the user has seen it."""
+        folded = cell.strip().casefold()
+        return bool(self._named(folded, _plain(folded, False, number)))
+
+    def _named(self, cell: str, plain: str) -> list[str]:
         if cell in self._exact:
             return self._exact[cell]
-        number = with_decimal_point(cell, decimal_comma)
-        if _PLAIN_NUMBER.fullmatch(number) and float(number) in self._numbers:
-            return self._numbers[float(number)]
-        keys = [key for key, test in self._patterns if test(cell) or test(number)]
+        return self._numbers.get(float(plain), []) if _PLAIN_NUMBER.fullmatch(plain) else []
+
+    def _matching(self, cell: str, plain: str) -> list[str]:
+        keys = [key for key, test in self._patterns if test(cell) or test(plain)]
         # `"*" = "control"` must not make a control of a cell that says nothing.
-        if keys and is_placeholder(cell):
+        if keys and says_nothing(cell):
             return [key for key in keys if self._entries[key].strip().casefold() == "exclude"]
         return keys

@@ -11,6 +11,7 @@ from cohort_audit.contracts.columns.column import Column
 from cohort_audit.contracts.columns.roles import MIN_UNITS
 
 _AGREEMENT = 0.9  # records have slips, and a few people fall ill between visits
+_MISSES_LEFT = 0.25
 _BY_CHANCE = 1e-3
 _LARGEST_SHARE = 0.2
 _MAX_FIELDS = 5
@@ -23,22 +24,24 @@ class PersonPart(NamedTuple):
     people: int
 
 
-def _agreement(groups: Column, trait: Column) -> tuple[float, float]:
-    """How often a further sample has its group's commonest value, and how likely that is by chance."""
-    rows = groups.known & trait.known
+class _Agreement(NamedTuple):
+    further: int
+    """The samples beyond the first of each group."""
+    agreeing: int
+    """Those of them that have their group's commonest value."""
+    chance: float
+
+
+def _agreement(groups: Column, trait: Column) -> _Agreement:
+    # Among the repeated samples alone: a column that only the cases fill in shows nothing by holding cases.
+    rows = groups.where(groups.sizes > 1) & trait.known
     width = len(trait.values)
     pairs, counts = np.unique(groups.codes[rows] * width + trait.codes[rows], return_counts=True)
     commonest = np.zeros(len(groups.values), dtype=int)
     np.maximum.at(commonest, pairs // width, counts)
-    further = int(rows.sum() - np.count_nonzero(commonest))
-    if not further:
-        return 1.0, 1.0
-    agreeing = further - int(rows.sum() - commonest.sum())
-    # Among the repeated samples alone: a numbering that only the controls share shows nothing.
-    repeated = rows & groups.where(groups.sizes > 1)
-    chance = np.bincount(trait.codes[repeated]).max() / repeated.sum()
-    chance = min(chance, trait.sizes.max() / trait.sizes.sum())
-    return agreeing / further, float(bdtrc(agreeing - 1, further, chance))
+    firsts = np.count_nonzero(commonest)
+    chance = np.bincount(trait.codes[rows]).max() / rows.sum() if rows.any() else 1.0
+    return _Agreement(int(rows.sum() - firsts), int(commonest.sum() - firsts), chance)
 
 
 def could_be_people(groups: Column) -> bool:
@@ -49,9 +52,14 @@ def could_be_people(groups: Column) -> bool:
 
 def hold_together(groups: Column, traits: Sequence[Column]) -> bool:
     """Whether the samples of a group share what a person keeps, such as sex and label, beyond chance."""
-    measured = [_agreement(groups, trait) for trait in traits]
-    agreed = all(share >= _AGREEMENT for share, _ in measured)
-    return agreed and bool(np.prod([chance for _, chance in measured]) < _BY_CHANCE)
+    by_chance = 1.0
+    for further, agreeing, chance in (_agreement(groups, trait) for trait in traits):
+        if agreeing < _AGREEMENT * further:
+            return False
+        # Where one value is the rule, most samples agree anyway: few of the expected misses may be left.
+        if further - agreeing < _MISSES_LEFT * (1 - chance) * further:
+            by_chance *= bdtrc(agreeing - 1, further, chance)
+    return by_chance < _BY_CHANCE
 
 
 def _patterns(ids: pd.Series) -> Iterator[str]:

@@ -95,43 +95,45 @@ def find_roles(table: pd.DataFrame | Mapping[str, Sequence[str]]) -> dict[str, C
     return _with_covariates({h: _role(h, column) for h, column in columns.items()}, columns, set())
 
 
+def declared_covariates(config: StudyFile) -> set[str]:
+    """The usual covariates that the study file already reads under some name, or makes its label of."""
+    read = (name for field in ("label", *config.covariates) for name in config.columns_of(field))
+    return {named[0] for name in (*config.covariates, *read) if (named := headings.covariate_named(name))}
+
+
+def _declared_roles(config: StudyFile, found: Mapping[str, ColumnRole]) -> dict[str, Role]:
+    """By the names that the study file uses, as is `found`. A later entry overrules an earlier."""
+    roles: dict[str, Role] = {name: found[name].role for name in config.used_columns}
+    for block in config.metadata:
+        roles[block.key] = "person" if found[block.key].role == "person" else "ignore"
+    for covariate in sorted(config.covariates):
+        for name in config.columns_of(covariate):
+            technical = headings.is_technical(covariate) or found[name].role == "batch"
+            roles[name] = "batch" if technical else "trait"
+    roles |= {s.column: "cluster" for s in config.fields.cluster if s.column and not s.extract}
+    roles |= {s.column: "person" for s in config.fields.subject if s.column and not s.extract}
+    for name in config.columns_of("label"):
+        roles[name] = "outcome"
+    return roles | config.columns
+
+
 def study_roles(table: pd.DataFrame, config: StudyFile, spelled: Mapping[str, str]) -> dict[str, ColumnRole]:
     """As `find_roles`, under what the study file says. `spelled` gives the heading for each name in it."""
-    keys = {spelled[block.key] for block in config.metadata}
     columns = {str(heading): Column.of(cells) for heading, cells in table.items()}
     roles = {heading: _role(heading, column) for heading, column in columns.items()}
-    for heading in keys:
-        if roles[heading].role != "person":
-            roles[heading] = ColumnRole("ignore")
-    for name in config.used_columns:
-        roles[spelled[name]] = roles[spelled[name]]._replace(declared=True)
-    for heading in keys:
-        roles[heading] = roles[heading]._replace(declared=True)
+    found = {name: roles[heading] for name, heading in spelled.items()}
+    for name, role in _declared_roles(config, found).items():
+        is_kept = role == found[name].role and name not in config.columns
+        roles[spelled[name]] = ColumnRole(role, found[name].kind if is_kept else "", declared=True)
 
-    def declare(names: Sequence[str], role: Role) -> None:
-        for heading in map(spelled.__getitem__, names):
-            kind: Kind = "sample" if roles[heading].kind == "sample" else ""
-            roles[heading] = ColumnRole(role, kind, declared=True)
-
-    covariates = {name: config.columns_of(name) for name in config.covariates}
-    for name, read in sorted(covariates.items()):
-        technical = headings.is_technical(name) or any(roles[spelled[c]][:2] == ("batch", "") for c in read)
-        declare(read, "batch" if technical else "trait")
-    naming: tuple[tuple[str, Role], ...] = (("cluster", "cluster"), ("subject", "person"))
-    for field, role in naming:
-        declare([s.column for s in getattr(config.fields, field) if s.column and not s.extract], role)
-    declare(config.columns_of("label"), "outcome")
-    for name, role in config.columns.items():
-        declare([name], role)
-
-    read = [column for listed in covariates.values() for column in listed]
-    in_use = (*covariates, *read, *config.columns_of("label"))
-    taken = {named[0] for name in in_use if (named := headings.covariate_named(name))}
+    taken = declared_covariates(config)
+    countries = (c for h, c in columns.items() if (headings.covariate_named(h) or [""])[0] == "country")
+    if config.country and all(len(column.values) < 2 for column in countries):
+        taken.add("country")  # as the study file spells it
     roles = _with_covariates(roles, columns, taken)
-    for heading in map(spelled.__getitem__, read):
-        roles[heading] = roles[heading]._replace(covariate=None)
-    asked = {spelled[name] for name, role in config.columns.items() if role == "trait"}
-    for heading in asked - {spelled[name] for name in read}:
-        if roles[heading].covariate is None:
+    read = {spelled[name] for covariate in config.covariates for name in config.columns_of(covariate)}
+    for name, role in config.columns.items():
+        heading = spelled[name]
+        if role == "trait" and heading not in read and roles[heading].covariate is None:
             roles[heading] = roles[heading]._replace(covariate=config.free_name(heading))
     return roles

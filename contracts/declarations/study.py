@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from cohort_audit.contracts.columns.headings import COVARIATES
 from cohort_audit.contracts.declarations.base import LABELS, Declared, FileRef, Scale, Text, not_a_label
 from cohort_audit.contracts.declarations.decisions import Decision
 
@@ -195,7 +196,7 @@ class StudyFile(Declared):
 
     def free_name(self, heading: str) -> str:
         """A name for a column as a covariate, which no field or declared covariate has."""
-        taken = heading.lower() in _RESERVED or heading in self.covariates or not heading
+        taken = heading.lower() in (*_RESERVED, *COVARIATES) or heading in self.covariates or not heading
         return f"column {heading}".strip() if taken else heading
 
     @field_validator("covariates")

@@ -2,12 +2,14 @@
 
 from cohort_audit.contracts.findings import Rule
 from cohort_audit.contracts.rules import (
+    confounding,
     counts,
     duplicates,
     features,
     identity,
     independence,
     label,
+    metadata,
     outcome,
     profile,
     specimen,
@@ -17,7 +19,7 @@ from cohort_audit.contracts.rules import (
 METADATA_STAGES: tuple[tuple[Rule, ...], ...] = (
     (identity.duplicate_key, identity.no_metadata, identity.not_selected, identity.no_profile),
     (specimen.site, specimen.conflict, specimen.unknown),
-    (label.excluded, label.unmapped, label.conflict, label.codebook),
+    (label.excluded, label.unmapped, label.conflict, label.codebook, metadata.implausible),
     (identity.unresolved,),
 )
 STAGES = (
@@ -27,12 +29,19 @@ STAGES = (
     duplicates.SCREENS,
     (independence.linked, independence.leak, independence.participants),
     (identity.clusters,),
-    (counts.expected, counts.published, identity.repeats, label.definition, label.confounded),
+    (
+        counts.expected,
+        counts.published,
+        identity.repeats,
+        label.definition,
+        confounding.batch,
+        confounding.confounded,
+    ),
     features.SCREENS,
     (outcome.decisions_stale,),
 )
 _RECORDED_BY_PIPELINE = (outcome.claims_mismatch, outcome.protocol_frozen, outcome.expectations_failed)
-_FAMILIES = ("identity", "specimen", "label", "profile", "reads", "counts", "independence")
+_FAMILIES = ("identity", "specimen", "label", "metadata", "profile", "reads", "counts", "independence")
 
 
 def _family(rule: Rule) -> int:

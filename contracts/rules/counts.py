@@ -6,11 +6,11 @@ from cohort_audit.contracts.declarations.study import Counts
 from cohort_audit.contracts.findings import Finding, NotCheckable, Observation, each_study, rule
 from cohort_audit.contracts.state import ProjectState, StudyState
 
-COUNTED_AFTER = ("identity.", "specimen.", "label.")
+COUNTED_AFTER = ("identity.", "specimen.", "label.", "metadata.")
 
 
 def is_counted(study: StudyState, sample: str) -> bool:
-    """Whether a sample passed the identity, specimen and label rules, whatever came of its profile."""
+    """Whether a sample passed the rules about its metadata, whatever came of its profile."""
     excluded = study.excluded.get(sample)
     return excluded is None or not excluded.rule.startswith(COUNTED_AFTER)
 

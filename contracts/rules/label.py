@@ -6,15 +6,12 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from cohort_audit.contracts.cells.evidence import interpreter
 from cohort_audit.contracts.cells.maps import ValueMap
+from cohort_audit.contracts.cells.numbers import Cell
 from cohort_audit.contracts.declarations.decisions import decision_block
 from cohort_audit.contracts.findings import Checked, Finding, NotCheckable, Observation, each_study, rule
 from cohort_audit.contracts.links import Group, sample_groups
-from cohort_audit.contracts.screens.confounding import screen_confounding
 from cohort_audit.contracts.state import ProjectState, StudyState
 
 _NO_LABEL = "[fields] has no `label`"
@@ -64,6 +61,10 @@ def unmapped(study: StudyState, project: ProjectState) -> Iterator[Observation]:
                 yield Finding(study.id, sample, message, f"It is in row {item.source_row}.", anonymous=True)
 
 
+def _condition(study: StudyState) -> str:
+    return " ".join((study.config.condition or "").casefold().split())
+
+
 def opposite_labels(project: ProjectState, groups: Iterable[Group]) -> Iterator[Finding]:
     """A finding for each sample that is a case in one place and a control in another."""
     what = {"accession": "shares an accession with", "subject": "is the same person as"}
@@ -72,14 +73,23 @@ def opposite_labels(project: ProjectState, groups: Iterable[Group]) -> Iterator[
         members = [(project.studies[study], sample) for study, sample in group.members]
         if group.kind == "subject":
             members = [(study, sample) for study, sample in members if study.config.label_of == "subject"]
-        example = {study.label(sample): (study.id, sample) for study, sample in reversed(members)}
-        if not {"case", "control"} <= example.keys():
-            continue
+        example = {
+            (study.label(sample), _condition(study)): (study.id, sample)
+            for study, sample in reversed(members)
+        }
         for study, sample in members:
-            label = study.label(sample)
-            if label in ("case", "control") and (study.id, sample) not in reported:
+            label, own = study.label(sample), _condition(study)
+            if label not in ("case", "control") or (study.id, sample) in reported:
+                continue
+            # A diabetic may well be a control in a study of periodontitis.
+            rivals = [
+                key
+                for (other, condition), key in example.items()
+                if {label, other} == {"case", "control"} and (condition == own or not (condition and own))
+            ]
+            if rivals:
                 reported.add((study.id, sample))
-                other_study, other = example["control" if label == "case" else "case"]
+                other_study, other = min(rivals)
                 relation = what.get(group.kind, f"has the profile ({group.name}) of")
                 message = f"{relation} {other} in {other_study}, which has the opposite label"
                 yield Finding(study.id, sample, message, detail=f"This one is a {label}.")
@@ -125,7 +135,7 @@ def _contradictions(study: StudyState, index: int, column: str) -> Iterator[Find
                 holders.setdefault(item.raw_value or "", []).append(sample)
     # The map is wrong even where no sample has the code today.
     for code in sorted({*book["codes"], *holders}):
-        mapped, right = interpret((code,), False).value, meant.get(code) or "exclude"
+        mapped, right = interpret(Cell(code), None).value, meant.get(code) or "exclude"
         if mapped not in (None, right):
             message = (
                 f'{column} code "{code}" means {meanings.get(code) or "nothing in the codebook"}, '
@@ -167,8 +177,8 @@ def definition(project: ProjectState) -> Iterator[Observation]:
     labelled = [study for study in project if study.config.fields.label]
     stated = {study.id: study.config.condition for study in labelled if study.config.condition}
     meanings: dict[str, list[str]] = {}
-    for study_id, condition in stated.items():
-        meanings.setdefault(" ".join(condition.casefold().split()), []).append(study_id)
+    for study_id in stated:
+        meanings.setdefault(_condition(project.studies[study_id]), []).append(study_id)
     if len(meanings) > 1:
         listed = "; ".join(f'"{stated[ids[0]]}" in {", ".join(ids)}' for ids in meanings.values())
         yield Finding(None, None, f'"case" means {listed}')
@@ -180,35 +190,3 @@ def definition(project: ProjectState) -> Iterator[Observation]:
             yield NotCheckable(study.id, "no second study states its `condition`")
         else:
             yield Checked(study.id)
-
-
-@rule(
-    "label.confounded",
-    "warning",
-    "A study has one class only, or a covariate, batch, specimen type or depth all but gives the label away.",
-    "Read the study's AUC beside the `baselines` analysis: the model may be learning this instead.",
-)
-@each_study
-def confounded(study: StudyState, project: ProjectState) -> Iterator[Observation]:
-    samples = [sample for sample in study.active if study.label(sample) in ("case", "control")]
-    if not samples:
-        yield NotCheckable(study.id, "no sample has a label")
-        return
-    is_case = np.array([study.label(sample) == "case" for sample in samples])
-    if is_case.all() or not is_case.any():
-        message = f"all {len(samples):,} samples have one label, so the study's identity gives it away"
-        yield Finding(study.id, None, message)
-        return
-    # The screen takes rows to be independent, so a person counts once under each label.
-    people = zip((study.person(sample) or f"sample {sample}" for sample in samples), is_case, strict=True)
-    once = ~pd.Series(list(people)).duplicated().to_numpy()
-    predictors = study.covariates(samples).assign(
-        specimen=[study.specimen_name(sample) for sample in samples],
-        depth=[study.reads(sample) for sample in samples],
-    )
-    predictors = predictors.loc[:, predictors.nunique() > 1]
-    if predictors.empty:
-        yield NotCheckable(study.id, "no covariate, specimen type or depth varies")
-        return
-    for confounder in screen_confounding(is_case[once], predictors[once]):
-        yield Finding(study.id, None, confounder.message)

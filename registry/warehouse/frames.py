@@ -8,6 +8,7 @@ import pandas as pd
 
 from cohort_audit.contracts.cells.identifiers import archive_accessions
 from cohort_audit.contracts.cells.maps import as_number
+from cohort_audit.contracts.declarations.study import Fields
 from cohort_audit.contracts.findings import Findings, severity
 from cohort_audit.contracts.links import StudyLink, publications, sample_pairs, units
 from cohort_audit.contracts.review import Review
@@ -71,7 +72,8 @@ def _evidence(project: ProjectState) -> Iterator[Row]:
         decided = [
             (field, {s: [item] for s, item in items.items()}) for field, items in study.settled.items()
         ]
-        for field, by_sample in (*study.records.evidence.items(), *decided):
+        fields = ("id", *Fields.model_fields, *study.covariate_names)
+        for field, by_sample in (*((field, study.records.evidence[field]) for field in fields), *decided):
             for sample, items in by_sample.items():
                 for meaning, raw, file, sha256, row, column, _ in items:
                     yield study.id, sample, field, meaning.value, raw, file, sha256, row, column

@@ -123,9 +123,9 @@ def test_definitions(project, other, status):
 def test_confounding(project):
     covariates = '[covariates]\nplate = { column = "plate" }'
     by_label = project.study("A", metadata_of("A", 40, plate=["x", "y"] * 20), end=covariates).review()
-    assert "plate" in by_label.messages("label.confounded")
+    assert "plate" in by_label.messages("label.batch")
     mixed = project.study("A", metadata_of("A", 40, plate=list("xxyy") * 10), end=covariates).review()
-    assert mixed.status("label.confounded") == "pass"
+    assert mixed.status("label.batch") == "pass"
     one_class = project.study("A", metadata_of("A", group="T2D")).review()
     assert (one_class.status("label.confounded"), one_class.broken) == ("fail", [])
 
