@@ -16,7 +16,7 @@ from cohort_audit.contracts.screens.repeats import screen_repeats
 from cohort_audit.contracts.state import Cluster, Origin, StudyState
 
 Joining = TypeVar("Joining", bound=Group | Cluster)
-_FILLER_SHARE, _FILLER_TIMES = 0.2, 10
+_FILLER_SHARE, _FILLER_TIMES = 0.2, 5
 _ONE_LABEL = 0.9
 
 
@@ -79,7 +79,7 @@ class Units:
         self.take([Cluster(tuple(keys), kind, origin) for keys in members.values() if len(keys) > 1])
 
     def take_column(self, column: Column, kind: str, origin: Origin = "metadata") -> None:
-        shared = column.sizes > 1
+        shared = (column.sizes > 1) & (column.values != "none")
         if origin != "declared" and len(column.values) >= MIN_UNITS:
             # One value far commoner than the others, such as 0, stands for "none".
             usual = _FILLER_TIMES * np.median(column.sizes)

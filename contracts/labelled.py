@@ -9,17 +9,11 @@ import numpy as np
 import pandas as pd
 
 from cohort_audit.contracts.clusters import Units, by_study
-from cohort_audit.contracts.columns import headings
 from cohort_audit.contracts.columns.column import Column
-from cohort_audit.contracts.columns.roles import ColumnRole
-from cohort_audit.contracts.declarations.decisions import decision_block, toml_text
-from cohort_audit.contracts.findings import Checked, Finding, NotCheckable, Observation, rule
 from cohort_audit.contracts.links import Group, sample_groups
 from cohort_audit.contracts.screens.confounding import (
     MIN_AUC,
-    RECORDED,
     Confounder,
-    differs,
     screen_confounding,
 )
 from cohort_audit.contracts.state import Cluster, ProjectState, StudyState
@@ -86,5 +80,3 @@ def labelled_studies(project: ProjectState) -> Iterator[Labelled]:
         yield Labelled(
             study, [units.samples[row] for row in rows.index], (rows["label"] == "case").to_numpy()
         )
-
-

@@ -26,6 +26,7 @@ from cohort_audit.registry.readers import read_names, read_signature
 from cohort_audit.registry.readers.columns import folded
 from cohort_audit.registry.readers.parsed import FeatureTable
 from cohort_audit.registry.reads.provenance import read_provenance
+from cohort_audit.registry.shared_names import with_agreed_names
 from cohort_audit.registry.sources import SourceFile, sha256_of
 
 
@@ -220,7 +221,8 @@ def read_project(project: DeclaredProject, inputs: Inputs) -> ProjectRecords:
         )
     if features.signature:
         signature = read_signature(inputs.one(features.signature, project.file, "features.signature"))
-    studies = _each_row_once([read_study(study, features, inputs) for study in project.studies])
+    read = [read_study(study, features, inputs) for study in project.studies]
+    studies = with_agreed_names(_each_row_once(read), features)
     return ProjectRecords(
         project.config, project.file.name, project.file.sha256, studies, vocabulary, signature
     )

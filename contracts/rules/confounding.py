@@ -1,33 +1,23 @@
 """Does something other than the condition give the label away?"""
 
-import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
 
-import numpy as np
-import pandas as pd
-
-from cohort_audit.contracts.clusters import Units, by_study
 from cohort_audit.contracts.columns import headings
 from cohort_audit.contracts.columns.column import Column
 from cohort_audit.contracts.columns.roles import ColumnRole
 from cohort_audit.contracts.declarations.decisions import decision_block, toml_text
 from cohort_audit.contracts.findings import Checked, Finding, NotCheckable, Observation, rule
 from cohort_audit.contracts.labelled import MAX_LEVELS, Labelled, labelled_studies, varying
-from cohort_audit.contracts.links import Group, sample_groups
 from cohort_audit.contracts.screens.confounding import (
     MIN_AUC,
     RECORDED,
-    Confounder,
     differs,
-    screen_confounding,
 )
-from cohort_audit.contracts.state import Cluster, ProjectState, StudyState
+from cohort_audit.contracts.state import ProjectState
 
 _PARTLY = 0.7
 """From this AUC on, a column is enough to make a model of noise look useful."""
-_NOT_TAKEN = r"0|0\.0|n|no|false|never|neg(ative)?|absent|un(treated|medicated)|no\W.*|.*na[iï]ve"
+_NOT_TAKEN = r"0|0\.0|n|no|none|false|never|neg(ative)?|absent|un(treated|medicated)|no\W.*|.*na[iï]ve"
 _GENERIC_WORDS = {
     "disease",
     "status",

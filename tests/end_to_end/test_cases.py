@@ -10,6 +10,8 @@ from tests.projects import query_warehouse
 
 VALIDATED = "(SELECT count(*) FROM validated.samples)"
 ERRORS = "SELECT rule, sample FROM findings WHERE severity = 'error'"
+UNITS = """SELECT count(*), count(DISTINCT unit), EXISTS (FROM findings WHERE rule = 'identity.clusters')
+           FROM validated.samples"""
 OUTCOMES = {
     "runs-listed-in-one-cell": (0, "SELECT study_a, study_b, shared FROM study_links", [("A", "B", 2)]),
     "same-ids-in-unrelated-studies": (0, f"SELECT {VALIDATED}, count(*) FROM study_links", [(24, 0)]),
@@ -42,6 +44,33 @@ OUTCOMES = {
         f"""SELECT {VALIDATED}, alias, (SELECT number FROM covariates WHERE sample = 'A1')
             FROM samples WHERE sample = 'A2'""",
         [(12, "São Paulo", 41.5)],
+    ),
+    "kit-contaminants-follow-label": (
+        1,
+        f"{ERRORS} AND message LIKE 'extraction_kit_lot %'",
+        [("label.batch", None)],
+    ),
+    "repeats-with-no-subject": (0, UNITS, [(120, 30, True)]),
+    "relatives-across-folds": (0, UNITS, [(72, 24, True)]),
+    "households-with-both-labels": (0, UNITS, [(72, 36, False)]),
+    "missing-code-becomes-a-diagnosis": (
+        1,
+        """SELECT severity, string_agg(sample, ' ' ORDER BY sample),
+                  count(number) FILTER (severity = 'warning')
+           FROM findings LEFT JOIN covariates USING (study, sample)
+           WHERE rule = 'metadata.implausible' GROUP BY 1 ORDER BY 1""",
+        [("error", "A2 A3 A6 A7", 0), ("warning", "A10 A4 A9", 0)],
+    ),
+    "error-cells-become-controls": (
+        1,
+        "SELECT label, count(*) FROM samples WHERE status = 'blocked' GROUP BY 1",
+        [(None, 6)],
+    ),
+    "age-in-three-units": (0, "SELECT count(number), max(number) FROM covariates", [(36, 3)]),
+    "ages-with-a-unit": (
+        0,
+        "SELECT count(number), max(number) FILTER (sample = 'SIMRUN2001') FROM covariates WHERE name = 'age'",
+        [(60, 39)],
     ),
 }
 

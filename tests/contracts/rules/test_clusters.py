@@ -1,0 +1,96 @@
+"""All data here is simulated."""
+
+import numpy as np
+import pytest
+
+from cohort_audit.contracts.links import units
+from cohort_audit.contracts.rules.identity import clusters
+from cohort_audit.contracts.state import Cluster
+from tests.projects import metadata_of
+
+ROW = np.arange(60)
+TRIO = ROW // 3
+BY_TRIO = np.where(TRIO % 2, "T2D", "healthy")
+
+
+def reviewed(project, fields="", end="", **columns):
+    metadata = metadata_of("A", 60, **{"group": BY_TRIO} | columns)
+    return project.study("A", metadata, None, fields=fields, end=end).review()
+
+
+def unit_count(found):
+    unit_of = units([*found.review.links.groups, *found.review.project.clusters])
+    return len({unit_of.get(("A", sample), sample) for sample in found.studies["A"].active})
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"Household ID": TRIO},
+        {"patient": [f"P{n}" for n in TRIO], "age": 40 + TRIO // 4 * 3, "sex": "F"},
+        {"Zuordnung": [f"K{n}" for n in TRIO]},
+        {"id": [f"P{n // 3}_week{n % 3}" for n in ROW]},
+        {"Sample Name": [f"v{n % 3}.G{n // 3:03}" for n in ROW]},
+        {"age": 20 + TRIO * 3, "sex": np.where(TRIO % 3, "F", "M")},
+    ],
+    ids=["home", "person-beside-equal-ages", "unknown-heading", "ids", "sample-names", "covariates"],
+)
+def test_people_who_belong_together_share_a_unit(project, columns):
+    found = reviewed(project, **columns)
+    assert (unit_count(found), found.broken) == (20, [])
+    assert [finding.spoils for finding in found.findings("identity.clusters")] == [False]
+
+
+def test_strangers_do_not(project):
+    rng = np.random.default_rng(0)
+    found = reviewed(
+        project,
+        family_history=rng.choice(["yes", "no"], 60),
+        household=rng.integers(1, 7, 60),
+        score=np.where(BY_TRIO == "T2D", 20, 0) + ROW % 8,
+        years_ill=np.where(BY_TRIO == "T2D", ROW % 13, None),
+        age=rng.integers(20, 80, 60),
+    )
+    assert (unit_count(found), found.status("identity.clusters")) == (60, "pass")
+
+
+def test_a_filler_names_no_family(project):
+    assert unit_count(reviewed(project, family=np.where(ROW < 30, TRIO + 1, 0))) == 40
+
+
+def test_too_few_units_are_not_made_unasked_but_withhold_the_verdict(project):
+    cages = {"cage": ROW // 10, "group": np.where(ROW // 10 % 2, "T2D", "healthy")}
+    found = reviewed(project, **cages)
+    assert unit_count(found) == 60
+    assert [finding.spoils for finding in found.findings("identity.clusters")] == [True]
+    for declared in ({"fields": 'cluster = { column = "cage" }'}, {"end": '[columns]\nCage = "cluster"'}):
+        found = reviewed(project, **declared, **cages)
+        assert (unit_count(found), found.status("identity.clusters")) == (6, "pass")
+
+
+def test_a_declared_home_may_hold_both_labels(project):
+    found = reviewed(project, 'cluster = { column = "x" }', x=ROW // 2, group=["T2D", "healthy"] * 30)
+    assert (unit_count(found), found.broken) == (30, [])
+
+
+def test_columns_overrules_a_grouping(project):
+    assert unit_count(reviewed(project, end='[columns]\nfamily = "ignore"', family=TRIO)) == 60
+
+
+@pytest.mark.parametrize(("size", "left"), [(6, 10), (10, 60)])
+def test_clusters_of_profiles_face_the_same_floor(project, size, left):
+    found = reviewed(project)
+    state, keys = found.review.project, [("A", f"A{n + 1}") for n in ROW]
+    state.clusters = [Cluster(tuple(keys[n : n + size]), "profiles") for n in range(0, 60, size)]
+    list(clusters.check(state))
+    assert unit_count(found) == left
+
+
+@pytest.mark.parametrize(("condition", "broken"), [("Diabetes", ["label.conflict"]), ("gum disease", [])])
+def test_labels_conflict_only_under_one_condition(project, condition, broken):
+    runs = {"run": [f"SRR{n}" for n in range(1000, 1012)]}
+    fields = 'accession = { column = "run" }'
+    project.study("A", metadata_of("A", **runs), None, top='condition = "diabetes"', fields=fields)
+    other = metadata_of("B", group=["healthy", "T2D"] * 6, **runs)
+    found = project.study("B", other, None, top=f'condition = "{condition}"', fields=fields).review()
+    assert (found.broken, found.links) == (broken, [("A", "B", "accession", 12)])
