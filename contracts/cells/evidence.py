@@ -73,22 +73,23 @@ def _text(source: Source, cell: str) -> str | None:
     return extracted(source.extract, cell, re.IGNORECASE) if source.extract is not None and cell else cell
 
 
-def interpreter(field: str, source: Source, where: str) -> Callable[[Cell, Number | None], Meaning]:
-    """A function from a cell, and the number that it holds, to its meaning."""
+def interpreter(field: str, source: Source, where: str) -> Callable[..., Meaning]:
+    """A function from a row's cells (and whether its file has decimal commas) to their meaning."""
     values = None if source.map is None else ValueMap(source.map, where)
 
-    def interpret(cell: Cell, number: Number | None) -> Meaning:
-        text = _text(source, cell.text)
+    def interpret(cells: Sequence[str], decimal_comma: bool, number: Number | None = None) -> Meaning:
+        cell = " | ".join(cells) if any(cells) else ""
+        text = _text(source, cell)
         if values is None and number is not None:
             return Meaning(None, doubt=number.doubt) if number.doubt else Meaning(f"{number.value:.15g}")
         if values is not None and text is not None:
             doubt = number.doubt if number and number.doubt and not values.names(text, number.value) else ""
-            text = values.get(text, cell.decimal_comma, number.value if number else None)
+            text = values.get(text, decimal_comma, number.value if number else None)
             if doubt and (text or "").lower() != "exclude" and (text or field != "label"):
                 return Meaning(None, doubt=doubt)
         if text is None:
-            return Meaning(None, matched=field != "label" and says_nothing(cell.text))
-        return meaning_of(field, text, cell.decimal_comma)
+            return Meaning(None, matched=field != "label" and says_nothing(cell))
+        return meaning_of(field, text, decimal_comma)
 
     return interpret
 
@@ -105,7 +106,9 @@ def column_meanings(field: str, source: Source, where: str, cells: Sequence[Cell
     if (is_covariate and not is_batch) or (source.map is not None and (is_covariate or field == "label")):
         numbers = read_numbers(map(texts.__getitem__, cells), heading, None if source.map else field)
     interpret = interpreter(field, source, where)
-    return {cell: interpret(cell, numbers.get(text)) for cell, text in texts.items()}
+    return {
+        cell: interpret([cell.text], cell.decimal_comma, numbers.get(text)) for cell, text in texts.items()
+    }
 
 
 def usual_spelling(covariate: str, meaning: Meaning) -> Meaning:

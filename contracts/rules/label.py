@@ -8,7 +8,6 @@ from typing import Any
 
 from cohort_audit.contracts.cells.evidence import interpreter
 from cohort_audit.contracts.cells.maps import ValueMap
-from cohort_audit.contracts.cells.numbers import Cell
 from cohort_audit.contracts.declarations.decisions import decision_block
 from cohort_audit.contracts.findings import Checked, Finding, NotCheckable, Observation, each_study, rule
 from cohort_audit.contracts.links import Group, sample_groups
@@ -135,7 +134,7 @@ def _contradictions(study: StudyState, index: int, column: str) -> Iterator[Find
                 holders.setdefault(item.raw_value or "", []).append(sample)
     # The map is wrong even where no sample has the code today.
     for code in sorted({*book["codes"], *holders}):
-        mapped, right = interpret(Cell(code), None).value, meant.get(code) or "exclude"
+        mapped, right = interpret((code,), False).value, meant.get(code) or "exclude"
         if mapped not in (None, right):
             message = (
                 f'{column} code "{code}" means {meanings.get(code) or "nothing in the codebook"}, '
