@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable
 from dataclasses import asdict, fields
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -75,12 +76,19 @@ def execute(args: argparse.Namespace) -> int:
         if not mirror.is_dir():
             raise InputError(f"--mirror {mirror}: no such folder.")
     options = Options(**{field.name: getattr(args, field.name) for field in fields(Options)})
+    _require_packages(options)
     vsearch.version()
     try:
         _process(args, options)
     except OSError as error:
         raise InputError(f"{error.filename or args.out or 'reads'}: {error.strerror or error}.") from error
     return 0
+
+
+def _require_packages(options: Options) -> None:
+    needed = ["dnaio", "cutadapt"] if options.forward_primer or options.reverse_primer else ["dnaio"]
+    if missing := " ".join(name for name in needed if find_spec(name) is None):
+        raise InputError(f"`reads` needs packages of the `reads` extra. Install them: pip install {missing}")
 
 
 def _process(args: argparse.Namespace, options: Options) -> None:

@@ -21,6 +21,8 @@ from cohort_audit.registry.sources import sha256_of
 from cohort_audit.registry.warehouse.reading import BLOCKED, open_warehouse
 
 _SPECIFICATION = "https://w3id.org/ro/crate/1.1"
+# RO-Crate wants a `url` on software. The program has no public address, so the crate describes it itself.
+_SOFTWARE = "software.md"
 _METADATA = "ro-crate-metadata.json"
 # The rules whose messages hold only counts and declarations. Any other may quote a sample.
 _AGGREGATE_RULES = ("counts.published", "label.definition")
@@ -35,6 +37,7 @@ _MEDIA_TYPES = {
 }
 _DESCRIPTIONS = {
     "protocol.json": "Settings, vocabulary, source data hashes and library versions",
+    _SOFTWARE: "The program that made these results, and the versions of its libraries",
     "inputs.tsv": "The SHA-256 of each file that the run read",
     "metrics.tsv": "Every figure, with its interval",
     "audit.html": "The report",
@@ -122,6 +125,14 @@ def _file_entity(path: Path, folder: Path) -> dict[str, Any]:
     }
 
 
+def _software(results: Results) -> str:
+    versions = "".join(f"- {name} {version}\n" for name, version in results.versions.items())
+    return (
+        "# cohort-audit\n\nA Python program (MIT licence) that checks pooled case/control studies before any "
+        f"model is fitted, then audits them. The run used:\n\n{versions}"
+    )
+
+
 def _marks(results: Results) -> list[str]:
     applying = {
         "The data is simulated.": results.simulated,
@@ -172,6 +183,7 @@ def _metadata(results: Results, licence: str | None, folder: Path) -> dict[str, 
             "@id": "#cohort-audit",
             "@type": "SoftwareApplication",
             "name": "cohort-audit",
+            "url": {"@id": _SOFTWARE},
             "version": results.versions["cohort-audit"],
         },
     ]
@@ -196,6 +208,7 @@ def write_crate(
     write_tsv(folder / "inputs.tsv", [InputFile.model_fields, *(dict(f).values() for f in results.inputs)])
     metrics = (dict(metric).values() for section in results.analyses for metric in section.metrics)
     write_tsv(folder / "metrics.tsv", [Metric.model_fields, *metrics])
+    (folder / _SOFTWARE).write_text(_software(results), "utf-8", newline="\n")
     _write_json(folder / _METADATA, _metadata(results, licence, folder))
     return [
         *_marks(results),

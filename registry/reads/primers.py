@@ -1,11 +1,14 @@
 """Cutting primers off reads, with cutadapt's matcher."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from cutadapt.adapters import BackAdapter, FrontAdapter
 from dnaio import SequenceRecord
 
 from cohort_audit.registry.reads.options import Options
+
+if TYPE_CHECKING:
+    from cutadapt.adapters import BackAdapter, FrontAdapter
 
 LONGEST_LEADER = 40
 """Barcodes, pads and spacers before a primer, in bases."""
@@ -19,8 +22,8 @@ _COMPLEMENT = str.maketrans("ACGTRYKMBDHV", "TGCAYRMKVHDB")
 class Primers:
     """Both primers are sought in both mates, since some libraries are sequenced in either direction."""
 
-    starts: tuple[FrontAdapter, ...]
-    ends: tuple[BackAdapter, ...]
+    starts: tuple["FrontAdapter", ...]
+    ends: tuple["BackAdapter", ...]
     """Reverse complements, which a read reaches when it is longer than the amplicon."""
 
     def trim(self, read: SequenceRecord) -> tuple[SequenceRecord, bool]:
@@ -40,6 +43,8 @@ def primers_of(options: Options) -> Primers | None:
     given = [primer for primer in (options.forward_primer, options.reverse_primer) if primer]
     if not given:
         return None
+    from cutadapt.adapters import BackAdapter, FrontAdapter
+
     return Primers(
         tuple(FrontAdapter(primer, ERROR_RATE, min_overlap=len(primer) - 2) for primer in given),
         tuple(

@@ -183,6 +183,8 @@ def test_the_crate_describes_each_of_its_files(crate):
     folder = crate.folder / "export/ro-crate"
     graph = json.loads((folder / "ro-crate-metadata.json").read_text("utf-8"))["@graph"]
     entities = {entity["@id"]: entity for entity in graph}
+    software = entities["#cohort-audit"]
+    assert f"cohort-audit {software['version']}" in (folder / software["url"]["@id"]).read_text("utf-8")
     descriptor = entities["ro-crate-metadata.json"]
     assert descriptor["conformsTo"] == {"@id": "https://w3id.org/ro/crate/1.1"}
     root = entities[descriptor["about"]["@id"]]

@@ -114,3 +114,12 @@ def test_the_command_module_is_light():
         "import sys, pipeline.commands.reads; assert not {'pandas', 'pydantic', 'numpy'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("package", "options"), [("dnaio", []), ("cutadapt", ["--forward-primer", "ACGT" * 5])]
+)
+def test_a_missing_package_is_named(command, folder, monkeypatch, package, options):
+    monkeypatch.setitem(sys.modules, package, None)
+    with pytest.raises(InputError, match=f"pip install {package}$"):
+        command(folder, *options)

@@ -78,6 +78,7 @@ def test_old_illumina_qualities(count, folder):
 
 @pytest.mark.parametrize("length", [250, 400])
 def test_primers_are_cut_behind_spacers_in_either_direction(count, folder, length):
+    pytest.importorskip("cutadapt")
     rng = random.Random(2)
     start, end = "GTGTCAGCAGCCGCGGTAA", reverse_complement("GGACTACAAGGGTTTCTAAT")
     fragments = [
@@ -211,6 +212,7 @@ def test_provenance_belongs_to_one_table(count, folder, reference, tmp_path):
 
 
 def test_the_description_differs_exactly_when_processing_does(count, folder, tmp_path):
+    pytest.importorskip("cutadapt")
     save_pair(folder, "a", amplicons(**MIX))
     changes = [
         [],
