@@ -30,7 +30,9 @@ def hmp(data: Path) -> Iterator[str]:
         },
     }
     for title, (rows, parts) in layouts.items():
-        pairs = find_duplicates({name: study.take(np.flatnonzero(part)) for name, part in parts.items()})
+        pairs = find_duplicates(
+            {name: study.take(np.flatnonzero(part)) for name, part in parts.items()}
+        ).pairs
         a, b = (facts.loc[pairs[column]].reset_index(names="id") for column in ("sample_a", "sample_b"))
         twins = a["specimen"] == b["specimen"]
         same_person = a["person"] == b["person"]
@@ -62,7 +64,7 @@ def planted(data: Path) -> Iterator[str]:
 
     def trial(title: str, copies: pd.DataFrame, names: list[str] = lineages, strangers: int = 500) -> str:
         second = tables.from_frame(pd.concat([copies, others[:strangers]]), names)
-        pairs = find_duplicates({"a": first, "b": second}).query("study_a != study_b")
+        pairs = find_duplicates({"a": first, "b": second}).pairs.query("study_a != study_b")
         right = pairs["sample_a"] == pairs["sample_b"]
         return f"{title}: {right.sum()} of {len(copies)} linked, {(~right).sum()} other pairs"
 
@@ -84,7 +86,7 @@ def planted(data: Path) -> Iterator[str]:
         copy = tables.resampled(source.sample(1, random_state=rng), 5000, rng)
         pairs = find_duplicates(
             {"a": first, "b": tables.from_frame(pd.concat([copy, others[:50]]), lineages)}
-        )
+        ).pairs
         lone += (pairs["sample_a"] == pairs["sample_b"]).sum()
     yield f"a single copy at 5,000 reads: {lone} of 20 linked"
 
@@ -93,7 +95,7 @@ def clean(data: Path) -> Iterator[str]:
     """Tables with no known duplicate, and NHANES thinned, where strangers are harder to tell apart."""
     counts, lineages = tables.nhanes(data)
     studies = {"NHANES": tables.from_frame(counts, lineages), "India": tables.india(data)}
-    pairs = find_duplicates(studies | tables.periodontitis(data))
+    pairs = find_duplicates(studies | tables.periodontitis(data)).pairs
     yield f"NHANES, India and six periodontitis cohorts: {len(pairs)} pairs"
     yield from (f"  {' '.join(map(str, pair))}" for pair in pairs.itertuples(index=False))
     rng = np.random.default_rng(1)
@@ -101,7 +103,7 @@ def clean(data: Path) -> Iterator[str]:
         thin = tables.resampled(counts, depth, rng)
         pairs = find_duplicates(
             {str(part): tables.from_frame(thin[part::10], lineages) for part in range(10)}
-        )
+        ).pairs
         listed = ", ".join(pairs["sample_a"] + "/" + pairs["sample_b"])
         yield f"NHANES at {depth} reads, dealt into ten studies: {len(pairs)} pairs {listed}"
 
@@ -109,7 +111,7 @@ def clean(data: Path) -> Iterator[str]:
 def arrays(data: Path) -> Iterator[str]:
     """The real overlap of two GEO series, then simulated reprocessing of half of each series."""
     series = tables.geo(data)
-    for (a, b), pairs in array_duplicates.find_duplicates(series).groupby(["study_a", "study_b"]):
+    for (a, b), pairs in array_duplicates.find_duplicates(series).pairs.groupby(["study_a", "study_b"]):
         yield f"{a} and {b}: {len(pairs)} pairs"
     rng = np.random.default_rng(1)
     results: dict[str, np.ndarray] = {}
@@ -121,7 +123,7 @@ def arrays(data: Path) -> Iterator[str]:
         third = table.shape[1] // 3
         first = tables.genes(table.iloc[:, : 2 * third])
         for title, second in _reprocessed(table.iloc[:, third:], rng):
-            pairs = array_duplicates.find_duplicates({"a": first, "b": tables.genes(second)})
+            pairs = array_duplicates.find_duplicates({"a": first, "b": tables.genes(second)}).pairs
             right = (pairs["sample_a"] == pairs["sample_b"]).sum()
             results[title] = results.get(title, 0) + np.array([right, third, len(pairs) - right])
     for title, (right, total, wrong) in results.items():

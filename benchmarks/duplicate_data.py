@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +45,24 @@ def periodontitis(data: Path) -> dict[str, StudyProfiles]:
     return studies
 
 
+def crc(data: Path) -> dict[str, StudyProfiles]:
+    import rdata
+
+    counts = rdata.read_rda(data / "crc/wirbel_otu.rda")["wirbel_otu"].rename(columns=str)
+    cohort = rdata.read_rda(data / "crc/wirbel_sample.rda")["wirbel_sample"]["Study"].to_numpy()
+    return {name: from_frame(counts[cohort == name], list(counts.columns)) for name in sorted(set(cohort))}
+
+
+def by_genus(study: StudyProfiles) -> StudyProfiles:
+    """As if only the table of genera had been deposited."""
+    return replace(study, deposited=study.features)
+
+
+def renamed(study: StudyProfiles, names: Sequence[str]) -> StudyProfiles:
+    deposited, features = (replace(part, samples=tuple(names)) for part in (study.deposited, study.features))
+    return replace(study, deposited=deposited, features=features, genera=study.genera and features)
+
+
 def hmp(data: Path) -> tuple[StudyProfiles, pd.DataFrame]:
     """The samples that have metadata, and for each its site, person, specimen and half of the people."""
     import biom
@@ -57,6 +76,8 @@ def hmp(data: Path) -> tuple[StudyProfiles, pd.DataFrame]:
     sheet = sheet.loc[list(study.deposited.samples)]
     facts = {
         "site": sheet["HMPbodysupersite"],
+        "subsite": sheet["HMPbodysubsite"],
+        "visit": sheet["visitno"],
         "person": sheet["hostsubjectid"],
         "specimen": sheet["psn"],
         "half": [zlib.crc32(person.encode()) % 2 for person in sheet["hostsubjectid"]],

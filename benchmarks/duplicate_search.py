@@ -59,7 +59,7 @@ def main() -> None:
     for samples in sorted(arguments.samples):
         studies = simulate(samples, arguments.studies, arguments.otus)
         started, cpu = time.perf_counter(), time.process_time()
-        pairs = find_duplicates(studies)
+        pairs = find_duplicates(studies).pairs
         seconds, cpu = time.perf_counter() - started, time.process_time() - cpu
         first = first or seconds
         right = (

@@ -25,6 +25,8 @@ class Group(NamedTuple):
     members: tuple[SampleKey, ...]
     name: str
     score: float | None = None
+    how: str = ""
+    """What shows it, where no file declares it."""
 
 
 # No decision changes an accession or a subject, so these groups are found once for each project.
@@ -99,9 +101,10 @@ def sample_groups(project: ProjectState, samples_of: Callable[[StudyState], Iter
     """The groups that have at least two members among the given samples, with those members only."""
     in_scope = {study.id: set(samples_of(study)) for study in project}
     twins = [Group("profile", (twin.a, twin.b), twin.how, twin.score) for twin in project.twins or ()]
+    matches = [Group(match.kind, match.members, match.name, how=match.how) for match in project.matches or ()]
     narrowed = (
         group._replace(members=tuple(key for key in group.members if key[1] in in_scope[key[0]]))
-        for group in (*_shared_identities(project), *twins)
+        for group in (*_shared_identities(project), *twins, *matches)
     )
     return [group for group in narrowed if len(group.members) > 1]
 
@@ -151,17 +154,18 @@ def units(groups: Iterable[Group | Cluster]) -> dict[SampleKey, SampleKey]:
 
 
 def _through_samples(groups: Iterable[Group]) -> Iterator[StudyLink]:
-    shared: dict[tuple[str, str, SampleLinkKind], tuple[set[str], set[str]]] = {}
+    shared: dict[tuple[str, str, SampleLinkKind], tuple[set[str], set[str], set[str]]] = {}
     for group in groups:
         by_study = defaultdict(set)
         for study, sample in group.members:
             by_study[study].add(group.name if group.kind == "subject" else sample)
         for a, b in combinations(sorted(by_study), 2):
-            in_a, in_b = shared.setdefault((a, b, group.kind), (set(), set()))
+            in_a, in_b, hows = shared.setdefault((a, b, group.kind), (set(), set(), set()))
             in_a |= by_study[a]
             in_b |= by_study[b]
-    for (a, b, kind), (in_a, in_b) in shared.items():
-        yield StudyLink(a, b, kind, min(len(in_a), len(in_b)))
+            hows.add(group.how)
+    for (a, b, kind), (in_a, in_b, hows) in shared.items():
+        yield StudyLink(a, b, kind, min(len(in_a), len(in_b)), "; ".join(sorted(hows - {""})))
 
 
 def publications(study: StudyState, project: ProjectState) -> list[str]:

@@ -1,11 +1,13 @@
-"""Was one specimen deposited twice, under ids that do not show it?"""
+"""Was one specimen deposited twice, or one person sampled twice, with nothing declared to show it?"""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from cohort_audit.contracts.declarations.decisions import DUPLICATE_RULES
-from cohort_audit.contracts.findings import Checked, Finding, NotCheckable, Observation, rule
+from cohort_audit.contracts.findings import Checked, Finding, NotApplicable, Observation, rule
 from cohort_audit.contracts.links import Group, sample_groups, units
+from cohort_audit.contracts.lookalikes import find_lookalikes
+from cohort_audit.contracts.namesakes import ONE_COLUMN, namesakes
 from cohort_audit.contracts.records import SampleKey
 from cohort_audit.contracts.rules import label
 from cohort_audit.contracts.rules.profile import no_profiles, usable_profiles
@@ -13,10 +15,10 @@ from cohort_audit.contracts.screens import array_duplicates, duplicates
 from cohort_audit.contracts.state import ProjectState, Twin
 
 
-def _overruled(project: ProjectState, pair: tuple[SampleKey, SampleKey]) -> bool:
+def _overruled(project: ProjectState, members: tuple[SampleKey, ...]) -> bool:
     keeping = [
         (ruling, sample)
-        for study, sample in pair
+        for study, sample in members
         for ruling in project.keeps(study, *DUPLICATE_RULES)
         if sample in ruling.decision.samples
     ]
@@ -25,14 +27,25 @@ def _overruled(project: ProjectState, pair: tuple[SampleKey, SampleKey]) -> bool
     return bool(keeping)
 
 
+def _search(project: ProjectState) -> None:
+    """Finds the twins, the matches and the tight groups, each in the light of those before."""
+    studies = {s.id: s.profiles(samples) for s in project if (samples := usable_profiles(s))}
+    pairs, spaces = project.kind.find_duplicates(studies)
+    twins = [
+        Twin((p.study_a, p.sample_a), (p.study_b, p.sample_b), p.score, p.how) for p in pairs.itertuples()
+    ]
+    project.twins = [twin for twin in twins if not _overruled(project, (twin.a, twin.b))]
+    project.matches = list(namesakes(project, spaces))
+    lookalikes = find_lookalikes(project, spaces, sample_groups(project, usable_profiles))
+    project.clusters += lookalikes.clusters
+    project.matches += [m for m in lookalikes.matches if not _overruled(project, m.members)]
+
+
 def _active_twins(project: ProjectState) -> list[Twin]:
     if project.twins is None:
-        studies = {s.id: s.profiles(samples) for s in project if (samples := usable_profiles(s))}
-        found = project.kind.find_duplicates(studies).itertuples() if studies else ()
-        twins = [Twin((p.study_a, p.sample_a), (p.study_b, p.sample_b), p.score, p.how) for p in found]
-        project.twins = [twin for twin in twins if not _overruled(project, (twin.a, twin.b))]
+        _search(project)
     active = {(study.id, sample) for study in project for sample in study.active}
-    return [twin for twin in project.twins if twin.a in active and twin.b in active]
+    return [twin for twin in project.twins or () if twin.a in active and twin.b in active]
 
 
 @rule(
@@ -47,7 +60,7 @@ def duplicate(project: ProjectState) -> Iterator[Observation]:
         if not usable[study.id]:
             yield no_profiles(study)
         elif sum(usable.values()) == 1:
-            yield NotCheckable(study.id, "there is no second profile to compare with")
+            yield NotApplicable(study.id, "there is no second profile to compare with")
         else:
             yield Checked(study.id)
     partners: dict[SampleKey, list[str]] = {}
@@ -78,6 +91,9 @@ def _two_sites_of_one_person(twin: Twin, project: ProjectState) -> bool:
 def _twins_disagree(project: ProjectState) -> Iterator[Observation]:
     twins = [twin for twin in _active_twins(project) if not _two_sites_of_one_person(twin, project)]
     groups = [Group("profile", (twin.a, twin.b), twin.how) for twin in twins]
+    # The other matches show that two studies share people, and are less sure of any one person.
+    if project.matches:
+        groups += [g for g in sample_groups(project, lambda s: s.active) if g.how == ONE_COLUMN]
     for ruling in project.rulings:
         if ruling.decision.action == "set" and ruling.decision.rule == label.conflict.id:
             copies = {sample for group in groups for study, sample in group.members if study == ruling.study}
@@ -86,7 +102,7 @@ def _twins_disagree(project: ProjectState) -> Iterator[Observation]:
     yield from label.opposite_labels(project, groups)
 
 
-# The same rule again: copies that only their profiles reveal are known later than the other labels.
+# The same rule again: the copies and people that need the profiles are known later than the other labels.
 label_conflict = replace(label.conflict, check=_twins_disagree)
 
 

@@ -3,7 +3,15 @@
 from collections.abc import Iterator
 
 from cohort_audit.contracts.declarations.decisions import decision_block
-from cohort_audit.contracts.findings import Checked, Finding, NotCheckable, Observation, each_study, rule
+from cohort_audit.contracts.findings import (
+    Checked,
+    Finding,
+    NotApplicable,
+    NotCheckable,
+    Observation,
+    each_study,
+    rule,
+)
 from cohort_audit.contracts.links import Links, StudyLink, components, derive_links
 from cohort_audit.contracts.state import ProjectState, StudyState
 
@@ -13,20 +21,24 @@ def describe(link: StudyLink) -> str:
         return f"one publication ({link.detail})"
     if link.kind == "declared":
         return "`related` in a study file"
-    noun = "duplicate profile" if link.kind == "profile" else f"shared {link.kind}"
-    return f"{link.shared:,} {noun}{'' if link.shared == 1 else 's'}"
+    noun = f"shared {link.kind}"
+    if link.kind == "profile":
+        noun = "matching profile" if link.detail else "duplicate profile"
+    counted = f"{link.shared:,} {noun}{'' if link.shared == 1 else 's'}"
+    return f"{counted} ({link.detail})" if link.detail else counted
 
 
 @rule(
     "independence.linked",
     "warning",
     "Two studies share accessions, subjects, profiles or a publication, or are declared related.",
-    "Nothing to do: neither trains a model that scores the other. A decision can lift a link by publication.",
+    "Nothing to do: neither trains a model that scores the other. A decision can lift a link by publication. "
+    "If equal ids name different people, give each study its own `subject_namespace`.",
 )
 def linked(project: ProjectState) -> Iterator[Observation]:
     for study in project:
         alone = len(project.studies) == 1
-        yield NotCheckable(study.id, "the project has no second study") if alone else Checked(study.id)
+        yield NotApplicable(study.id, "the project has no second study") if alone else Checked(study.id)
     reasons: dict[tuple[str, str], list[str]] = {}
     for link in derive_links(project).studies:
         if not link.lifted:
@@ -43,14 +55,31 @@ def _shared_samples(study: StudyState, links: Links) -> list[str]:
     return sorted({s for unit in spanning for owner, s in unit if owner == study.id} & set(study.active))
 
 
+def _drops_from_sources(study: StudyState, sources: list[StudyState], links: Links) -> Iterator[Finding]:
+    """Where a source holds most of the benchmark and has both labels to spare, it is the one to give way."""
+    units = components(group.members for group in links.groups)
+    own = {(study.id, sample) for sample in study.active}
+    for source in sources:
+        shared = {
+            key for unit in units if unit & own and any(o == source.id for o, _ in unit) for key in unit
+        }
+        spare = {source.label(sample) for sample in source.active if (source.id, sample) not in shared}
+        if 2 * len(shared & own) > len(own) and {"case", "control"} <= spare:
+            message = f"shared with the benchmark {study.id}, most of which {source.id} contains"
+            yield from (Finding(source.id, s, message) for s in source.active if (source.id, s) in shared)
+
+
 def _nothing_to_train_on(
     study: StudyState, project: ProjectState, links: Links, sources: list[str]
 ) -> list[Finding]:
     problem = f"{study.id} is linked to every source ({', '.join(sources)}), so nothing is left to train on"
-    findings = [
-        Finding(study.id, sample, f"shared with another study; {problem}")
-        for sample in _shared_samples(study, links)
-    ]
+    shared = _shared_samples(study, links)
+    findings = list(_drops_from_sources(study, [project.studies[source] for source in sources], links))
+    # Dropping every sample of the benchmark is no remedy to offer beside one that works.
+    if not findings or len(shared) < len(study.active):
+        findings += [Finding(study.id, sample, f"shared with another study; {problem}") for sample in shared]
+    else:
+        findings.append(Finding(study.id, None, f"{problem}; drop its samples from the source"))
     for link in links.studies:
         pair = (link.study_a, link.study_b)
         if study.id in pair and link.kind == "publication" and not link.lifted:
@@ -64,7 +93,7 @@ def _nothing_to_train_on(
     "independence.leak",
     "violation",
     "A fit would learn from what it scores, or nothing is left to train on.",
-    "Add an independent source study, or drop the shared samples so that the rest can be scored.",
+    "Add an independent source study, or drop the shared samples from one of the two studies.",
 )
 def leak(project: ProjectState) -> Iterator[Observation]:
     links = derive_links(project)
@@ -73,7 +102,7 @@ def leak(project: ProjectState) -> Iterator[Observation]:
         if study.config.role == "source":
             continue
         if not study.fittable or not sources:
-            yield NotCheckable(study.id, "it takes a benchmark and a source, both with labels and profiles")
+            yield NotApplicable(study.id, "it takes a benchmark and a source, both with labels and profiles")
         elif sources - links.linked[study.id]:
             yield Checked(study.id)
         else:

@@ -6,18 +6,26 @@ is peculiar to a sample: its departure from its own series, once patterns that m
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations_with_replacement
 
 import numpy as np
 import pandas as pd
 
 from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles
-from cohort_audit.contracts.screens.pairs import IDENTICAL, Pair, pair_table
+from cohort_audit.contracts.screens.likeness import Space, place
+from cohort_audit.contracts.screens.pairs import IDENTICAL, Pair, Search, pair_table
 
 RENORMALISED = "the same array, processed differently"
 REPLICATE = "probably a technical replicate"
 
 _MIN_GENES = 200
+_MIN_FEATURES = 10  # too few to show a copy, but enough for people to differ in
+_PERSONAL_GENES = 2000
+# Damping many patterns brings out what is personal, but erases the groups of a study that has few people.
+_MANY_PATTERNS, _FEW_PATTERNS = 16, 4
+_SKEWED = 30  # times the median
+_MAX_DEPARTURE = 3  # standard deviations, so that no one gene makes two samples alike
 _COPY = 0.9999  # rank correlation
 _MIN_SERIES = 3  # fewer samples have no mean of their own to depart from
 _MIN_STRANGERS = 6  # a smaller series cannot show how alike different people are
@@ -36,24 +44,57 @@ class _Series:
     values: np.ndarray
     departures: np.ndarray
 
+    @cached_property
+    def spreads(self) -> pd.Series:
+        return pd.Series(np.nanstd(self.values, axis=0), self.genes)
 
-def find_duplicates(studies: Mapping[str, StudyProfiles]) -> pd.DataFrame:
+
+def find_duplicates(studies: Mapping[str, StudyProfiles]) -> Search:
     """Confident pairs: `study_a, sample_a, study_b, sample_b, score, how`. The score is a correlation."""
     prepared = (_prepare(study, studies[study].features) for study in sorted(studies))
     series = [one for one in prepared if one is not None]
-    return pair_table(pair for a, b in combinations_with_replacement(series, 2) for pair in _compare(a, b))
+    pairs = pair_table(pair for a, b in combinations_with_replacement(series, 2) for pair in _compare(a, b))
+    spaces = [space for one in series for space in _spaces([one], _MANY_PATTERNS, _FEW_PATTERNS)]
+    if len(series) > 1:
+        spaces += _spaces(series, _FEW_PATTERNS)
+    return Search(pairs, spaces)
+
+
+def _spaces(series: list[_Series], *patterns: int) -> list[Space]:
+    """On the genes that the most series have and, of those, the ones that vary most."""
+    spreads = pd.concat([one.spreads for one in series], axis=1)
+    merit = spreads.notna().sum(axis=1) + spreads.rank(pct=True).mean(axis=1)
+    genes = merit.sort_index().nlargest(_PERSONAL_GENES).index
+    tables = []
+    for one in series:
+        columns = one.genes.get_indexer(genes)
+        departures = np.zeros((len(one.samples), len(genes)), np.float32)
+        if (columns >= 0).any():
+            values = _relative(one.values[:, columns[columns >= 0]])
+            departures[:, columns >= 0] = _departures(values, values)
+        tables.append(departures.clip(-_MAX_DEPARTURE, _MAX_DEPARTURE))
+    members = [(one.study, sample) for one in series for sample in one.samples]
+    return [Space(members, np.vstack([place(table, count) for table in tables])) for count in patterns]
+
+
+def _relative(values: np.ndarray) -> np.ndarray:
+    """Logarithms of amounts that span orders of magnitude; other values are on such a scale already."""
+    positive = values[values > 0]
+    if (values < 0).any() or not len(positive) or positive.max() < _SKEWED * np.median(positive):
+        return values
+    return np.log(values + np.quantile(positive, 0.01).astype(np.float32))
 
 
 def _prepare(study: str, profiles: Profiles) -> _Series | None:
     """In sorted order, without the samples and genes that are mostly missing."""
     known = np.isfinite(profiles.values)
     counts = known.sum(axis=1)
-    usable = np.flatnonzero(counts >= max(_MIN_GENES, counts.max(initial=0) / 2))
+    usable = np.flatnonzero(counts >= max(_MIN_FEATURES, counts.max(initial=0) / 2))
     rows = sorted(usable, key=profiles.samples.__getitem__)
     if not rows:
         return None
     columns = sorted(np.flatnonzero(known[rows].mean(axis=0) >= 0.5), key=profiles.features.__getitem__)
-    if len(columns) < _MIN_GENES:
+    if len(columns) < _MIN_FEATURES:
         return None
     values = profiles.values[np.ix_(rows, columns)].astype(np.float32)
     values[~np.isfinite(values)] = np.nan

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from cohort_audit.contracts.screens.pairs import Member
+from cohort_audit.contracts.screens.likeness import Member
 from cohort_audit.contracts.screens.pool import Shares
 
 # Minus the logarithm of the chance that two draws of reads from one community agree exactly.

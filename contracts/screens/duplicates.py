@@ -9,21 +9,28 @@ from scipy.sparse.csgraph import connected_components
 
 from cohort_audit.contracts.features.profiles import StudyProfiles
 from cohort_audit.contracts.screens.copies import fingerprints
-from cohort_audit.contracts.screens.pairs import IDENTICAL, Member, Pair, identical_pairs, pair_table
+from cohort_audit.contracts.screens.likeness import Member, Space, log_abundances, place
+from cohort_audit.contracts.screens.pairs import IDENTICAL, Pair, Search, identical_pairs, pair_table
 from cohort_audit.contracts.screens.pool import Shares, pool, to_shares
-from cohort_audit.contracts.screens.twins import find_twins
+from cohort_audit.contracts.screens.twins import find_twins, list_neighbours
 
 THINNED = "the same profile at another depth"
 RESEQUENCED = "probably resequenced"
 
 _WITHIN, _ACROSS = 0.01, 0.002  # nominal chance of one false pair in the whole project
 _FALSE_SHARE = 0.01  # nominal share of false pairs, where duplicates are known to be
+# Any population holds look-alikes, such as housemates, and the smaller the project the more they stand out.
+# So a first pair that is no mere thinning is judged as if it had been picked from this many samples.
+_POPULATION = 100_000
+_SHARED_PATTERNS = 4
 _DOMINANT = 0.9
 _FINER = 1.5  # deposited features for each genus in a sample
 _GENUS_WIDTH, _FINE_WIDTH = 96, 192
 
+Candidate = tuple[float, Pair]  # with its evidence
 
-def find_duplicates(studies: Mapping[str, StudyProfiles]) -> pd.DataFrame:
+
+def find_duplicates(studies: Mapping[str, StudyProfiles]) -> Search:
     """Confident pairs, sorted: `study_a, sample_a, study_b, sample_b, score, how`.
 
     The score is 1 for a copy, and otherwise 1 − the pair's distance / that to the nearest strangers.
@@ -34,7 +41,7 @@ def find_duplicates(studies: Mapping[str, StudyProfiles]) -> pd.DataFrame:
     }
     deposited = {name: shares for name, shares in deposited.items() if len(shares.samples)}
     if not deposited:
-        return pair_table([])
+        return Search(pair_table([]), [])
     genera = {name: _genera(studies[name], shares) for name, shares in deposited.items()}
     copies = [*identical_pairs(fingerprints(deposited)), *identical_pairs(fingerprints(genera))]
 
@@ -44,9 +51,9 @@ def find_duplicates(studies: Mapping[str, StudyProfiles]) -> pd.DataFrame:
             stand_in.setdefault(second, stand_in.get(first, first))
     # Copies would crowd strangers out of the neighbour lists.
     left_out = {*stand_in, *_dominated(studies, genera)}
-    candidates = list(_candidates(deposited, genera, left_out))
+    candidates, spaces = _candidates(deposited, genera, left_out)
     twins = _confident(candidates, copies, {name: len(shares.samples) for name, shares in deposited.items()})
-    return pair_table([*copies, *twins, *_through_copies(twins, stand_in)])
+    return Search(pair_table([*copies, *twins, *_through_copies(twins, stand_in)]), spaces)
 
 
 def _genera(study: StudyProfiles, deposited: Shares) -> Shares:
@@ -63,17 +70,21 @@ def _dominated(studies: Mapping[str, StudyProfiles], genera: Mapping[str, Shares
 
 def _candidates(
     deposited: Mapping[str, Shares], genera: Mapping[str, Shares], left_out: set[Member]
-) -> Iterator[tuple[float, Pair]]:
+) -> tuple[list[Candidate], list[Space]]:
     """Genera serve all studies; finer features, if there are any, have the last word within their study."""
     fine = {
         name: one for name, one in deposited.items() if one.values.nnz >= _FINER * genera[name].values.nnz
     }
+    candidates, spaces = [], []
     for group in _sharing_features(fine):
-        yield from _search({name: fine[name] for name in group}, left_out, _FINE_WIDTH)
+        found, space = _search({name: fine[name] for name in group}, left_out, _FINE_WIDTH)
+        candidates += found
+        spaces.append(space)
     if len(genera) > 1 or not fine:
-        for evidence, pair in _search(genera, left_out, _GENUS_WIDTH):
-            if pair.first[0] != pair.second[0] or pair.first[0] not in fine:
-                yield evidence, pair
+        found, space = _search(genera, left_out, _GENUS_WIDTH)
+        candidates += [(e, p) for e, p in found if p.first[0] != p.second[0] or p.first[0] not in fine]
+        spaces.append(space)
+    return candidates, spaces
 
 
 def _sharing_features(studies: Mapping[str, Shares]) -> list[list[str]]:
@@ -89,24 +100,32 @@ def _sharing_features(studies: Mapping[str, Shares]) -> list[list[str]]:
     return [[name for name, g in zip(studies, groups, strict=True) if g == group] for group in range(count)]
 
 
-def _search(studies: Mapping[str, Shares], left_out: set[Member], width: int) -> Iterator[tuple[float, Pair]]:
+def _search(
+    studies: Mapping[str, Shares], left_out: set[Member], width: int
+) -> tuple[list[Candidate], Space]:
     rows = {
         name: np.flatnonzero([(name, sample) not in left_out for sample in shares.samples])
         for name, shares in studies.items()
     }
     if not any(len(kept) for kept in rows.values()):
-        return
+        return [], Space([], np.empty((0, 0)))
     pooled = pool({name: studies[name].take(kept) for name, kept in rows.items() if len(kept)})
-    twins = find_twins(pooled, width)
+    neighbours = list_neighbours(pooled, width)
+    twins = find_twins(pooled, neighbours)
     twins = twins[twins["evidence"] >= -np.log(_FALSE_SHARE)]
+    found = []
     for first, second, evidence, score, same, thinned in twins.itertuples(index=False):
         how = IDENTICAL if same else THINNED if thinned else RESEQUENCED
-        yield evidence, Pair(pooled.members[first], pooled.members[second], 1.0 if same else score, how)
+        pair = Pair(pooled.members[first], pooled.members[second], 1.0 if same else score, how)
+        found.append((evidence, pair))
+    own_rows = np.split(np.arange(len(pooled.members)), np.cumsum(pooled.sizes)[:-1])
+    points = [
+        place(log_abundances(pooled.values[own], pooled.reads[own]), _SHARED_PATTERNS) for own in own_rows
+    ]
+    return found, Space(pooled.members, np.vstack(points), neighbours)
 
 
-def _confident(
-    candidates: list[tuple[float, Pair]], copies: list[Pair], sizes: Mapping[str, int]
-) -> list[Pair]:
+def _confident(candidates: list[Candidate], copies: list[Pair], sizes: Mapping[str, int]) -> list[Pair]:
     """The first pair within a study, or between two, must be beyond doubt: it alone makes the link.
 
     Each sample found makes the next more likely, so the bar then falls, as in false discovery rate control.
@@ -127,7 +146,8 @@ def _confident(
         if (a, b) in found:
             chance = _FALSE_SHARE * min(map(len, found[a, b])) / min(sizes[a], sizes[b])
         else:
-            chance = (_WITHIN if a == b else _ACROSS) / everyone
+            among = max(everyone, _POPULATION) if pair.how == RESEQUENCED else everyone
+            chance = (_WITHIN if a == b else _ACROSS) / among
         if evidence >= -np.log(chance):
             record(pair)
             accepted.append(pair)

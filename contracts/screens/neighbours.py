@@ -8,11 +8,16 @@ _FOLDS = 32
 
 
 def sketch(shares: sparse.csr_array, width: int) -> np.ndarray:
-    """Square-rooted shares in `width` columns. Later columns are folded onto the first with random signs."""
+    """Square-rooted shares in `width` columns."""
+    return fold(shares, np.sqrt(shares.data), width)
+
+
+def fold(shares: sparse.csr_array, transformed: np.ndarray, width: int) -> np.ndarray:
+    """The table with these for its stored values. Columns beyond `width` are added in with random signs."""
     rng = np.random.default_rng(0)
     count = shares.shape[1]
     signs = np.where(np.arange(count) < width, 1, rng.choice([-1, 1], count)).astype(np.float32)
-    values = np.sqrt(shares.data) * signs[shares.indices]
+    values = transformed * signs[shares.indices]
     folded = sparse.csr_array(
         (values, shares.indices % width, shares.indptr), (shares.shape[0], min(width, count))
     )

@@ -1,4 +1,4 @@
-"""The table of duplicate pairs that both duplicate screens return."""
+"""What both duplicate screens return."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from itertools import combinations
@@ -7,12 +7,20 @@ from typing import NamedTuple
 import pandas as pd
 
 from cohort_audit.contracts.features.profiles import StudyProfiles
+from cohort_audit.contracts.screens.likeness import Member, Space
 
 IDENTICAL = "identical"
 _LISTED_IN_FULL = 12
 
-Member = tuple[str, str]  # study, sample
-DuplicateSearch = Callable[[Mapping[str, StudyProfiles]], pd.DataFrame]
+
+class Search(NamedTuple):
+    pairs: pd.DataFrame
+    """The confident duplicates, as `pair_table` gives them."""
+    spaces: list[Space]
+    """For the screens that look for people, not specimens. Those with the finest features come first."""
+
+
+DuplicateSearch = Callable[[Mapping[str, StudyProfiles]], Search]
 
 
 class Pair(NamedTuple):

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from cohort_audit.contracts.features.profiles import Profiles
-from cohort_audit.contracts.screens.pairs import Member
+from cohort_audit.contracts.screens.likeness import Member
 
 _MOST_READS = 1e6  # beyond this, rounding in a file is a larger error than sampling
 

@@ -25,9 +25,8 @@ _DEEPER = 3.0
 _BLOCK_VALUES = 200_000
 
 
-def find_twins(pool: Pool, width: int) -> pd.DataFrame:
+def find_twins(pool: Pool, neighbours: np.ndarray) -> pd.DataFrame:
     """Pairs of rows that noise explains: `first, second, evidence, score, same, thinned`."""
-    neighbours = _neighbours(pool, width)
     rows = np.arange(len(neighbours))
     # Most samples have no twin, which one look at the head of each list shows.
     heads = neighbours[:, ::_LISTED]
@@ -41,7 +40,7 @@ def find_twins(pool: Pool, width: int) -> pd.DataFrame:
     return found.drop_duplicates(["first", "second"])
 
 
-def _neighbours(pool: Pool, width: int) -> np.ndarray:
+def list_neighbours(pool: Pool, width: int) -> np.ndarray:
     """Each row's nearest in its own study, then in the others; -1 for none."""
     points = sketch(pool.values, width)
     found = np.full((len(points), _LISTED * min(2, len(pool.sizes))), -1)

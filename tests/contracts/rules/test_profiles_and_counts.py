@@ -120,7 +120,9 @@ def test_symbols_that_excel_made_dates(project, table):
 )
 def test_two_sites_of_one_mouth_may_look_alike_but_not_be_copies(project, monkeypatch, how, flagged):
     pair = {"study_a": "A", "sample_a": "A1", "study_b": "A", "sample_b": "A2", "score": 0.9, "how": how}
-    monkeypatch.setitem(KINDS, "taxa", replace(KINDS["taxa"], find_duplicates=lambda _: pd.DataFrame([pair])))
+    monkeypatch.setitem(
+        KINDS, "taxa", replace(KINDS["taxa"], find_duplicates=lambda _: (pd.DataFrame([pair]), []))
+    )
     metadata = metadata_of("A", person=[number // 2 for number in range(12)])
     project.study("A", metadata, top='unit = "sample"', fields='subject = { column = "person" }')
     assert project.review().flagged("label.conflict") == flagged

@@ -27,7 +27,7 @@ def z_scored(table):
 
 
 def linked(**tables):
-    found = find_duplicates({name: genes(table) for name, table in tables.items()})
+    found = find_duplicates({name: genes(table) for name, table in tables.items()}).pairs
     return set(zip(found["sample_a"], found["sample_b"], strict=True))
 
 
@@ -94,9 +94,11 @@ def test_a_huge_group_of_copies_gives_a_pair_for_each_copy():
 def test_the_order_of_rows_and_columns_does_not_matter():
     table = tissue(30)
     a, b = table.iloc[:, :20], noisy(table.iloc[:, 15:], 0.1)
-    found = find_duplicates({"a": genes(a), "b": genes(b)})
+    found = find_duplicates({"a": genes(a), "b": genes(b)}).pairs
     assert len(found) == 5
-    assert found.equals(find_duplicates({"b": genes(b.iloc[::-1, ::-1]), "a": genes(a.iloc[::-1, ::-1])}))
+    assert found.equals(
+        find_duplicates({"b": genes(b.iloc[::-1, ::-1]), "a": genes(a.iloc[::-1, ::-1])}).pairs
+    )
 
 
 def test_empty_flat_and_unrelated_tables_give_nothing():
@@ -107,6 +109,6 @@ def test_empty_flat_and_unrelated_tables_give_nothing():
 
 
 def test_the_overlap_of_two_geo_series_is_found_and_nothing_else(real_data):
-    found = find_duplicates(geo(real_data))
+    found = find_duplicates(geo(real_data)).pairs
     assert found.groupby(["study_a", "study_b"]).size().to_dict() == {("GSE12021", "GSE55457"): 21}
     assert found["sample_a"].is_unique and found["sample_b"].is_unique

@@ -37,7 +37,7 @@ def study(table, unit="counts", genus_of=None):
 
 def linked(**tables):
     studies = {name: study(one) if isinstance(one, pd.DataFrame) else one for name, one in tables.items()}
-    return {(row.sample_a, row.sample_b): row.how for row in find_duplicates(studies).itertuples()}
+    return {(row.sample_a, row.sample_b): row.how for row in find_duplicates(studies).pairs.itertuples()}
 
 
 def with_again(names):
@@ -133,14 +133,14 @@ def test_the_order_of_studies_rows_and_columns_does_not_matter(rng):
     a = people(rng, 70, genera=150)
     b = pd.concat([again(a[:6], rng), a[6:8], people(rng, 30, "T", genera=150)])
     shuffled = [t.sample(frac=1, random_state=1).sample(frac=1, axis=1, random_state=2) for t in (a, b)]
-    found = find_duplicates({"a": study(a), "b": study(b)})
+    found = find_duplicates({"a": study(a), "b": study(b)}).pairs
     assert len(found) == 8
-    assert found.equals(find_duplicates({"b": study(shuffled[1]), "a": study(shuffled[0])}))
+    assert found.equals(find_duplicates({"b": study(shuffled[1]), "a": study(shuffled[0])}).pairs)
 
 
 def test_empty_studies_and_samples_are_passed_over(rng):
     table = people(rng, 20)
-    assert list(find_duplicates({})) == ["study_a", "sample_a", "study_b", "sample_b", "score", "how"]
+    assert list(find_duplicates({}).pairs) == ["study_a", "sample_a", "study_b", "sample_b", "score", "how"]
     assert not linked(a=table[:0], b=0 * table, c=table[:1], d=table.iloc[1:, :1])
 
 
@@ -173,7 +173,7 @@ def test_public_cohorts_are_not_linked_until_rows_are_planted(real_data, rng):
     counts, lineages = duplicate_data.nhanes(real_data)
     studies = duplicate_data.periodontitis(real_data) | {"India": duplicate_data.india(real_data)}
     studies["NHANES"] = duplicate_data.from_frame(counts, lineages)
-    assert find_duplicates(studies).query("study_a != study_b").empty
+    assert find_duplicates(studies).pairs.query("study_a != study_b").empty
     copies = duplicate_data.resampled(counts.sample(300, random_state=0), 3000, rng)
     found = linked(a=studies["NHANES"], b=duplicate_data.from_frame(copies, lineages))
     assert sum(a == b for a, b in found) >= 297
