@@ -19,7 +19,6 @@ from cohort_audit.contracts.kinds import KINDS, FeatureKind
 from cohort_audit.contracts.taxonomy import collapse
 from cohort_audit.registry.readers import read_profiles
 from cohort_audit.registry.readers.parsed import FeatureTable
-from cohort_audit.registry.readers.strays import matches
 from cohort_audit.registry.sources import SourceFile
 
 
@@ -78,9 +77,8 @@ def _stacked(tables: Sequence[FeatureTable], files: Sequence[SourceFile], kind: 
 
 def _check_ignore(ignore: Sequence[str], tables: Sequence[FeatureTable], files: Sequence[SourceFile]) -> None:
     """A mistyped entry would leave in the model what the user believes to be out of it."""
-    left_out = {name for table in tables for name in table.left_out}
     for entry in ignore:
-        if not any(matches(entry, name) for name in left_out):
+        if not any(entry in table.matched for table in tables):
             close = get_close_matches(entry, [*tables[0].profiles.features, *tables[0].profiles.samples], 1)
             where = files[0].name if len(files) == 1 else f"{files[0].name} and the files stacked with it"
             remedy = f'Did you mean "{close[0]}"?' if close else "Correct it, or remove it."

@@ -54,7 +54,8 @@ def _harmonise(
 def _describe(profiles: StudyProfiles, rank: Rank) -> str:
     before, after = len(profiles.deposited.features), len(profiles.features.features)
     how = "scaled to parts per million" if profiles.value_unit in _PARTS_OF_A_WHOLE else "kept as they are"
-    return f"values {how}; {before:,} features to {after:,} measurements"
+    summary = f"values {how}; {before:,} features to {after:,} measurements"
+    return "; ".join([summary, *map(str, profiles.losses)])
 
 
 MEASUREMENTS = FeatureKind(

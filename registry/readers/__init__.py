@@ -15,21 +15,23 @@ from cohort_audit.registry.readers import stored
 from cohort_audit.registry.readers.deposit import WHOLE_FILE
 from cohort_audit.registry.readers.files import unwrapped
 from cohort_audit.registry.readers.formats import format_of, grid_of
-from cohort_audit.registry.readers.grid import Request
+from cohort_audit.registry.readers.grid import Grid, Request
 from cohort_audit.registry.readers.lists import read_names, read_signature
-from cohort_audit.registry.readers.metadata import grid_table
+from cohort_audit.registry.readers.metadata import grid_table, has_features_in_rows, turned_table
 from cohort_audit.registry.readers.parsed import FeatureTable, Table
 from cohort_audit.registry.readers.profiles import parse_profiles
 from cohort_audit.registry.sources import SourceFile
 
-__all__ = ["read_names", "read_profiles", "read_signature", "read_table"]
+__all__ = ["holds_profiles", "read_names", "read_profiles", "read_signature", "read_table"]
 
 _LIBRARIES = (
     *("biom-format", "charset-normalizer", "h5py", "numpy", "pandas", "pyarrow", "pyreadstat"),
     *("python-calamine", "rdata", "scipy"),
 )
 _EXTENSIONS = re.compile(
-    r"(\.(gz|bz2|xz|zip|txt|tsv|csv|tab|out|k?2?report2?|kraken2?|bracken|metaphlan\d?|mpa|profile))+$", re.I
+    r"(\.(gz|bz2|xz|zip|txt|tsv|csv|tab|out|biom|k?2?report2?|kraken2?|bracken|metaphlan[\w-]*|mpa|profile"
+    r"|htseq|counts?|ReadsPerGene|genes|results|quant|sf))+$",
+    re.I,
 )
 
 
@@ -40,8 +42,26 @@ def read_table(source: SourceFile, *, key: str | None = None, sheet: str | None 
     """
     request = Request(key=key, sheet=sheet)
     with unwrapped(source) as file:
-        read = format_of(file).table
-        return read(file, request) if read else grid_table(grid_of(file, request, "metadata"))
+        if read := format_of(file).table:
+            return read(file, request)
+        grid = grid_of(file, request, "metadata")
+        return _rows_above_features(grid, request) or grid_table(grid)
+
+
+def _rows_above_features(grid: Grid, request: Request) -> Table | None:
+    if not has_features_in_rows(grid):
+        return None
+    # The row of ids need not be the first, and `key` would make it the header.
+    return turned_table(grid_of(grid.file, replace(request, key=None), "metadata") if request.key else grid)
+
+
+def holds_profiles(source: SourceFile, sheet: str | None = None) -> Kind | None:
+    """The likely kind of the profiles that a metadata file holds itself, if it holds any."""
+    request = Request(sheet=sheet)
+    with unwrapped(source) as file:
+        if holds := format_of(file).holds:
+            return holds(file, request)
+        return "taxa" if _rows_above_features(grid_of(file, request, "metadata"), request) else None
 
 
 def read_profiles(
@@ -63,7 +83,7 @@ def read_profiles(
     that `ignore` matches are left out, and so are features that bear the name of a `declared` column.
     """
     ids = sorted(set(sample_ids))
-    request = Request(None, sheet, ids, KINDS[kind], rank, scale, ignore, declared)
+    request = Request(None, sheet, ids, KINDS[kind], rank, scale, ignore, sorted(declared))
     options = [ids, sheet, kind, rank, scale, sorted(ignore), sorted(declared)]
     table = cached(
         "tables",

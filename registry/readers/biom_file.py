@@ -13,7 +13,7 @@ from scipy import sparse
 from cohort_audit.registry.readers import limits
 from cohort_audit.registry.readers.collector import HUGE
 from cohort_audit.registry.readers.columns import first_named
-from cohort_audit.registry.readers.deposit import Deposit
+from cohort_audit.registry.readers.deposit import WHOLE_FILE, Deposit
 from cohort_audit.registry.readers.files import File, damage_reported
 from cohort_audit.registry.readers.grid import Format, Request, text_table
 from cohort_audit.registry.readers.lineages import joined_ranks, rank_columns
@@ -86,6 +86,8 @@ def _profiles(file: File, request: Request) -> Deposit:
     )
     values = sparse.csr_array(table.matrix_data.T, dtype=float)
     places = [f"column {number}" for number in range(1, len(samples) + 1)]
+    if len(samples) == 1 and re.fullmatch(r"Metaphlan\d?_Analysis", samples[0], re.I):
+        places = [WHOLE_FILE]
     deposit = Deposit(
         samples, features, values, places, names if names and any(names) else None, row_word="row"
     )
@@ -103,4 +105,4 @@ def _recognises(file: File) -> bool:
     return file.start.startswith(_HDF5) or _JSON.match(file.start) is not None
 
 
-FORMAT = Format("BIOM", _recognises, table=_table, profiles=_profiles)
+FORMAT = Format("BIOM", _recognises, table=_table, profiles=_profiles, holds=lambda file, request: "taxa")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from cohort_audit.registry.readers.columns import letters
 from cohort_audit.registry.readers.deposit import WHOLE_FILE, Deposit
 from cohort_audit.registry.readers.grid import Grid, Request
+from cohort_audit.registry.readers.lineages import PREFIXES
 from cohort_audit.registry.readers.matrix import deposit_of
 
 
@@ -21,7 +22,7 @@ def read_bracken(grid: Grid, request: Request) -> Deposit | None:
         )
     scan = grid.scan([0, 2], reads, request.kind)
     levels = sorted({level.upper() for level in scan.text[2].to_pylist()})
-    wanted = request.rank[0].upper()
+    wanted = PREFIXES.get(request.rank, levels[0][:1]).upper()
     # Bracken gives no lineage. A species still names its genus, but no other rank implies another.
     if len(levels) > 1 or not (levels[0] == wanted or (wanted in "GS" and levels[0][:1] == "S")):
         raise grid.file.error(
@@ -35,6 +36,6 @@ def read_bracken(grid: Grid, request: Request) -> Deposit | None:
         deposit,
         samples=[sample[: -len("_num")] for sample in deposit.samples],
         places=[WHOLE_FILE] if single else deposit.places,
-        names=[prefix + name for name in deposit.features],
+        names=[name if name.startswith(prefix) else prefix + name for name in deposit.features],
         value_unit="counts",
     )

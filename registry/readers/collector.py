@@ -12,6 +12,7 @@ from cohort_audit.registry.readers.deposit import Matrix
 from cohort_audit.registry.readers.files import File
 from cohort_audit.registry.readers.numbers import MISSING, joined
 
+_NOT_MEASURED = sorted({*MISSING, "-", ".", "nd", "n.d.", "bdl", "<lod", "<loq", "<lloq"})
 HUGE = 1e15
 """More than any instrument counts or measures, and near where a float stops holding whole numbers."""
 
@@ -57,7 +58,7 @@ class Collector:
         else:
             spelled = pc.utf8_trim_whitespace(raw.take(bad))
         if not self.sparse:
-            wrong = pc.invert(pc.is_in(pc.utf8_lower(spelled), pa.array(sorted(MISSING), spelled.type)))
+            wrong = pc.invert(pc.is_in(pc.utf8_lower(spelled), pa.array(_NOT_MEASURED, spelled.type)))
             bad, spelled = bad[wrong.to_numpy(zero_copy_only=False)], spelled.filter(wrong)
         self.fault_positions.append(self.height * self.width + (bad if at is None else at[bad]))
         self.fault_texts.append(spelled.cast(pa.large_string()))

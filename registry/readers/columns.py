@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 
 from cohort_audit.contracts.errors import InputError
@@ -15,6 +16,17 @@ def folded(name: str) -> str:
 def letters(name: str) -> str:
     """A name without regard to case or punctuation, for recognising the headers that tools write."""
     return re.sub(r"[\W_]", "", name.casefold())
+
+
+def shape(name: str) -> str:
+    """What serial ids such as `S1` and `S12` have in common."""
+    return re.sub(r"\d+", "0", name)
+
+
+def are_serial(names: Sequence[str]) -> bool:
+    """Most of the names differ only in their numbers."""
+    shapes = Counter(map(shape, set(names)))
+    return 2 * sum(count for _, count in shapes.most_common(4) if count > 2) > len(names)
 
 
 def find_column(columns: Sequence[str], name: str, file: str) -> int | None:

@@ -48,6 +48,8 @@ class Deposit:
     value_unit: ValueUnit | None = None
     totals: np.ndarray | None = None
     left_out: Mapping[str, LeftOut] = field(default_factory=dict)
+    matched: frozenset[str] = frozenset()
+    """The entries of `ignore` that matched."""
 
     def keep_features(self, kept: np.ndarray) -> "Deposit":
         if kept.all():

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from cohort_audit.contracts.errors import InputError
 from cohort_audit.registry.readers import limits
 from cohort_audit.registry.readers.columns import folded
 from cohort_audit.registry.readers.files import File, damage_reported
@@ -17,6 +18,10 @@ from cohort_audit.registry.readers.records import JOINT, record_grid
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
+
+
+class SheetUnchosen(InputError):
+    """A command whose option is not called `sheet` catches this, and names its own."""
 
 
 def _grid(file: File, request: Request) -> Grid:
@@ -52,7 +57,9 @@ def _choose(file: File, workbook: Any, request: Request) -> Any:
     if len(tables) > 1 and request.key:
         tables = [sheet for sheet in tables if _mentions(sheet, request.key)]
     if len(tables) != 1:
-        raise file.error("", f"the workbook has several sheets: {listed}. Choose one with `sheet`.")
+        raise SheetUnchosen(
+            f"{file.name}: the workbook has several sheets: {listed}. Choose one with `sheet`."
+        )
     return tables[0]
 
 

@@ -66,8 +66,9 @@ class File:
             raise self.not_text()
         return min(readings, key=lambda reading: reading.encoding == "cp1252").encoding
 
-    def lines(self) -> Lines:
-        with self.path.open(encoding=self.encoding, errors="surrogateescape") as handle:
+    def lines(self, newline: str | None = None) -> Lines:
+        """`newline` is the one ending that counts, as for `open`."""
+        with self.path.open(encoding=self.encoding, errors="surrogateescape", newline=newline) as handle:
             for number in count(1):
                 try:
                     line = handle.readline(limits.LINE_BYTES + 1)
@@ -85,7 +86,7 @@ class File:
                     if _UNDECODED.search(line):
                         raise self.not_text(f"line {number}")
                     line = unicodedata.normalize("NFC", line.lstrip("\ufeff"))
-                yield number, line.rstrip("\n")
+                yield number, line.rstrip("\r\n")
 
     def error(self, place: str, problem: str) -> InputError:
         return InputError(f"{self.name}, {place}: {problem}" if place else f"{self.name}: {problem}")

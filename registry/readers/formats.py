@@ -8,8 +8,9 @@ from cohort_audit.registry.readers import (
     delimited,
     excel,
     geo,
+    geo_family,
     kraken,
-    metaphlan,
+    long_table,
     mothur,
     parquet,
     rds,
@@ -27,9 +28,10 @@ FORMATS: tuple[Format, ...] = (
     xpt.FORMAT,
     rds.FORMAT,
     geo.SERIES,
+    geo_family.FORMAT,
     geo.PLATFORM,
     kraken.FORMAT,
-    metaphlan.FORMAT,
+    mothur.FORMAT,
     delimited.FORMAT,
 )
 
@@ -37,6 +39,7 @@ FORMATS: tuple[Format, ...] = (
 LAYOUTS: tuple[Callable[[Grid, Request], Deposit | None], ...] = (
     mothur.read_shared,
     bracken.read_bracken,
+    long_table.read_long_table,
 )
 
 

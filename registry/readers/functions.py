@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from cohort_audit.registry.readers.deposit import Deposit
-from cohort_audit.registry.readers.lineages import is_lineage, is_opaque
+from cohort_audit.registry.readers.lineages import is_lineage
 from cohort_audit.registry.readers.units import abundance_unit
 
 _UNPLACED = frozenset({"UNMAPPED", "UNINTEGRATED", "UNGROUPED", "READS_UNMAPPED"})
+_FUNCTION_ID = re.compile(r"\S*(PWY|RXN)|UniRef\d|K\d{5}|\d\.\d+\.\d+\.\d|PF\d{5}|COG\d{4}|GO:\d")
 _SAMPLE_SUFFIX = re.compile(r"_Abundance(-RPKs|-CPM|-RELAB)?$")
 
 
@@ -19,18 +20,21 @@ def _is_stratum(feature: str) -> bool:
     function, _, taxon = feature.rpartition("|")
     if not function or is_lineage(function):
         return False
-    return taxon == "unclassified" or is_lineage(taxon) or (is_opaque(taxon) and not taxon.isdigit())
+    return is_lineage(taxon) or bool(_FUNCTION_ID.match(function)) or function in _UNPLACED
 
 
 def is_function_table(features: Sequence[str]) -> bool:
-    return not _UNPLACED.isdisjoint(features) or 2 * sum(map(_is_stratum, features)) >= len(features)
+    if any(map(_is_stratum, features)):
+        return 4 * sum(map(_is_stratum, features)) >= len(features) or not _UNPLACED.isdisjoint(features)
+    # A table of taxa may have a row called `UNMAPPED` too.
+    return not _UNPLACED.isdisjoint(features) and any(map(_FUNCTION_ID.match, features))
 
 
 def community_rows(deposit: Deposit, sample_ids: set[str]) -> Deposit:
     """Without the strata of each function that has a row of its own, and without the unplaced reads."""
     listed = set(deposit.features)
-    functions = [feature.rpartition("|")[0] if _is_stratum(feature) else "" for feature in deposit.features]
-    deposit = deposit.keep_features(np.array([function not in listed for function in functions]))
+    functions = [feature.rpartition("|")[0] for feature in deposit.features]
+    deposit = deposit.keep_features(np.array([not name or name not in listed for name in functions]))
     totals = np.nansum(np.asarray(deposit.values), axis=1)
     unit = abundance_unit(np.nan_to_num(np.asarray(deposit.values)), totals)
     samples = [typed if typed in sample_ids else _SAMPLE_SUFFIX.sub("", typed) for typed in deposit.samples]

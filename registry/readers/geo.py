@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from itertools import islice, takewhile
 
 from cohort_audit.registry.readers.delimited import text_grid
@@ -15,8 +16,15 @@ _KEY = "geo_accession"
 _BEGIN, _END = (re.compile(rf'"?!(series_matrix|platform)_table_{edge}') for edge in ("begin", "end"))
 
 
+def geo_lines(file: File) -> Lines:
+    """GEO lets through a carriage return that a submitter pasted into a cell."""
+    if b"\n" not in file.start:
+        return file.lines()
+    return ((number, line.replace("\r", " ")) for number, line in file.lines(newline="\n"))
+
+
 def _data_lines(file: File) -> Lines:
-    lines = file.lines()
+    lines = geo_lines(file)
     if not any(_BEGIN.match(line) for _, line in lines):
         return
     number = 0
@@ -31,7 +39,7 @@ def _data_lines(file: File) -> Lines:
 
 
 def _table(file: File, request: Request) -> Table:
-    above = takewhile(lambda line: not _BEGIN.match(line[1]), file.lines())
+    above = takewhile(lambda line: not _BEGIN.match(line[1]), geo_lines(file))
     rows: list[tuple[int, str, list[str]]] = []
     publications = []
     for number, line in above:
@@ -42,9 +50,20 @@ def _table(file: File, request: Request) -> Table:
             rows.append((number, name.removeprefix("!Sample_"), cells))
     accessions = next((cells for _, name, cells in rows if name == _KEY), [])
     count = len([accession for accession in accessions if accession])
-    if not count or not any(_BEGIN.match(line) for _, line in file.lines()):
+    if not count or not any(_BEGIN.match(line) for _, line in geo_lines(file)):
         raise file.error("", "the series matrix ends before its samples are described. Download it again.")
-    columns: dict[str, list[str]] = {_KEY: accessions[:count]}
+    return sample_table(file, rows, count, range(2, count + 2), publications)
+
+
+def sample_table(
+    file: File,
+    rows: Sequence[tuple[int, str, list[str]]],
+    count: int,
+    places: Sequence[int],
+    publications: list[str],
+) -> Table:
+    """`rows` hold a line's number, what it describes, and a cell for each sample."""
+    columns: dict[str, list[str]] = {_KEY: []}
     characteristics: dict[str, list[str]] = {}
     seen: Counter[str] = Counter()
     for number, name, cells in rows:
@@ -57,7 +76,6 @@ def _table(file: File, request: Request) -> Table:
             columns[name if seen[name] == 1 else f"{name}.{seen[name] - 1}"] = cells[:count]
     for key, cells in characteristics.items():
         columns[f"{key} (characteristic)" if key in columns else key] = cells
-    places = range(2, count + 2)
     return text_table(list(columns), list(columns.values()), places, publications=sorted(set(publications)))
 
 
@@ -84,6 +102,11 @@ def has_data_table(file: File) -> bool:
     return len(list(islice((line for _, line in _data_lines(file) if line.strip()), 2))) == 2
 
 
+def check_kind(file: File, request: Request) -> None:
+    if request.kind.sparse:
+        raise file.error("", 'a GEO series holds gene expression. Set `kind = "genes"` under [features].')
+
+
 def _profiles(file: File, request: Request) -> Deposit:
     if not has_data_table(file):
         raise file.error(
@@ -91,19 +114,21 @@ def _profiles(file: File, request: Request) -> Deposit:
             "this series matrix has no data table, as is usual for sequencing studies. Keep it as metadata, "
             "and give the count table from the series' supplementary files under [profiles].",
         )
-    if request.kind.sparse:
-        raise file.error("", 'a series matrix holds gene expression. Set `kind = "genes"` under [features].')
+    check_kind(file, request)
     grid = text_grid(file, lambda: _data_lines(file), "ID_REF")
     arrays = [position for position, name in enumerate(grid.columns) if name and position]
     return deposit_of(grid, grid.scan([0], arrays, request.kind), 0, arrays, samples_in_rows=False)
 
 
-def _platform(file: File, request: Request) -> Grid:
-    if any(_BEGIN.match(line) for _, line in file.lines()):
+def platform_grid(file: File, request: Request) -> Grid:
+    if any(_BEGIN.match(line) for _, line in geo_lines(file)):
         return text_grid(file, lambda: _data_lines(file), "ID", short_rows=True)
 
+    if all(line.startswith(("#", "!", "^")) for _, line in geo_lines(file) if line.strip()):
+        raise file.error("", "the GEO file holds no table of probes. Give the platform's own file.")
+
     def lines() -> Lines:
-        return ((number, line) for number, line in file.lines() if not line.startswith(("#", "!", "^")))
+        return ((number, line) for number, line in geo_lines(file) if not line.startswith(("#", "!", "^")))
 
     return text_grid(file, lines, "ID", short_rows=True)
 
@@ -113,10 +138,14 @@ def _starts(file: File, pattern: str) -> bool:
 
 
 SERIES = Format(
-    "GEO series matrix", lambda file: _starts(file, '"?!S(eries|ample)_'), table=_table, profiles=_profiles
+    "GEO series matrix",
+    lambda file: _starts(file, '"?!S(eries|ample)_'),
+    table=_table,
+    profiles=_profiles,
+    holds=lambda file, request: "genes" if has_data_table(file) else None,
 )
 PLATFORM = Format(
     "GEO platform",
-    lambda file: _starts(file, r"\^(Annotation|PLATFORM|DATABASE)|!platform_|#ID ="),
-    grid=_platform,
+    lambda file: _starts(file, r"\^(Annotation|PLATFORM)|!platform_|#ID ="),
+    grid=platform_grid,
 )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cohort_audit.contracts.declarations.base import Rank, Scale
+from cohort_audit.contracts.declarations.base import Kind, Rank, Scale
 from cohort_audit.contracts.kinds import TAXA, FeatureKind
 from cohort_audit.registry.readers.deposit import Deposit, Matrix
 from cohort_audit.registry.readers.files import File
@@ -28,7 +28,7 @@ class Request:
     scale: Scale | None = None
     ignore: Sequence[str] = ()
     """Names or globs of rows and columns to leave out."""
-    declared: Collection[str] = ()
+    declared: Sequence[str] = ()
     """The metadata columns that the study reads."""
 
 
@@ -71,6 +71,8 @@ class Format:
     grid: Callable[[File, Request], Grid] | None = None
     table: Callable[[File, Request], Table] | None = None
     profiles: Callable[[File, Request], Deposit] | None = None
+    holds: Callable[[File, Request], Kind | None] | None = None
+    """For a format that can hold both metadata and profiles: the likely kind of the latter, if it has any."""
 
 
 def text_table(

@@ -29,6 +29,29 @@ _LATIN = re.compile(
     r"[A-Z][a-z]+(coccus|ella|bacter|bacterium|bacillus|monas|myces|oides|ia|aceae|ales|philus|nema|spira|ium)\b"
     r"|[A-Z][a-z]{4,}[_ ][a-z]{4,}$"
 )
+_UNPLACED = re.compile(
+    r"(un(assigned|classified|known|identified|annotated|cultured|mapped)|others?|rest|remainder|-1|"
+    r"no[ _]hits?|archaea|eukaryot|fungi|viruses|chloroplast|host|human|homo)(?![a-z]{2})",
+    re.I,
+)
+# The first word, or a capitalised one, with the ending of a Latin noun.
+_LATIN_WORD = re.compile(
+    r"(^[^A-Za-z0-9]*[a-z]|[A-Z])[a-z]{2,}(a|ae|u[sm]|[aeio]s|[eo]r|[aei]x|io|on|[ae]ns)(?![a-z])|virus|phage"
+)
+_SHORT_CODE = re.compile(r"[A-Za-z]{1,2}[_ ]?\d{0,4}")
+
+
+def is_unplaced(text: str) -> bool:
+    """A row for the reads that got no finer name, which are part of a sample all the same."""
+    return _UNPLACED.match(text) is not None
+
+
+def could_be_taxon(text: str) -> bool:
+    """A generous test, which about one in ten names of metabolites or genes passes too."""
+    latin = _LATIN_WORD.search(text.capitalize() if text.isupper() and text.isalpha() else text)
+    return bool(
+        latin or _SHORT_CODE.fullmatch(text) or is_lineage(text) or is_opaque(text) or is_unplaced(text)
+    )
 
 
 def is_lineage(text: str) -> bool:

@@ -2,6 +2,7 @@
 
 from itertools import takewhile
 
+from cohort_audit.contracts.features.gene_names import gene_name
 from cohort_audit.contracts.kinds import TAXA
 from cohort_audit.registry.readers import delimited
 from cohort_audit.registry.readers.columns import first_named, letters
@@ -109,7 +110,7 @@ def _directions(file: File, entries: list[tuple[str, str, str]], heading: str) -
             )
         if letters(gene) == "total":
             raise file.error(place, "a total is not a gene. Remove the row.")
-        if signature.setdefault(gene, direction) != direction:
+        if signature.setdefault(gene_name(gene), direction) != direction:
             raise file.error(place, f"{gene} is listed as both up and down. Keep one of the two.")
     return signature
 

@@ -12,10 +12,11 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from cohort_audit.registry.readers.columns import letters
+from cohort_audit.registry.readers.clades import is_rank
+from cohort_audit.registry.readers.columns import first_named, letters, shape
 from cohort_audit.registry.readers.deposit import Deposit, fault_table
 from cohort_audit.registry.readers.grid import Grid, Request, Scan
-from cohort_audit.registry.readers.lineages import PREFIXES, is_lineage, looks_like_feature
+from cohort_audit.registry.readers.lineages import PREFIXES, is_lineage, is_unplaced, looks_like_feature
 from cohort_audit.registry.readers.names import (
     LINEAGE_HEADINGS,
     NUMBERED_RANK,
@@ -25,19 +26,32 @@ from cohort_audit.registry.readers.names import (
 )
 from cohort_audit.registry.readers.numbers import is_number, is_text
 from cohort_audit.registry.readers.orientation import FEATURE_HEADINGS, SAMPLE_HEADINGS, samples_are_rows
+from cohort_audit.registry.readers.strays import PERSON_HEADINGS, leading_block
 
+_RANK_HEADINGS = (
+    "rank",
+    "taxrank",
+    "taxonrank",
+    "taxonomicrank",
+    "level",
+    "taxlevel",
+    "taxonomylvl",
+    "lvltype",
+)
+_NAME_HEADINGS = ("name", "taxonname", "taxname", "scientificname", "taxon", "taxa")
 # Columns that may well hold numbers, and yet are neither a sample nor a taxon.
 _DESCRIPTIONS = frozenset({
     "ncbitaxid", "cladetaxid", "taxid", "taxonomyid", "confidence", "chr", "start", "end", "strand", "length",
-    "entrezid", "entrezgeneid", "age", "sex", "gender", "bmi", "group", "label", "status", "batch", "id",
+    "entrezid", "entrezgeneid", "id", "rankid", "daughterlevels", *_RANK_HEADINGS, *PERSON_HEADINGS,
     *PREFIXES, *LINEAGE_HEADINGS, *SYMBOL_HEADINGS, *SAMPLE_HEADINGS, *FEATURE_HEADINGS,
 })  # fmt: skip
-_UNASSIGNED = re.compile(r"(unassigned|unclassified|unknown|others?)\b", re.I)
-_TOTALS = ("total", "totals", "sum", "grandtotal", "totalreads")
 
 
 def read_matrix(grid: Grid, request: Request) -> Deposit:
     known = set(request.sample_ids)
+    if (position := _row_of_ids(grid, known)) is not None:
+        deposit = read_matrix(replace(grid, columns=tuple(grid.head[position])), request)
+        return deposit.without_features(np.arange(len(deposit.features)) <= position, "metadata")
     described = _described_columns(grid, known)
     numbers = sorted(set(range(len(grid.columns))) - set(described))
     if not numbers:
@@ -64,7 +78,9 @@ def read_matrix(grid: Grid, request: Request) -> Deposit:
     genes = "expression" in request.kind.traits
     in_rows = samples_are_rows(grid.file, grid.columns[best], text[best], headings, known, genes)
     if in_rows:
-        return _without_totals(deposit_of(grid, scan, best, numbers, samples_in_rows=True), known)
+        return deposit_of(grid, scan, best, numbers, samples_in_rows=True)
+    if "abundances" in request.kind.traits and (ranked := _with_rank_column(grid, scan, labels, numbers)):
+        return ranked
     deposit = deposit_of(grid, scan, labels[0], numbers, samples_in_rows=False)
     naming = name_columns(grid, request.kind, labels)
     if naming == labels[:1] and letters(grid.columns[naming[0]]) not in PREFIXES:
@@ -72,23 +88,62 @@ def read_matrix(grid: Grid, request: Request) -> Deposit:
     if naming and not (naming == labels[:1] and letters(grid.columns[naming[0]]) in ("genus", "species")):
         names = names_from([grid.columns[at] for at in naming], [text[at] for at in naming], request.kind)
         deposit = replace(deposit, names=names, features=names if labels[0] in naming else deposit.features)
-    return _without_totals(deposit, known)
+    return deposit
+
+
+def _row_of_ids(grid: Grid, known: set[str]) -> int | None:
+    """In a table for LEfSe, rows of classes stand above the row of ids."""
+    if known.isdisjoint(grid.columns):
+        for position, row in enumerate(grid.head[:20]):
+            ids = known.intersection(row[1:])
+            if len(ids) > max(1, len(row) / 2) and (letters(row[0]).endswith("id") or any(map(is_text, ids))):
+                return position
+    return None
+
+
+def _with_rank_column(
+    grid: Grid, scan: Scan, labels: Sequence[int], numbers: Sequence[int]
+) -> Deposit | None:
+    """A table that states each row's rank, as taxpasta's and mothur's summaries do."""
+    headings = [grid.columns[at] for at in labels]
+    rank, name, lineage = (
+        first_named(headings, w) for w in (_RANK_HEADINGS, _NAME_HEADINGS, LINEAGE_HEADINGS)
+    )
+    if rank is None or len(labels) < 2 or not any(map(is_rank, ranks := scan.text[labels[rank]].to_pylist())):
+        return None
+    if name is None and lineage is None:
+        name = next(
+            (at for at, column in enumerate(labels) if at != rank and is_text(grid.head[0][column])), None
+        )
+    if (naming := name if name is not None else lineage) is None:
+        return None
+    deposit = deposit_of(grid, scan, labels[naming], numbers, samples_in_rows=False)
+    lineages = deposit.features if lineage is None else scan.text[labels[lineage]].to_pylist()
+    # Some tools end a lineage with the taxon itself, and others with its parent.
+    names = [
+        above if above.rstrip(";| ").endswith(own) else f"{above};{own}"
+        for above, own in zip(lineages, deposit.features, strict=True)
+    ]
+    return replace(deposit, names=names, ranks=ranks)
 
 
 def _described_columns(grid: Grid, known: set[str]) -> list[int]:
     """The columns that hold ids and descriptions, not abundances."""
     used = [at for at, name in enumerate(grid.columns) if name or any(row[at] for row in grid.head)]
-    shapes = Counter(map(_shape, grid.columns))
+    shapes = Counter(map(shape, grid.columns))
     described = {at for at in used[1:] if _describes(grid, at, known, shapes)}
     described |= set(range(len(grid.columns))) - set(used)
     if not _starts_with_values(grid, used[0], known, shapes):
         described.add(used[0])
+    has_words = [at in described and any(is_text(row[at]) for row in grid.head) for at in used[1:]]
+    leading = used[1 : 1 + leading_block(has_words)]
+    if 2 * len(leading) < len(used):
+        described |= {at for at in leading if not _heads_values(grid.columns[at], known, shapes)}
     return sorted({*described, *_trailing_metadata(grid, described)})
 
 
-def _shape(heading: str) -> str:
-    """What serial ids such as `S1` and `S12` have in common."""
-    return re.sub(r"\d+", "0", heading)
+def _heads_values(heading: str, known: set[str], shapes: Counter[str]) -> bool:
+    return heading in known or looks_like_feature(heading) or shapes[shape(heading)] > 2
 
 
 def _describes(grid: Grid, column: int, known: set[str], shapes: Counter[str]) -> bool:
@@ -97,7 +152,7 @@ def _describes(grid: Grid, column: int, known: set[str], shapes: Counter[str]) -
         return False
     if letters(heading) in _DESCRIPTIONS or NUMBERED_RANK.fullmatch(letters(heading)):
         return True
-    if heading and shapes[_shape(heading)] > 2:
+    if heading and shapes[shape(heading)] > 2:
         return False
     cells = [row[column] for row in grid.head]
     return not any(map(is_number, cells)) and any(map(is_text, cells))
@@ -108,7 +163,7 @@ def _starts_with_values(grid: Grid, column: int, known: set[str], shapes: Counte
     heading, cells = grid.columns[column], [row[column] for row in grid.head]
     if not heading or letters(heading) in _DESCRIPTIONS or any(map(is_text, cells)):
         return False
-    if heading in known or looks_like_feature(heading) or shapes[_shape(heading)] > 1:
+    if heading in known or looks_like_feature(heading) or shapes[shape(heading)] > 1:
         return True
     # OTU numbers may stand before a trailing lineage, but not before a column that is headed as the ids.
     id_headings = (SAMPLE_HEADINGS | FEATURE_HEADINGS) - {"taxonomy", "lineage", *PREFIXES, *SYMBOL_HEADINGS}
@@ -122,9 +177,7 @@ def _trailing_metadata(grid: Grid, described: set[int]) -> list[int]:
     lineages = [at for at in rest if is_lineage(grid.columns[at]) and ";" in grid.columns[at]]
     trailing = [at for at in rest if at > lineages[-1]] if lineages else []
     return [
-        at
-        for at in trailing
-        if not (looks_like_feature(grid.columns[at]) or _UNASSIGNED.match(grid.columns[at]))
+        at for at in trailing if not (looks_like_feature(grid.columns[at]) or is_unplaced(grid.columns[at]))
     ]
 
 
@@ -156,18 +209,13 @@ def deposit_of(
         places,
         faults=faults,
         row_word=grid.row_word,
+        value_unit="percent" if _in_percent(grid, numbers) else None,
         left_out=dict.fromkeys(others, "metadata"),
     )
 
 
-def _without_totals(deposit: Deposit, known: set[str]) -> Deposit:
-    """A spreadsheet's total row or column goes only if it is indeed the sum of the others."""
-    for at in (at for at, name in enumerate(deposit.features) if len(name) < 13 and letters(name) in _TOTALS):
-        if np.allclose(2 * deposit.values[:, [at]].sum(axis=1), deposit.values.sum(axis=1), rtol=1e-3):
-            deposit = deposit.without_features(np.arange(len(deposit.features)) == at, "total")
-            break
-    *others, last = deposit.samples
-    is_total = others and last not in known and letters(last) in _TOTALS
-    if is_total and np.allclose(2 * deposit.values[-1:].sum(axis=0), deposit.values.sum(axis=0), rtol=1e-3):
-        return deposit.without_samples(np.arange(len(deposit.samples)) == len(others), "total")
-    return deposit
+def _in_percent(grid: Grid, numbers: Sequence[int]) -> bool:
+    cells = [
+        row[at] for row in grid.head[:30] for at in numbers[:100] if row[at] != "0" and is_number(row[at])
+    ]
+    return 2 * sum(cell.endswith("%") for cell in cells) > len(cells)

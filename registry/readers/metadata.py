@@ -1,11 +1,44 @@
 """A grid as a metadata table."""
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from cohort_audit.contracts.kinds import TAXA
+from cohort_audit.registry.readers.columns import are_serial
 from cohort_audit.registry.readers.grid import Grid, text_table
-from cohort_audit.registry.readers.numbers import has_decimal_commas
+from cohort_audit.registry.readers.lineages import looks_like_feature
+from cohort_audit.registry.readers.numbers import has_decimal_commas, is_number
 from cohort_audit.registry.readers.parsed import Table
+from cohort_audit.registry.readers.strays import are_words, leading_block
+
+
+def has_features_in_rows(grid: Grid) -> bool:
+    """The rows are taxa or genes, with numbers for samples that the header names."""
+    below = grid.head[len(grid.head) // 2 :]
+    if len(grid.columns) < 3 or not all(is_number(cell) for row in below for cell in row[1:20] if cell):
+        return False
+    names = [row[0] for row in below]
+    if 2 * sum(map(looks_like_feature, names)) > len(names):
+        return True
+    return are_serial(grid.columns[1:]) and not are_serial(names) and not any(map(is_number, names))
+
+
+def turned_table(grid: Grid) -> Table | None:
+    """The rows of metadata that stand above the features, as in a PCL file; None if there are none."""
+    block = leading_block([are_words(row[1:]) for row in grid.head])
+    if not block:
+        return None
+    # Rows of numbers may be metadata too. Among genes and bare names there is no telling where they end.
+    rows = [row for at, row in enumerate(grid.head) if at < block or not looks_like_feature(row[0])]
+    samples = [at for at in range(1, len(grid.columns)) if grid.columns[at]]
+    rows = [list(grid.columns), *rows]
+    cells = [[row[at] for at in samples] for row in rows]
+    return text_table(
+        [row[0] for row in rows],
+        cells,
+        [at + grid.first_column for at in samples],
+        decimal_comma=has_decimal_commas([pa.array(row, pa.large_string()) for row in cells], grid.separator),
+    )
 
 
 def grid_table(grid: Grid) -> Table:

@@ -10,7 +10,7 @@ from cohort_audit.contracts.kinds import FeatureKind
 from cohort_audit.registry.readers.columns import first_named, letters
 from cohort_audit.registry.readers.deposit import Deposit
 from cohort_audit.registry.readers.grid import Grid
-from cohort_audit.registry.readers.lineages import is_lineage, joined_ranks, rank_columns
+from cohort_audit.registry.readers.lineages import is_lineage, is_probe, joined_ranks, rank_columns
 from cohort_audit.registry.readers.numbers import MISSING
 
 LINEAGE_HEADINGS = (
@@ -25,6 +25,7 @@ SYMBOL_HEADINGS = (
     *("genesymbol", "genesymbols", "symbol", "hgncsymbol", "mgisymbol", "externalgenename", "ilmngene"),
     *("geneassignment", "genename", "genenames", "gene"),
 )
+_SYMBOL = re.compile(r"(?!chr|[NX][MR]_\d)[A-Za-z][A-Za-z0-9.@-]{1,15}")
 NUMBERED_RANK = re.compile(r"(rank|ta|taxonomy)\d")
 
 # How much a names file may lack before it is taken for the wrong file. Annotations often list only
@@ -74,12 +75,26 @@ def _assigned_symbols(cell: str) -> str:
     return " /// ".join(dict.fromkeys(symbol for symbol in symbols if symbol != "---"))
 
 
+def _symbol_column(grid: Grid, known: set[str]) -> list[int]:
+    """For a table without a header: the first column of varied, short words that are no ids."""
+    for column, cells in enumerate(zip(*grid.head, strict=True)):
+        symbols = {
+            cell for cell in cells if _SYMBOL.fullmatch(cell) and not is_probe(cell) and cell not in known
+        }
+        if 3 * len(symbols) > len(cells):
+            return [column]
+    return []
+
+
 def read_name_table(grid: Grid, kind: FeatureKind, features: Sequence[str]) -> dict[str, str]:
     """Feature id to name. The ids are in whichever column holds most of `features`."""
     positions = range(len(grid.columns))
     naming = name_columns(grid, kind, positions[1:]) or name_columns(grid, kind, positions[:1])
     if not naming and len([column for column in grid.columns if column]) <= 2 and len(positions) > 1:
         naming = [1]
+    known = set(features)
+    if not naming and "expression" in kind.traits and any(is_probe(c) or c in known for c in grid.columns):
+        naming = _symbol_column(grid, known)
     if not naming or len(naming) == len(positions):
         wanted = '"Gene Symbol"' if "expression" in kind.traits else '"Taxon", or one for each rank'
         raise grid.file.error(
@@ -87,7 +102,6 @@ def read_name_table(grid: Grid, kind: FeatureKind, features: Sequence[str]) -> d
             f"expected a column of feature ids and one called {wanted}, but found: "
             f"{', '.join(grid.columns[:12])[:300]}.",
         )
-    known = set(features)
     others = [position for position in positions if position not in naming]
     key = max(others, key=lambda position: sum(row[position] in known for row in grid.head))
     scan = grid.scan([key, *naming], (), kind)

@@ -76,7 +76,7 @@ class Notation:
     def numbers(self, cells: pa.Array, place: Callable[[int], str]) -> np.ndarray:
         """NaN for a cell that is no number."""
         if (values := self._plainly(cells)) is not None:
-            if self.mark is None and (fractions := values > np.floor(values)).any():
+            if self.mark is None and (fractions := values > np.floor(values)).any() and _holds(cells, b"."):
                 self._refuse_dotted_thousands(cells, fractions, place)
                 self.mark = "."
             return values
@@ -145,6 +145,9 @@ class Notation:
             # Had the mark grouped thousands, no number would stand there with four digits and none.
             if _matching(cells, "^[0-9]{4,}$").true_count:
                 return mark
+            # `1,755` beside `975`: too large for percentages, and no fraction lacks its third decimal.
+            if _matching(cells, "^[1-9][0-9]{2}$").true_count:
+                return "." if mark == "," else ","
             position = pc.index(doubtful, True).as_py()
             raise self._ambiguous(cells[position].as_py(), place(position))
         return None

@@ -57,3 +57,5 @@ class FeatureTable:
     """At least one for each sample that has any."""
     left_out: Mapping[str, LeftOut] = field(default_factory=dict)
     """Rows and columns by name. Other ranks and strata are not listed, since their reads are counted."""
+    matched: frozenset[str] = frozenset()
+    """The entries of `ignore` that matched a row or column."""

@@ -1,156 +1,111 @@
-"""R's `.rds` and `.RData`, through rdata: a phyloseq object, a matrix (as DADA2 saves) or a data frame."""
+"""R's `.rds` and `.RData`: a matrix, a data frame, or one of Bioconductor's containers of a whole study."""
 
-import struct
-import warnings
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
+from cohort_audit.contracts.declarations.base import Kind
 from cohort_audit.registry.readers.deposit import Deposit
 from cohort_audit.registry.readers.files import File, damage_reported
 from cohort_audit.registry.readers.grid import Format, Grid, Request
-from cohort_audit.registry.readers.lineages import joined_ranks
+from cohort_audit.registry.readers.lineages import is_lineage, joined_ranks
+from cohort_audit.registry.readers.long_table import read_long_table
 from cohort_audit.registry.readers.matrix import deposit_of, read_matrix
 from cohort_audit.registry.readers.metadata import grid_table
-from cohort_audit.registry.readers.names import look_up
+from cohort_audit.registry.readers.names import look_up, name_columns, names_from
 from cohort_audit.registry.readers.parsed import Table
-from cohort_audit.registry.readers.typed import Column, typed_grid
-
-_STRING = 9
-_LATIN_1 = 1 << 2
+from cohort_audit.registry.readers.r_objects import as_grid, attributes, contents, parse, strings
 
 
-def _parse(file: File) -> Any:
-    from rdata.parser import DEFAULT_ALTREP_MAP, RObject
-    from rdata.parser._parser import parse_r_object_info
-    from rdata.parser._xdr import ParserXDR
+@dataclass(frozen=True)
+class _Container:
+    """The tables of a phyloseq, ExpressionSet or SummarizedExperiment object."""
 
-    flags: dict[int, Any] = {}
-
-    class Parser(ParserXDR):
-        """Nearly all objects of a large table are strings, on which rdata's general path is slow."""
-
-        def _parse_vector_value(self, *context: Any) -> list[Any]:
-            items = []
-            for _ in range(self.parse_int()):
-                start = self.file.read(8)
-                if len(start) < 8 or start[3] != _STRING or start[2] & 0x0F:
-                    self.file.seek(-len(start), 1)
-                    items.append(self.parse_R_object(*context))
-                    continue
-                bits, length = struct.unpack(">ii", start)
-                info = flags.get(bits) or flags.setdefault(bits, parse_r_object_info(bits))
-                items.append(RObject(info, self.file.read(length) if length >= 0 else None, None))
-            return items
-
-    with warnings.catch_warnings(action="ignore"):
-        data = memoryview(file.path.read_bytes())[file.start.index(b"X\n") + 2 :]
-        return Parser(data, expand_altrep=True, altrep_constructor_dict=DEFAULT_ALTREP_MAP).parse_all().object
+    assays: dict[str, Any]
+    samples: Any | None
+    features: Any | None
+    kind: Kind
+    features_in_rows: bool = True
+    feature_ids: Sequence[str] = ()
+    sample_ids: Sequence[str] = ()
 
 
-def _attributes(item: Any) -> dict[str, Any]:
-    return _pairs(item.attributes)
+def _container(item: Any) -> _Container | None:
+    slots = attributes(item)
+    if "otu_table" in slots or "taxa_are_rows" in slots:
+        counts = slots.get("otu_table", item)
+        in_rows = bool(attributes(counts)["taxa_are_rows"].value[0])
+        return _Container({"counts": counts}, slots.get("sam_data"), slots.get("tax_table"), "taxa", in_rows)
+    if "assayData" in slots:
+        samples, features = (attributes(slots[name])["data"] for name in ("phenoData", "featureData"))
+        return _Container(contents(slots["assayData"]), samples, features, "genes")
+    if "assays" not in slots or "colData" not in slots:
+        return None
+    # Before Bioconductor 3.10, the assays were a reference class.
+    holder = attributes(slots["assays"])
+    fields = holder if "data" in holder else contents(holder[".xData"])
+    assays = contents(attributes(fields.get(".->data") or fields["data"])["listData"])
+    features, ids = slots.get("elementMetadata"), slots.get("NAMES")
+    if "rowRanges" in slots:
+        ranges = attributes(slots["rowRanges"])
+        features = ranges.get("elementMetadata")
+        ids = attributes(ranges.get("partitioning") or ranges["ranges"]).get("NAMES")
+    sample_ids = attributes(slots["colData"]).get("rownames")
+    return _Container(
+        assays,
+        slots["colData"],
+        features,
+        "taxa" if "Tree" in strings(slots["class"])[0] else "genes",
+        feature_ids=strings(ids) if ids else (),
+        sample_ids=strings(sample_ids) if sample_ids else (),
+    )
 
 
-def _pairs(pair: Any) -> dict[str, Any]:
-    """The items of a pairlist by tag. Those that R leaves NULL are left out."""
-    found = {}
-    while pair is not None and pair.info.type.name == "LIST":
-        value = pair.value[0].referenced_object or pair.value[0]
-        if value.info.type.name not in ("SYM", "NILVALUE"):
-            found[(pair.tag.referenced_object or pair.tag).value.value.decode()] = value
-        pair = pair.value[1]
-    return found
+def _is_collection(item: Any) -> bool:
+    """A workspace or a named list."""
+    about, kind = attributes(item), item.info.type.name
+    return kind == "LIST" or (kind == "VEC" and "names" in about and "row.names" not in about)
 
 
-def _strings(vector: Any) -> list[str]:
-    return [
-        (item.value or b"").decode("latin-1" if item.info.gp & _LATIN_1 else "utf-8", "replace")
-        for item in vector.value or ()
-    ]
-
-
-def _members(item: Any) -> dict[str, Any] | None:
-    """The objects of a workspace or a named list; None for a table."""
-    if item.info.type.name == "LIST":
-        return _pairs(item)
-    about = _attributes(item)
-    if item.info.type.name == "VEC" and "names" in about and "row.names" not in about:
-        return dict(zip(_strings(about["names"]), item.value, strict=True))
-    return None
+def _pick(file: File, members: dict[str, Any], name: str | None, path: Sequence[str]) -> Any:
+    if name not in members:
+        choices = ", ".join(f'"{"$".join([*path, member])}"' for member in members)
+        raise file.error("", f"name the R object to read as `sheet`. There is {choices or 'none'}.")
+    return members[name]
 
 
 def _chosen(file: File, sheet: str | None) -> Any:
     """The object that `sheet` names, as R would: `results$counts`. A lone object needs no name."""
-    item, steps = _parse(file), sheet.split("$") if sheet else []
+    item, steps = parse(file), sheet.split("$") if sheet else []
     path: list[str] = []
-    while (members := _members(item)) is not None:
+    while _is_collection(item):
+        members = contents(item)
         name = steps.pop(0) if steps else next(iter(members)) if len(members) == 1 else None
-        if name not in members:
-            choices = ", ".join(f'"{"$".join([*path, member])}"' for member in members)
-            raise file.error("", f"name the R object to read as `sheet`. There is {choices or 'none'}.")
-        item = members[name]
-        path.append(name)
+        item = _pick(file, members, name, path)
+        path.append(str(name))
+    container = _container(item)
+    if container and len(steps) == 1:
+        return replace(container, assays={steps[0]: _pick(file, container.assays, steps[0], path)})
     if steps:
         raise file.error("", f'"{"$".join(path)}" is a table, with no "{steps[0]}" inside. Correct `sheet`.')
-    return item
+    return container or item
 
 
-def _column(vector: Any) -> Column:
-    kind = vector.info.type.name
-    if kind == "STR":
-        return pa.array(_strings(vector), pa.string())
-    if kind == "VEC":
-        return pa.nulls(len(vector.value))
-    about = _attributes(vector)
-    values = np.ma.filled(vector.value.astype(float, copy=False), np.nan)
-    if "levels" in about:
-        return pa.array(["", *_strings(about["levels"])]).take(np.nan_to_num(values).astype(int))
-    if "class" in about and "Date" in _strings(about["class"]):
-        return pa.array(values, from_pandas=True).cast(pa.int32(), safe=False).cast(pa.date32())
-    return pa.array(values == 1, mask=np.isnan(values)) if kind == "LGL" else values
-
-
-def _as_grid(file: File, item: Any) -> Grid:
-    """A matrix or data frame, with its row names as a first column without a heading."""
-    about = _attributes(item)
-    if "dim" in about and "dimnames" in about and len(about["dim"].value) == 2:
-        height, width = map(int, about["dim"].value)
-        rows, names = (_strings(labels) for labels in about["dimnames"].value)
-        cells = _column(item)
-        if height * width != len(cells) or not height:
-            raise file.error("", "the R matrix is empty, or does not fit its dimensions. Save it again.")
-        columns = [cells[column * height : (column + 1) * height] for column in range(width)]
-    elif "names" in about and "row.names" in about:
-        names, columns = _strings(about["names"]), [_column(column) for column in item.value]
-        rows = _strings(about["row.names"]) if about["row.names"].info.type.name == "STR" else []
-    else:
-        raise file.error("", "the R object is not a phyloseq object, a data frame or a matrix with names.")
-    if len(names) != len(columns) or len({len(column) for column in columns}) > 1:
-        raise file.error("", "the R table has unnamed or nested columns. Save it as a plain data frame.")
-    return (
-        typed_grid(file, ["", *names], [pa.array(rows), *columns])
-        if rows
-        else typed_grid(file, names, columns)
-    )
-
-
-def _part(file: File, slot: str, sheet: str | None = None) -> Grid:
-    """The whole object, or the named part of a phyloseq object."""
+def _part(file: File, sheet: str | None, *, samples: bool) -> Grid:
+    """The whole object, or a container's table of its samples or of its features."""
     with damage_reported(file, "R data"):
         item = _chosen(file, sheet)
-        slots = _attributes(item)
-        if "otu_table" in slots and slot not in slots:
-            raise file.error(
-                "", f"the phyloseq object has no `{slot}`. Give that table as a file of its own."
-            )
-        return _as_grid(file, slots.get(slot, item))
+        if not isinstance(item, _Container):
+            return as_grid(file, item)
+        part, ids = (item.samples, item.sample_ids) if samples else (item.features, item.feature_ids)
+        if part is None:
+            what = "samples (`sam_data`)" if samples else "features (`tax_table`)"
+            raise file.error("", f"the R object has no table of its {what}. Give that as a file of its own.")
+        return as_grid(file, part, ids)
 
 
 def _table(file: File, request: Request) -> Table:
-    grid = _part(file, "sam_data", request.sheet)
+    grid = _part(file, request.sheet, samples=True)
     if not grid.columns[0] and "sample_id" not in grid.columns:
         grid = replace(grid, columns=("sample_id", *grid.columns[1:]))
     return grid_table(grid)
@@ -159,27 +114,49 @@ def _table(file: File, request: Request) -> Table:
 def _profiles(file: File, request: Request) -> Deposit:
     with damage_reported(file, "R data"):
         item = _chosen(file, request.sheet)
-        slots = _attributes(item)
-        counts = slots.get("otu_table", item)
-        grid = _as_grid(file, counts)
-        taxa_are_rows = _attributes(counts).get("taxa_are_rows")
-        taxonomy = _as_grid(file, slots["tax_table"]) if "tax_table" in slots else None
-    if taxa_are_rows is None:
-        return read_matrix(grid, request)
+        if isinstance(item, _Container):
+            return _assay(file, item, request)
+        grid = as_grid(file, item)
+    return read_long_table(grid, request) or read_matrix(grid, request)
+
+
+def _assay(file: File, container: _Container, request: Request) -> Deposit:
+    assays = container.assays
+    if not assays:
+        raise file.error("", "the R object holds no assay. Save it again with its counts.")
+    values = assays.get("counts") or assays.get("exprs") or next(iter(assays.values()))
+    grid = as_grid(file, values, container.feature_ids, container.sample_ids)
+    if grid.columns[0]:
+        raise file.error("", "the assay's rows have no names. In R, set `rownames` and save it again.")
     columns = range(1, len(grid.columns))
     scan = grid.scan([0], columns, request.kind)
-    deposit = deposit_of(grid, scan, 0, columns, samples_in_rows=not taxa_are_rows.value[0])
-    if taxonomy is None:
+    deposit = deposit_of(grid, scan, 0, columns, samples_in_rows=not container.features_in_rows)
+    if container.features is None or not request.kind.traits:
         return deposit
-    ids, *ranks = taxonomy.text(*range(len(taxonomy.columns)))
-    lineages = dict(zip(ids, joined_ranks(taxonomy.columns[1:], ranks), strict=True))
-    return replace(deposit, names=look_up(deposit, lineages, file.name, file.name, request.kind))
+    is_tax_table = "dim" in attributes(container.features)
+    about = as_grid(file, container.features, () if is_tax_table else deposit.features)
+    if is_tax_table and "abundances" in request.kind.traits:
+        ids, *ranks = about.text(*range(len(about.columns)))
+        lineages = dict(zip(ids, joined_ranks(about.columns[1:], ranks), strict=True))
+        return replace(deposit, names=look_up(deposit, lineages, file.name, file.name, request.kind))
+    naming = name_columns(about, request.kind, range(1, len(about.columns)))
+    if is_tax_table or not naming or all(is_lineage(name) and "|" in name for name in deposit.features):
+        return deposit
+    headings = [about.columns[at] for at in naming]
+    return replace(deposit, names=names_from(headings, about.text(*naming), request.kind))
+
+
+def _holds(file: File, request: Request) -> Kind | None:
+    with damage_reported(file, "R data"):
+        item = _chosen(file, request.sheet)
+    return item.kind if isinstance(item, _Container) else None
 
 
 FORMAT = Format(
     "R data",
     lambda file: file.start.startswith((b"X\n\0\0\0", b"RDX2\n", b"RDX3\n")),
-    grid=lambda file, request: _part(file, "tax_table"),
+    grid=lambda file, request: _part(file, None, samples=False),
     table=_table,
     profiles=_profiles,
+    holds=_holds,
 )

@@ -25,6 +25,7 @@ def pack_features(table: FeatureTable) -> Arrays:
         value_unit=table.value_unit,
         bad_cells=[astuple(cell) for cell in table.bad_cells],
         left_out=table.left_out,
+        matched=sorted(table.matched),
     )
     values = table.profiles.values
     if isinstance(values, np.ndarray):
@@ -53,4 +54,5 @@ def unpack_features(arrays: Arrays) -> FeatureTable:
         about["value_unit"],
         tuple(BadCell(*cell) for cell in about["bad_cells"]),
         about["left_out"],
+        frozenset(about["matched"]),
     )

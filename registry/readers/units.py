@@ -1,28 +1,127 @@
 """What a table's numbers measure."""
 
+from collections.abc import Mapping
+from typing import NoReturn
+
 import numpy as np
+from scipy import sparse
 
 from cohort_audit.contracts.features.profiles import ValueUnit
 from cohort_audit.registry.readers.deposit import Deposit
 from cohort_audit.registry.readers.files import File
 from cohort_audit.registry.readers.lineages import is_probe
 
+UNTRANSFORMED = (
+    'Give the counts or relative abundances, or set kind = "measurements" under [features] to take the '
+    "values as they are."
+)
+
 _ROUNDING = 1.05
-_HIGHEST_LOG = 25.0
+_HIGHEST_LOG, _HIGHEST_LOG10 = 25.0, 7.0
 _LOWEST_LINEAR_PEAK = 100.0
 _BLOCK_CELLS = 1_000_000
+_FEWEST_GENES = 30
+"""The highest value of fewer says little about their scale."""
+_FEWEST_SAMPLES = 5
+_VALUES_JUDGED = 2000
 
 
 def abundance_unit(stored: np.ndarray, totals: np.ndarray) -> ValueUnit:
     """From the non-zero values and each sample's total. Estimated reads need not be whole."""
     whole = bool((stored == np.floor(stored)).all())
     present = totals[totals > 0]
+    # Whole numbers are shallow counts, unless every sample adds up, as far as rounding lets it.
+    if whole and len(present) >= _FEWEST_SAMPLES and (np.abs(present - 100) <= 15).all():
+        return "percent"
     units: tuple[tuple[ValueUnit, int], ...] = (("proportions", 1), ("percent", 100))
     for unit, full in units:
-        # Whole numbers are shallow counts, unless every sample adds up exactly.
         if len(present) and ((present == full).all() if whole else present.max() <= full * _ROUNDING):
             return unit
     return "counts"
+
+
+def _refuse_two_units(file: File, deposit: Deposit, groups: Mapping[str, np.ndarray]) -> NoReturn:
+    """`groups` says what each of two sets of samples holds. The smaller set is the one to mend."""
+    (odd_unit, odd), (unit, usual) = sorted(groups.items(), key=lambda group: group[1].sum())
+    rows = np.flatnonzero(odd).tolist()
+    named = ", ".join(f'"{deposit.samples[row]}"' for row in rows[:5])
+    subject = f"{named} holds" if len(rows) == 1 else f"{len(rows)} samples, such as {named}, hold"
+    raise file.error(
+        deposit.places[rows[0]],
+        f"{subject} {odd_unit}, and {usual.sum()} others hold {unit}. Give all samples in one unit, or "
+        "leave the odd ones out with `ignore` under [profiles].",
+    )
+
+
+def check_one_abundance_unit(file: File, deposit: Deposit) -> None:
+    """A table may list only some taxa, so a small total alone is no sign of another unit."""
+    values, totals = sparse.csr_array(deposit.values), np.asarray(deposit.totals)
+    fractions = sparse.csr_array((values.data % 1, values.indices, values.indptr), values.shape)
+    fractional = fractions.sum(axis=1) > 0
+    proportions = fractional & (totals <= _ROUNDING)
+    percentages = fractional & ~proportions & (totals <= 100 * _ROUNDING)
+    counts = totals > 100 * _ROUNDING
+    for name, smaller, full in (("percentages", percentages, 100), ("proportions", proportions, 1)):
+        adds_up = 2 * np.count_nonzero(np.abs(totals[smaller] / full - 1) < 0.02) > smaller.sum()
+        if smaller.any() and counts.any() and (adds_up or not fractional[counts].any()):
+            larger = "numbers that add up to over 100" if fractional[counts].any() else "counts"
+            _refuse_two_units(file, deposit, {larger: counts, name: smaller})
+        if adds_up and full == 1 and (totals[percentages] > 2).any():
+            _refuse_two_units(file, deposit, {"percentages": percentages, name: smaller})
+
+
+def check_not_logarithms(file: File, deposit: Deposit) -> None:
+    """Logarithms of abundances are all small, and become whole numbers or a fixed total once undone."""
+    values, totals = sparse.csr_array(deposit.values), np.asarray(deposit.totals)
+    stored = values.data[:_VALUES_JUDGED]
+    if len(np.unique(stored % 1)) < 10 or values.data.max() > _HIGHEST_LOG or totals.max() <= _ROUNDING:
+        return
+    if np.median(np.abs(totals - 100)) < 2:
+        return
+    logged = np.median(totals) > 100 * _ROUNDING
+    for base in (2, np.e, 10):
+        undone = base ** stored[stored < np.log(30) / np.log(base)]
+        logged |= len(np.unique(undone)) >= 5 and np.abs(undone - undone.round()).max() < 0.05
+        sums = sparse.csr_array((base**values.data - 1, values.indices, values.indptr), values.shape).sum(
+            axis=1
+        )
+        logged |= len(sums) >= _FEWEST_SAMPLES and np.ptp(sums) < 0.01 * sums.max() < np.inf
+    if logged and np.ptp(totals) > 0.01 * totals.max():
+        raise file.error(
+            "",
+            f"the values look like logarithms: none is over {values.data.max():g}, and the samples add up to "
+            f"neither 1 nor 100. {UNTRANSFORMED}",
+        )
+
+
+def check_one_scale(file: File, deposit: Deposit) -> None:
+    """No `scale` can be right for a gene table in which only some samples are logarithms."""
+    values = deposit.values
+    if values.shape[1] < _FEWEST_GENES:
+        return
+    peaks = np.fmax.reduce(values, axis=1)
+    logged = (peaks <= _HIGHEST_LOG) & (peaks % 1 > 0)
+    linear = peaks >= _LOWEST_LINEAR_PEAK
+    if logged.any() and linear.any():
+        _refuse_two_units(
+            file, deposit, {f"values up to {peaks[linear].max():g}": linear, "logarithms": logged}
+        )
+    # A failed library has a low peak too, but it has zeros.
+    log2 = logged & (peaks > 10)
+    log10 = logged & (peaks < 0.4 * peaks[log2].min(initial=np.inf)) & (np.fmin.reduce(values, axis=1) > 0)
+    if log2.any() and log10.any():
+        _refuse_two_units(file, deposit, {"log2 values": log2, "what looks like log10 values": log10})
+
+
+def _is_centred(values: np.ndarray) -> bool:
+    """Each gene lies around zero, so that no gene is higher than another."""
+    if len(values) < _FEWEST_SAMPLES or values.shape[1] < _FEWEST_GENES:
+        return False
+    complete = np.flatnonzero(~np.isnan(values).any(axis=0))
+    genes = values[:, complete[:: len(complete) // _VALUES_JUDGED + 1]]
+    spread = genes.std(axis=0)
+    offset = np.minimum(np.abs(genes.mean(axis=0)), np.abs(np.median(genes, axis=0)))
+    return bool(np.count_nonzero(offset < 0.1 * spread) > 0.9 * np.count_nonzero(spread) > 0)
 
 
 def expression_unit(file: File, deposit: Deposit) -> ValueUnit:
@@ -35,9 +134,19 @@ def expression_unit(file: File, deposit: Deposit) -> ValueUnit:
         whole = whole and not (block - np.floor(block) > 0).any()
         zeros += int((block == 0).sum())
     peak, lowest = np.nanmax(peaks), np.nanmin(values)
-    if peak <= _HIGHEST_LOG and not whole:
+    if lowest < 0 and _is_centred(values):
+        raise file.error(
+            "",
+            "the scale is in doubt: every gene is centred on zero, as z-scores are, so the genes' levels are "
+            "lost and the table cannot be compared with one that has them. Give the table before scaling. If "
+            'all studies are scaled so, set kind = "measurements" under [features], or `scale` under '
+            '[profiles] to "log2".',
+        )
+    if peak < _HIGHEST_LOG10 and not whole and values.shape[1] >= _FEWEST_GENES:
+        doubt = f"its values reach only {peak:g}, as log10 values do; log2 values reach 10 or more"
+    elif peak <= _HIGHEST_LOG and not whole:
         return "log2"
-    if peak < _LOWEST_LINEAR_PEAK:
+    elif peak < _LOWEST_LINEAR_PEAK:
         doubt = f"its values reach {peak:g}, which could be logarithms, low intensities or counts"
     elif lowest < 0:
         doubt = f"its values run from {lowest:g} to {peak:g}: too high for logarithms, and yet negative"
@@ -51,9 +160,8 @@ def expression_unit(file: File, deposit: Deposit) -> ValueUnit:
         doubt = "it has fractions, many zeros and unequal totals, as estimated counts do"
     else:
         return "linear"
-    raise file.error(
-        "", f'the scale is in doubt: {doubt}. Set `scale` under [profiles] to "linear", "log2" or "counts".'
-    )
+    scales = '"linear", "log2", "log10" or "counts"'
+    raise file.error("", f"the scale is in doubt: {doubt}. Set `scale` under [profiles] to {scales}.")
 
 
 def _depth_varies(values: np.ndarray) -> bool:

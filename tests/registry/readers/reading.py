@@ -1,6 +1,7 @@
 """Small helpers for the readers' tests. Every table made here is simulated."""
 
 import numpy as np
+import pandas as pd
 
 from cohort_audit.registry.readers import read_profiles, read_table
 from cohort_audit.registry.sources import SourceFile, sha256_of
@@ -13,6 +14,28 @@ def source(path):
 def saved(folder, content, name="table.txt"):
     (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     return source(folder / name)
+
+
+FAMILIES = {
+    "Streptococcaceae": ["Streptococcus", "Lactococcus", "Floricoccus"],
+    "Micrococcaceae": ["Rothia", "Kocuria", "Micrococcus", "Arthrobacter"],
+    "Gemellaceae": ["Gemella"],
+    "Neisseriaceae": ["Neisseria", "Kingella", "Eikenella", "Simonsiella"],
+}
+GENERA = [genus for genera in FAMILIES.values() for genus in genera]
+
+
+def genus_counts(samples=8, seed=0):
+    """Genera in rows."""
+    rng = np.random.default_rng(seed)
+    counts = rng.lognormal(6, 1.2, (len(GENERA), samples)).astype(int)
+    return pd.DataFrame(counts, GENERA, [f"A{number + 1}" for number in range(samples)])
+
+
+def frame_in(folder, frame, **options):
+    """The profiles of a frame with features in rows."""
+    ids = [name for name in frame.columns if name[0] == "A"]
+    return profiles_in(folder, frame.to_csv(sep="\t", index_label="feature"), ids, **options)
 
 
 def rows_of(table):

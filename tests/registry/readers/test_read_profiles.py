@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from cohort_audit.contracts.errors import InputError
-from cohort_audit.registry.readers import records
+from cohort_audit.registry.readers import profiles, records
 from tests.registry.readers.reading import by_sample, dense, profiles_in, saved
 
 TWO = {"A1": {"Rothia": 1200, "Gemella": 3}, "A2": {"Gemella": 40}}
@@ -90,6 +90,18 @@ def test_a_mark_that_may_group_thousands_is_refused(tmp_path, text):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        'taxon,A1,A2\nRothia,"1,755",975\n',
+        "taxon\tA1\tA2\nRothia\t1,755\t975\n",
+        "taxon;A1;A2\nRothia;1.755;975\n",
+    ],
+)
+def test_a_grouped_number_beside_hundreds_is_a_count(tmp_path, text):
+    assert profiles_in(tmp_path, text).totals.tolist() == [1755, 975]
+
+
+@pytest.mark.parametrize(
     ("first", "second", "unit"),
     [
         ("0.25", "0.75", "proportions"),
@@ -114,7 +126,7 @@ CLADES = [
 SHARES = [20, 80, 80, 70.5, 60, 60]
 
 
-@pytest.mark.parametrize(("rank", "position"), [("family", 2), ("genus", 3), ("species", 4)])
+@pytest.mark.parametrize(("rank", "position"), [("family", 2), ("genus", 3), ("species", 4), ("feature", 5)])
 def test_metaphlan_gives_one_rank(tmp_path, rank, position):
     body = "".join(f"{clade}\t2|1\t{share}\n" for clade, share in zip(CLADES, SHARES, strict=True))
     merged = profiles_in(tmp_path, "#mpa_v30\nclade_name\tNCBI_tax_id\tA1\n" + body, rank=rank)
@@ -164,9 +176,20 @@ def test_bracken_for_one_sample(tmp_path):
         profiles_in(tmp_path, text, rank="family")
 
 
-def test_mothur_with_two_distances(tmp_path):
+def test_mothur_with_two_distances_and_the_remedy(tmp_path):
+    header, fine, coarse = "label\tGroup\tnumOtus\tOtu1\tOtu2\n", "0.03\tA\t2\t5\t1\n", "0.05\tA\t1\t6\n"
     with pytest.raises(InputError, match=r"line 3: .* several distances"):
-        profiles_in(tmp_path, "label\tGroup\tnumOtus\tOtu1\n0.03\tA\t1\t5\n0.05\tA\t1\t5\n")
+        profiles_in(tmp_path, header + fine + coarse)
+    assert dense(profiles_in(tmp_path, header + coarse)).tolist() == [[6]]
+    with pytest.raises(InputError, match="line 3: the row is cut short"):
+        profiles_in(tmp_path, header + fine + "0.03\tB\t2\t5\n")
+
+
+def test_kraken_on_a_gtdb_database(tmp_path):
+    report = (
+        "100.00\t9\t0\tR\t1\troot\n100.00\t9\t2\tR1\t2\t  d__Bacteria\n77.78\t7\t7\tR2\t3\t    g__Rothia\n"
+    )
+    assert by_sample(profiles_in(tmp_path, report, name="A1.kreport")) == {"A1": {"d__Bacteria;g__Rothia": 7}}
 
 
 def test_numeric_metadata_after_qiime_lineages_is_no_taxon(tmp_path):
@@ -246,6 +269,9 @@ def test_any_matrix_is_read_back_across_blocks(tmp_path_factory, values, turned,
     text = "\n".join(map(separator.join, zip(*rows, strict=True) if turned else rows))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(records, "_BLOCK_CELLS", 8)
+        # Arbitrary numbers are seldom a usable table.
+        for check in ("check_one_abundance_unit", "check_some_samples_usable"):
+            patch.setattr(profiles, check, lambda file, deposit: None)
         table = profiles_in(tmp_path_factory.getbasetemp(), text, samples)
     assert table.profiles.samples == tuple(samples)
     assert dense(table).tolist() == np.maximum(values, 0).tolist()

@@ -1,0 +1,72 @@
+"""Tables that were read, and are wrong as a whole. Flagging each sample would hide the cause."""
+
+import re
+from collections.abc import Sequence
+
+from cohort_audit.registry.readers.columns import are_serial
+from cohort_audit.registry.readers.deposit import Deposit
+from cohort_audit.registry.readers.files import File
+from cohort_audit.registry.readers.functions import is_function_table
+from cohort_audit.registry.readers.lineages import could_be_taxon, is_probe
+from cohort_audit.registry.readers.numbers import MISSING
+from cohort_audit.registry.readers.units import UNTRANSFORMED
+
+_FEWEST_SAMPLES = 4
+_NAMES_JUDGED = 2000
+# KEGG, EC, MetaCyc, UniRef, Pfam, COG, GO and HMDB.
+_CATALOGUE_ID = re.compile(
+    r"([KMC]|ko|map|PF|HMDB)\d{5}|EC:?\d|\d\.\d+\.\d+\.\d|\S*PWY|UniRef\d|COG\d{4}|GO:\d"
+)
+_AS_MEASUREMENTS = 'Set kind = "measurements" under [features] in audit.toml'
+_TRANSFORMED = f"Negative values come from a transformation, such as logarithms or CLR. {UNTRANSFORMED}"
+
+
+def _most(flags: Sequence[object]) -> bool:
+    return 2 * sum(map(bool, flags)) > len(flags)
+
+
+def check_not_functions(file: File, deposit: Deposit) -> None:
+    if is_function_table(deposit.features):
+        raise file.error(
+            "", f"this is a table of functions (pathways or gene families), not of taxa. {_AS_MEASUREMENTS}."
+        )
+
+
+def taxon_names(file: File, names: Sequence[str]) -> Sequence[str]:
+    """Serial ids name nothing. Other things must not be cut down to their first word and called a genus."""
+    named = sorted(set(names) - {""})
+    judged = named[:: len(named) // _NAMES_JUDGED + 1]
+    others = [name for name in judged if not could_be_taxon(name)]
+    if 4 * len(others) <= 3 * len(judged):
+        return names
+    if are_serial(others) and not _most([_CATALOGUE_ID.match(name) or is_probe(name) for name in others]):
+        return [name if could_be_taxon(name) else "" for name in names]
+    examples = ", ".join(f'"{name[:40]}"' for name in others[:: len(others) // 3 + 1])
+    raise file.error(
+        "",
+        f"the features, such as {examples}, are not taxa. {_AS_MEASUREMENTS} for pathways, metabolites and "
+        'the like, or kind = "genes" for gene expression. If they are ids of taxa, give their `taxonomy`.',
+    )
+
+
+def check_some_samples_usable(file: File, deposit: Deposit, negatives: str = _TRANSFORMED) -> None:
+    """`negatives` is the remedy for a table that is full of negative values."""
+    faults, count = deposit.faults, len(deposit.samples)
+    failing = faults["sample"].nunique()
+    if count < _FEWEST_SAMPLES or failing < 0.9 * count:
+        return
+    cell, features = deposit.bad_cells()[0], faults["feature"].unique().tolist()
+    if len(features) <= min(5, len(deposit.features) / 5):
+        listed = ", ".join(f'"{deposit.features[feature]}"' for feature in features)
+        remedy = f"Mend the cells, or leave their features out: ignore = [{listed}] under [profiles]."
+    elif faults["raw"].str.match(r"[-−][\d.]").mean() > 0.5:
+        remedy = negatives
+    elif faults["raw"].str.lower().isin({*MISSING, "-", "."}).mean() > 0.5:
+        remedy = "If such a cell means that the taxon was not found, write 0 there."
+    else:
+        remedy = "Replace such cells with numbers. Is this the table of profiles, and the right sheet?"
+    raise file.error(
+        cell.place,
+        f'{cell.feature} is "{cell.raw}", and {failing} of the {count} samples have a cell that cannot be '
+        f"used. {remedy}",
+    )
