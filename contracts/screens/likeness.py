@@ -17,7 +17,8 @@ Member = tuple[str, str]  # study, sample
 _WIDTH = 192
 _PSEUDO_READS = 3  # below this, a count is mostly sampling noise
 _MOST_READS = 10_000
-_MAX_COMPARISONS = 10_000_000  # beyond this, only the duplicate search's neighbours are compared
+# Beyond both of these, only the neighbours that the duplicate search found are compared.
+_MAX_AMONG, _MAX_COMPARISONS = 5000, 10_000_000
 _BLOCK_VALUES = 1_000_000
 
 
@@ -55,20 +56,23 @@ class Space:
         return {member: row for row, member in enumerate(self.members)}
 
     def neighbours(self, rows: np.ndarray, among: np.ndarray, count: int) -> Lists:
-        """About `count` of the rows `among` for each of `rows`, never itself."""
-        if self.candidates is None or len(rows) * len(among) <= _MAX_COMPARISONS:
+        """Up to `count` of the rows `among` for each of `rows`, never itself."""
+        if self.candidates is None or len(among) <= max(_MAX_AMONG, _MAX_COMPARISONS / len(rows)):
             found = among[nearest(self.points[rows], self.points[among], count + 1)]
         else:
             found = self.candidates[rows]
             wanted = np.isin(found, among)
             order = np.argsort(~wanted, axis=1, kind="stable")[:, : wanted.sum(axis=1).max()]
             found = np.take_along_axis(np.where(wanted, found, rows[:, None]), order, axis=1)
+            # They were chosen by another distance. The farther half would show gaps where others are missing.
+            count = min(count, found.shape[1] // 2 + 1)
         cosines = np.empty(found.shape, np.float32)
         step = max(1, _BLOCK_VALUES // max(1, found.shape[1] * self.points.shape[1]))
         for start in range(0, len(rows), step):
             block = slice(start, start + step)
             cosines[block] = np.einsum("if,ijf->ij", self.points[rows[block]], self.points[found[block]])
-        return Lists(found, chord(cosines)).without(found == rows[:, None])
+        lists = Lists(found, chord(cosines)).without(found == rows[:, None])
+        return Lists(lists.rows[:, :count], lists.distances[:, :count])
 
 
 def finest(spaces: list[Space], *studies: str) -> Space | None:

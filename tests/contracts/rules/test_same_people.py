@@ -202,8 +202,19 @@ def test_many_close_profiles_link_with_no_id(any_kind, each):
     assert reviewed.broken == ["independence.leak"]
 
 
-def test_a_large_project_finds_the_same_among_the_duplicate_search_s_neighbours(project, monkeypatch):
+@pytest.fixture
+def as_if_large(monkeypatch):
+    monkeypatch.setattr(likeness, "_MAX_AMONG", 0)
     monkeypatch.setattr(likeness, "_MAX_COMPARISONS", 0)
+
+
+def test_a_large_study_of_strangers_does_not_come_in_groups(project, as_if_large):
+    sheet = visits(600, 1)
+    reviewed = add(project, "A", sheet, profiles(project, sheet)).review()
+    assert folds(reviewed, sheet).nunique() >= 595
+
+
+def test_a_large_project_finds_shared_people_among_the_neighbours_that_it_has(project, as_if_large):
     _, in_b = overlapping(project, 8, each=2)
     assert set(in_b) <= set(project.review().flagged("independence.leak"))
 
