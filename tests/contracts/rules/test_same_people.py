@@ -219,6 +219,22 @@ def test_a_large_project_finds_shared_people_among_the_neighbours_that_it_has(pr
     assert set(in_b) <= set(project.review().flagged("independence.leak"))
 
 
+def test_visits_that_a_column_names_do_not_hide_the_people_that_studies_share(project):
+    sheet = visits(20, 4)
+    table = profiles(project, sheet)
+    for name, (_, own) in zip("AB", sheet.groupby(sheet["visit"] // 2), strict=True):
+        add(project, name, own.assign(patient=name + own["code"].astype(str)), table, ["patient"])
+    assert links(project.review()) == [("profile", 40, CLOSER_THAN_STRANGERS)]
+
+
+def test_subtypes_that_two_studies_have_in_common_link_nothing(project):
+    sheet = visits(12, 16)
+    table = profiles(project, sheet)
+    for name, (_, own) in zip("AB", sheet.groupby(sheet["visit"] // 8), strict=True):
+        add(project, name, own, table)
+    assert links(project.review()) == []
+
+
 def test_a_few_close_profiles_link_nothing(project):
     overlapping(project, 2)
     assert links(project.review()) == []
