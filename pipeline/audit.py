@@ -7,6 +7,7 @@ import difflib
 import gc
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -28,6 +29,7 @@ from cohort_audit.pipeline.commands import (
     schema,
     sql,
 )
+from cohort_audit.pipeline.commands.options import add_project_option, apply_project_option
 
 COMMANDS = {
     "run": run,
@@ -57,6 +59,7 @@ def build_parser() -> argparse.ArgumentParser:
     for name, command in COMMANDS.items():
         subparser = commands.add_parser(name, help=command.HELP, description=command.HELP, epilog=_EXIT_CODES)
         command.add_arguments(subparser)
+        add_project_option(subparser)
         subparser.set_defaults(execute=command.execute, parser=subparser)
     return parser
 
@@ -67,15 +70,19 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     first = arguments[0] if arguments else ""
     if first in ("-h", "--help", "--version"):
         parser.parse_args(arguments)
-    if first not in COMMANDS:
-        if not Path(first).exists() and (
-            close := difflib.get_close_matches(first, COMMANDS, n=1, cutoff=0.75)
-        ):
-            parser.error(f'"{first}" is neither a command nor a project. Did you mean "{close[0]}"?')
+    leading = 2 if first == "--project" else 1 if first.startswith("--project=") else 0
+    if leading and len(arguments) > leading and arguments[leading] in COMMANDS:
+        arguments = [arguments[leading], *arguments[:leading], *arguments[leading + 1 :]]
+    elif first not in COMMANDS:
+        if re.fullmatch(r"\w[\w-]*", first) and not Path(first).exists():
+            close = difflib.get_close_matches(first.lower(), COMMANDS, n=1)
+            remedy = f'Did you mean "{close[0]}"?' if close else f"The commands are {', '.join(COMMANDS)}."
+            parser.error(f'"{first}" is neither a command nor a project. {remedy}')
         arguments = ["run", *arguments]
     # Through the command's own parser, which lets options stand between its positional arguments.
     chosen = parser.parse_known_args(arguments)[0]
     args: argparse.Namespace = chosen.parser.parse_intermixed_args(arguments[1:])
+    apply_project_option(args)
     return args
 
 

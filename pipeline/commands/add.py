@@ -13,7 +13,11 @@ from cohort_audit.contracts.errors import InputError
 from cohort_audit.registry.layout import matching_files, relative_name, study_files
 
 if TYPE_CHECKING:
-    from cohort_audit.pipeline.drafting.fields import Draft
+    from cohort_audit.contracts.declarations.base import Kind
+    from cohort_audit.pipeline.drafting.columns import Column
+    from cohort_audit.pipeline.drafting.draft import Draft
+    from cohort_audit.pipeline.drafting.profiles import ProfileFacts
+    from cohort_audit.pipeline.drafting.splitting import Part
 
 HELP = "draft a study file from your metadata and profile tables, or from an ENA accession"
 
@@ -31,9 +35,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "profiles",
         nargs="*",
         metavar="PROFILES",
-        help="a table of taxa or genes, or a report for each sample",
+        help="a table of taxa, genes or measurements, or a report for each sample",
     )
-    add("--id", help="the study's id (default: its accession, or the metadata's name)")
+    add(
+        "--id",
+        help="the study's id (default: its accession or the metadata's name); with --split-by, a prefix",
+    )
     add(
         "--project",
         type=Path,
@@ -41,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="the folder with audit.toml (default: here)",
     )
+    add("--split-by", metavar="COLUMN", help="draft one study for each value of this column")
     add("--role", choices=("source", "benchmark"), default="source", help="a benchmark is never trained on")
     names = parser.add_mutually_exclusive_group()
     names.add_argument("--taxonomy", type=Path, metavar="FILE", help="the lineage of each ASV or OTU")
@@ -56,87 +64,124 @@ def _profile_files(names: list[str]) -> list[Path]:
     return [path for paths in found for path in paths]
 
 
-def _has_own_profiles(metadata: Path) -> bool:
-    """A GEO series matrix of arrays holds its expression values too; one of a sequencing study does not."""
-    from cohort_audit.pipeline.drafting.profiles import source_file
-    from cohort_audit.registry.readers import geo
-    from cohort_audit.registry.readers.files import unwrapped
-
-    with unwrapped(source_file(metadata)) as file:
-        return geo.SERIES.recognises(file) and geo.has_data_table(file)
-
-
 def _near(path: Path) -> Path:
     with suppress(ValueError):
         return path.relative_to(Path.cwd())
     return path
 
 
-def _print(draft: "Draft", target: Path, commands: list[str]) -> None:
+def _print(drafts: dict[Path, "Draft"], commands: list[str]) -> None:
+    """What all drafts have in common is said once."""
     from cohort_audit.pipeline.drafting.toml import printable
 
     def wrapped(lead: str, text: str) -> str:
         wrapper = textwrap.TextWrapper(100, lead, " " * 5, break_long_words=False, break_on_hyphens=False)
         return wrapper.fill(printable(text))
 
-    print(f"Drafted {target}.", *(wrapped("  ", line) for line in draft.found), sep="\n")
-    print("\nOpen it, and:", *(wrapped(f"  {n}. ", step) for n, step in enumerate(draft.steps, 1)), sep="\n")
+    first, *others = drafts.values()
+    common = [line for line in first.found if others and all(line in draft.found for draft in others)]
+    for target, draft in drafts.items():
+        own = (wrapped("  ", line) for line in draft.found if line not in common)
+        print(f"Drafted {target}.", *own, sep="\n")
+    if common:
+        print("In each:", *(wrapped("  ", line) for line in common), sep="\n")
+    print("\nOpen each, and:" if others else "\nOpen it, and:")
+    steps = dict.fromkeys(step for draft in drafts.values() for step in draft.steps)
+    for number, step in enumerate(steps, 1):
+        files = [target.name for target, draft in drafts.items() if step in draft.steps]
+        print(wrapped(f"  {number}. ", step if len(files) == len(drafts) else f"{', '.join(files)}: {step}"))
     print("\nThen:", *(f"  {command}" for command in commands), sep="\n")
+
+
+def _next_commands(project: Path, studies_with_reads: list[str]) -> list[str]:
+    here, folder = project == Path(), shlex.quote(str(project))
+    commands = ["cohort-audit check" if here else f"cohort-audit check {folder}"]
+    for study in studies_with_reads:
+        commands.append(
+            f"cohort-audit reads --study {shlex.quote(study)}{'' if here else f' --project {folder}'}"
+        )
+    if studies_with_reads:
+        commands.append("# `reads` turns the runs' FASTQ files into a table: then uncomment [profiles].")
+    return commands
+
+
+def _studies(
+    args: argparse.Namespace, named: str | None, metadata: Path, columns: list["Column"]
+) -> list[tuple[str, "Part | None"]]:
+    from cohort_audit.pipeline.drafting import placing, splitting
+
+    if args.split_by is None:
+        study = named or placing.default_id(metadata, columns)
+        return [(study, splitting.part_named(columns, study))]
+    parts = splitting.split(columns, args.split_by, str(metadata))
+    if unplaced := len(columns[0].cells) - sum(len(part.rows) for part in parts):
+        print(f"Warning: {unplaced:,} of the rows have no value in {args.split_by}, and are in no study.")
+    return [(f"{args.id.strip()}-{part.value}" if args.id else part.value, part) for part in parts]
+
+
+def _inspect(
+    args: argparse.Namespace, metadata: Path, columns: list["Column"], kind: "Kind"
+) -> "ProfileFacts | None":
+    from cohort_audit.pipeline.drafting.profiles import inspect_profiles, sheet_option, source_file
+    from cohort_audit.registry.readers import holds_profiles
+
+    files, sheet, names = _profile_files(args.profiles), args.profiles_sheet, args.taxonomy or args.annotation
+    if not files and (held := holds_profiles(source_file(metadata), args.sheet)):
+        files, sheet, kind = [metadata], sheet or args.sheet, held if kind == "taxa" else kind
+    if not files:
+        if names:
+            raise InputError(
+                f"{names} names the features of a profile table. Give that table after the metadata."
+            )
+        return None
+    kind = "genes" if args.annotation else "taxa" if args.taxonomy else kind
+    with sheet_option("--profiles-sheet"):
+        return inspect_profiles(files, metadata, columns, kind, names, sheet)
 
 
 def execute(args: argparse.Namespace) -> int:
     from cohort_audit.pipeline.drafting import placing
     from cohort_audit.pipeline.drafting.columns import columns_of
-    from cohort_audit.pipeline.drafting.profiles import source_file
+    from cohort_audit.pipeline.drafting.profiles import sheet_option, source_file
+    from cohort_audit.pipeline.drafting.rank import settle_rank
     from cohort_audit.pipeline.drafting.study import StudyInputs, draft_study
     from cohort_audit.registry.project_files import read_project_file
     from cohort_audit.registry.readers import read_table
 
     file, project = read_project_file(args.project)
     project_file, metadata = _near(file.path), Path(args.metadata)
-    root, study = project_file.parent, args.id and args.id.strip()
-
-    def free_target(study: str) -> Path:
-        target = placing.study_path(project_file, project.studies, study)
-        placing.require_free(project_file, project.studies, study, target)
-        return target
+    root, named = project_file.parent, args.id and args.id.strip()
+    is_first = not study_files(file.path, project.studies)
 
     if _ACCESSION.fullmatch(args.metadata) and not metadata.is_file():
         accession = args.metadata.upper()
-        study, metadata = study or accession, root / "data" / f"{accession}.runs.tsv"
-        free_target(study)
+        named, metadata = named or accession, root / "data" / f"{accession}.runs.tsv"
+        placing.free_paths(project_file, project.studies, [] if args.split_by else [named])
         placing.save_run_table(accession, args.ena_url, metadata)
         print(f"Saved ENA's run table as {metadata}.")
-    columns = columns_of(read_table(source_file(metadata), sheet=args.sheet))
-    study = study or placing.default_id(metadata, columns)
-    target, series = free_target(study), _has_own_profiles(metadata)
-    profiles = _profile_files(args.profiles) or ([metadata] if series else [])
-    names = args.taxonomy or args.annotation
-    if names and not profiles:
-        raise InputError(
-            f"{names} names the features of a profile table. Give that table after the metadata."
-        )
-    kind = "genes" if args.annotation or series else "taxa" if args.taxonomy else project.features.kind
-    given = StudyInputs(
-        *(study, args.role, metadata, args.sheet, profiles, args.profiles_sheet, kind, names, target),
-        reads_table=root / "reads" / "_".join(Path(study).parts).lstrip("./") / "genus-counts.tsv",
-    )
-    draft = draft_study(given, columns, project)
-    try:
-        content = "\n".join([*draft.lines, ""]).encode()
-    except UnicodeEncodeError as error:
-        raise InputError("A file's name is not UTF-8, so no study file can name it. Rename it.") from error
-    placing.write_new(target, content)
-    if Path(os.path.normpath(target.absolute())) not in study_files(file.path, project.studies):
-        draft.steps.append(f'Add "{relative_name(target, root)}" to `studies` in {project_file}.')
+    with sheet_option("--sheet"):
+        columns = columns_of(read_table(source_file(metadata), sheet=args.sheet))
+    if not columns or not columns[0].cells:
+        raise InputError(f"{metadata}: it has no rows under a header. Give a table with a row a sample.")
+    studies = _studies(args, named, metadata, columns)
+    targets = placing.free_paths(project_file, project.studies, [study for study, _ in studies])
+    facts = _inspect(args, metadata, columns, project.features.kind)
 
-    here = args.project == Path()
-    folder = shlex.quote(str(args.project))
-    commands = ["cohort-audit check" if here else f"cohort-audit check {folder}"]
-    if not profiles and kind == "taxa" and any(column.name == "fastq_md5" for column in columns):
-        commands.append(
-            f"cohort-audit reads --study {shlex.quote(study)}{'' if here else f' --project {folder}'}"
+    drafts = {}
+    for (study, part), target in zip(studies, targets, strict=True):
+        reads_table = root / "reads" / "_".join(Path(study).parts).lstrip("./") / "genus-counts.tsv"
+        given = StudyInputs(study, args.role, metadata, args.sheet, part, target, reads_table)
+        drafts[target] = draft_study(given, columns, facts, project)
+    placing.write_all({target: draft.text for target, draft in drafts.items()})
+
+    listed = study_files(file.path, project.studies)
+    for target, draft in drafts.items():
+        if Path(os.path.normpath(target.absolute())) not in listed:
+            draft.steps.append(f'Add "{relative_name(target, root)}" to `studies` in {project_file}.')
+    if facts and facts.rank and project.features.kind == "taxa":
+        settle_rank(
+            list(drafts.values()), facts.rank, facts.is_at_rank, project_file, project.features, is_first
         )
-        commands.append("# `reads` turns the runs' FASTQ files into a table: then uncomment [profiles].")
-    _print(draft, target, commands)
+    has_reads = not facts and project.features.kind == "taxa" and any(c.name == "fastq_md5" for c in columns)
+    _print(drafts, _next_commands(args.project, [study for study, _ in studies] if has_reads else []))
     return 0

@@ -26,6 +26,28 @@ def add_project(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_project_option(parser: argparse.ArgumentParser) -> None:
+    """Every command takes `--project`. `add` and `reads`, which have no other way, define their own."""
+    if parser.get_default("project") is None:
+        parser.add_argument(
+            "--project", dest="project_option", type=Path, metavar="DIR", help="the project's folder"
+        )
+
+
+def apply_project_option(args: argparse.Namespace) -> None:
+    """Puts `--project` where the command looks for its project or its folders."""
+    project: Path | None = getattr(args, "project_option", None)
+    if project is None:
+        return
+    for name in vars(args).keys() & {"project", "folder"}:
+        if getattr(args, name) not in (None, Path(), project):
+            args.parser.error(f"two projects are named, {getattr(args, name)} and {project}. Name one.")
+        setattr(args, name, project)
+    for name in vars(args).keys() & {"before", "after"}:
+        if not getattr(args, name).exists():
+            setattr(args, name, (project.parent if project.is_file() else project) / getattr(args, name))
+
+
 def add_out(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out",

@@ -17,21 +17,6 @@ PROJECT_ACCESSION = re.compile(r"PRJ[DEN][A-Z]\d+|[DES]RP\d+")
 # Column names are matched as `Column.word` spells them; within a tuple, the earlier pattern wins.
 _ID = r"sample(id|name)?|id|run(id|accession)?|geoaccession"
 _ALIAS = (r"samplename|samplealias", r"sampletitle|title", r"alias|libraryname")
-_PERSON = r"subject|patient|participant|individual|donor|person|volunteer"
-_SUBJECT = (
-    rf"(host|submitted|gap|study)?({_PERSON})(id|identifier|code|number|no|nr|name)",
-    rf"(host)?({_PERSON})|hostid|pid",
-)
-_COVARIATES = {
-    "age": (r"(host|patient|subject)?age(in)?(years|yrs|y)?", r"ageat\w+"),
-    "sex": (r"(host|patient|subject)?sex", r"(host|patient|subject)?gender"),
-    "bmi": (r"(host)?(bmi|bodymassindex)",),
-    "batch": (
-        r"(seq|sequencing|extraction|library)?batch(id|number|no)?",
-        r"(seq|sequencing)run|(extraction|pcr)?plate(id)?|flowcell(id)?",
-        r"(run|seq|sequencing)cent(er|re)",
-    ),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,14 +81,6 @@ def by_key_merit(columns: Sequence[Column]) -> list[Column]:
     )
 
 
-def subject_column(columns: Sequence[Column]) -> Column | None:
-    def names_people(column: Column) -> bool:
-        # `patient` may as well hold yes and no.
-        return len(column.stated) > 3 or all(re.search(r"\D.*\d|\d\d", cell) for cell in column.stated)
-
-    return next(filter(names_people, _named(columns, _SUBJECT)), None)
-
-
 def accession_columns(columns: Sequence[Column], subject: Column | None) -> list[Column]:
     """An accession joins its samples into one, so one that a whole pool of people shares is left out."""
 
@@ -129,12 +106,6 @@ def alias_column(columns: Sequence[Column], key: Column) -> Column | None:
         (c for c in named if c.cells != key.cells and not c.archive and 4 * len(c.stated) > len(c.cells)),
         None,
     )
-
-
-def covariate_columns(columns: Sequence[Column]) -> dict[str, Column]:
-    found = {name: _named(columns, patterns) for name, patterns in _COVARIATES.items()}
-    found["sex"].sort(key=lambda column: column.is_numeric)  # words need no codebook
-    return {name: candidates[0] for name, candidates in found.items() if candidates}
 
 
 def project_columns(columns: Sequence[Column]) -> list[Column]:

@@ -1,20 +1,20 @@
-"""The `[fields]` and `[covariates]` tables of a draft."""
+"""The `[fields]`, `[covariates]` and `[columns]` tables of a draft."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 
+from cohort_audit.contracts.columns.headings import COVARIATES
+from cohort_audit.contracts.columns.roles import ColumnRole, find_roles
 from cohort_audit.contracts.declarations.decisions import toml_text
 from cohort_audit.contracts.declarations.project import ProjectFile
 from cohort_audit.contracts.declarations.study import UNCHOSEN
-from cohort_audit.pipeline.drafting import toml
+from cohort_audit.pipeline.drafting import people, toml
 from cohort_audit.pipeline.drafting.columns import (
     Column,
     accession_columns,
     alias_column,
-    covariate_columns,
-    subject_column,
 )
-from cohort_audit.pipeline.drafting.labels import LabelCandidate, label_candidates, likeness
+from cohort_audit.pipeline.drafting.draft import Draft
+from cohort_audit.pipeline.drafting.labels import LabelCandidate, label_candidates, likeness, with_first
 from cohort_audit.pipeline.drafting.specimens import (
     SpecimenSource,
     body_sites,
@@ -26,33 +26,12 @@ _MAX_CANDIDATES = 6
 _MAX_NAMED = 20
 
 
-@dataclass
-class Draft:
-    lines: list[str] = field(default_factory=list)
-    found: list[str] = field(default_factory=list)
-    """What was recognised, for the terminal."""
-    steps: list[str] = field(default_factory=list)
-    """What the user has yet to do."""
-
-
-def _identity(
-    draft: Draft, accessions: Sequence[Column], alias: Column | None, subject: Column | None
-) -> None:
+def _identity(draft: Draft, accessions: Sequence[Column], alias: Column | None) -> None:
     if accessions:
         sources = ", ".join(toml.column_source(column.name) for column in accessions)
         draft.lines.append(f"accession = {sources if len(accessions) == 1 else f'[{sources}]'}")
     if alias:
         draft.lines.append(f"alias = {toml.column_source(alias.name)}")
-    if subject:
-        people = f"{len(subject.stated):,} people"
-        draft.lines.append(f"subject = {toml.column_source(subject.name)}  # {people}")
-        draft.found.append(f"subject: {subject.name} ({people})")
-    else:
-        draft.lines += toml.comment(
-            "If anyone gave several samples, name the person, so that they share a fold:"
-        )
-        draft.lines += toml.disabled(f"subject = {toml.column_source('COLUMN')}")
-        draft.found.append("subject: no column found, so each sample counts as another person")
 
 
 def _specimen(
@@ -104,11 +83,10 @@ def _counts(candidate: LabelCandidate) -> str:
     return f"{candidate.column.name}: {toml.tally(candidate.counts, len(candidate.counts))}"
 
 
-def _label(draft: Draft, candidates: Sequence[LabelCandidate], target: str) -> None:
+def _label(draft: Draft, candidates: Sequence[LabelCandidate], likely: bool) -> None:
     choose = f'replace each "{UNCHOSEN}" with "case", "control" or "exclude"'
     no_label = "For a study without a label, make the line `label = []`."
-    likely = bool(candidates) and likeness(candidates[0], target) > 0
-    others = candidates[likely:]
+    others = candidates[1:] if likely else candidates
     if likely:
         step = f"Choose the label: in the `label` line, {choose}. {no_label}"
         lines = [*toml.comment(_counts(candidates[0])), _label_line(candidates[0])]
@@ -133,16 +111,90 @@ def _label(draft: Draft, candidates: Sequence[LabelCandidate], target: str) -> N
         draft.lines += toml.comment(f"Also with few values: {', '.join(c.column.name for c in rest)}.")
 
 
-def draft_fields(draft: Draft, columns: Sequence[Column], key: Column, project: ProjectFile) -> None:
-    subject, covariates = subject_column(columns), covariate_columns(columns)
-    sources = specimen_sources(columns)
+def _roles(draft: Draft, roles: Mapping[str, ColumnRole]) -> None:
+    listed = sorted((found.role == "trait", name) for name, found in roles.items() if found.role != "ignore")
+    if not listed:
+        return
+    draft.lines += ["", "[columns]"]
+    draft.lines += toml.comment(
+        "The roles that `check` finds for the other columns. To overrule one, uncomment and change it: "
+        "person, cluster, batch, trait (which joins the covariates), outcome or ignore."
+    )
+    draft.lines += toml.disabled(
+        *(f'{toml_text(name)} = "{roles[name].role}"' for _, name in listed[:_MAX_NAMED])
+    )
+    if len(listed) > _MAX_NAMED:
+        draft.lines += toml.comment("The view `columns` lists the rest.")
+    if batches := [name for _, name in listed if roles[name].role == "batch"]:
+        more = " and others" if len(batches) > _MAX_CANDIDATES else ""
+        draft.found.append(
+            f"technical, so checked against the label: {', '.join(batches[:_MAX_CANDIDATES])}{more}"
+        )
+
+
+def _candidates(
+    columns: Sequence[Column], roles: Mapping[str, ColumnRole], sources: Sequence[SpecimenSource], target: str
+) -> list[LabelCandidate]:
+    # Smoking or the country may be what a study compares.
+    taken = [
+        column
+        for column in columns
+        if roles[column.name].role in ("person", "cluster", "batch")
+        or roles[column.name].covariate in ("age", "sex", "bmi")
+    ]
+    return label_candidates(columns, taken, [source.column for source in sources], target)
+
+
+def _find_roles(columns: Sequence[Column]) -> dict[str, ColumnRole]:
+    return find_roles({column.name: column.cells for column in columns})
+
+
+def likeliest_label(columns: Sequence[Column], target: str) -> str | None:
+    candidates = _candidates(columns, _find_roles(columns), specimen_sources(columns), target)
+    return candidates[0].column.name if candidates and likeness(candidates[0], target) else None
+
+
+def draft_fields(
+    draft: Draft, columns: Sequence[Column], key: Column, label_name: str | None, project: ProjectFile
+) -> None:
+    """`label_name` is the likeliest label of the whole table, of which `columns` may be one study."""
+    roles, sources = _find_roles(columns), specimen_sources(columns)
+    candidates = _candidates(columns, roles, sources, project.target)
+    label = next((column for column in columns if column.name == label_name and column.stated), None)
+    if label:
+        candidates = with_first(candidates, label)
+    likely = bool(label and candidates and candidates[0].column is label)
+    covariates = {
+        name: column
+        for name in COVARIATES
+        for column in columns
+        if roles[column.name].covariate == name and len(column.stated) > 1 and column is not label
+    }
+    alias, person = alias_column(columns, key), people.subject_column(columns, roles)
+    if person:
+        subject: people.Subject | None = people.Subject(person, len(person.stated))
+    else:
+        ids = [column for column in (key, alias) if column and column.name and not column.archive]
+        subject = people.subject_in_ids(ids, [*filter(None, [covariates.get("sex"), label])])
+
     draft.lines += ["", "[fields]"]
-    _identity(draft, accession_columns(columns, subject), alias_column(columns, key), subject)
+    _identity(draft, accession_columns(columns, person), alias)
+    people.draft_subject(draft, subject)
+    clusters = people.draft_clusters(draft, columns, roles)
     _specimen(draft, sources, columns, project.eligibility.site)
-    taken = [*covariates.values(), *filter(None, [subject])]
-    candidates = label_candidates(columns, taken, [source.column for source in sources], project.target)
-    _label(draft, candidates, project.target)
+    _label(draft, candidates, likely)
+    if person and label and people.label_varies_within(person, label):
+        draft.top += toml.disabled('unit = "sample"  # the label belongs to the sample, not to the person')
+        draft.steps.append(
+            f"One person's samples differ in {toml.shown(label.name)}. If each gave cases and controls, "
+            "such as diseased and healthy sites, uncomment the `unit` line."
+        )
     if covariates:
         draft.lines += ["", "[covariates]"]
+        if any(candidate.column in covariates.values() for candidate in candidates):
+            draft.lines += toml.comment("If you make one of these the label, delete its line here.")
         draft.lines += [f"{name} = {toml.column_source(c.name)}" for name, c in covariates.items()]
         draft.found.append(f"covariates: {', '.join(column.name for column in covariates.values())}")
+    declared = {c.name for c in (key, alias, person, label, *clusters, *covariates.values()) if c}
+    declared |= {source.column.name for source in sources if not source.doubt}
+    _roles(draft, {name: found for name, found in roles.items() if name not in declared})

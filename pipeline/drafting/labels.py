@@ -20,11 +20,6 @@ _LABEL_NAME = re.compile(
     r"(status|state|condition|label|class|case|dx)$|^(study|sample|subject|patient)?(group|condition)s?$"
 )
 _LABEL_WORD = re.compile(r"(?<![a-z])(healthy|control|ctrl|normal|case|unaffected|hc)s?(?![a-z])")
-_TECHNICAL = re.compile(
-    r"date$|datastore|instrument|platform|^library(?!name)|barcode|primer|protocol|^geoloc|latlon|^biosample"
-    r"|^m?(bases|bytes)$|spot|length|size|ftp|md5|hash|path|file|taxid|^pcr|^seq|^samp(?!le)|^target|^contact"
-    r"|cent(er|re)|^run|^organism$|^scientificname$|^gender$|^sex$"
-)
 
 
 @dataclass(frozen=True)
@@ -87,11 +82,11 @@ def likeness(candidate: LabelCandidate, target: str) -> int:
         4 * (column.name.upper() in codebooks())
         + 3 * any(stem in column.word or stem in values for stem in stems)
         + 2 * bool(_LABEL_NAME.search(column.word))
-        + 2 * any(_says_control(key) for key in candidate.counts)
+        + 2 * any(says_control(key) for key in candidate.counts)
     )
 
 
-def _says_control(key: str) -> bool:
+def says_control(key: str) -> bool:
     specimen = classify(key)
     is_blank = specimen is not None and specimen.site in ("blank", "mock")
     return bool(_LABEL_WORD.search(key.casefold())) and not is_blank and not is_placeholder(key)
@@ -109,7 +104,7 @@ def label_candidates(
         # A study of cases alone has one value; so has GEO's `status`, which is a release date.
         if _LABEL_NAME.search(column.word) and (groups > 1 or not column.is_named("status|label")):
             found.append(candidate)
-        elif groups > 1 and not _TECHNICAL.search(column.word):
+        elif groups > 1:
             found += [candidate] if likeness(candidate, target) or column not in specimens else []
 
     def merit(candidate: LabelCandidate) -> tuple[bool, int, bool]:
@@ -117,3 +112,8 @@ def label_candidates(
         return len(candidate.counts) == 1, -likeness(candidate, target), numbered
 
     return sorted(found, key=merit)
+
+
+def with_first(candidates: Sequence[LabelCandidate], column: Column) -> list[LabelCandidate]:
+    first = _candidate(column)
+    return [*filter(None, [first]), *(other for other in candidates if other.column is not column)]

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -43,7 +43,21 @@ def study_path(project_file: Path, patterns: Sequence[str], study: str) -> Path:
     return project_file.parent / (f"{name}.toml" if pattern.endswith("*") else name)
 
 
-def require_free(project_file: Path, patterns: Sequence[str], study: str, target: Path) -> None:
+def free_paths(project_file: Path, patterns: Sequence[str], studies: Sequence[str]) -> list[Path]:
+    """The file for each new study."""
+    targets = [study_path(project_file, patterns, study) for study in studies]
+    taken: dict[str, str] = {}
+    for study, target in zip(studies, targets, strict=True):
+        _require_free(project_file, patterns, study, target)
+        if (other := taken.setdefault(str(target).casefold(), study)) != study:
+            raise InputError(
+                f"The studies {other!r} and {study!r} would both be {target}. Make their names in the table "
+                "differ in a letter or digit."
+            )
+    return targets
+
+
+def _require_free(project_file: Path, patterns: Sequence[str], study: str, target: Path) -> None:
     if not study or study.lower() in ("all", "macro") or not study.isprintable():
         raise InputError(f"{study!r} cannot be a study's id. Choose another with --id.")
     if target.exists() or target.is_symlink():
@@ -65,6 +79,23 @@ def write_new(path: Path, content: bytes) -> None:
             handle.write(content)
     except BaseException:
         path.unlink()
+        raise
+
+
+def write_all(texts: Mapping[Path, str]) -> None:
+    """All of the files, or none."""
+    written = []
+    try:
+        for path, text in texts.items():
+            write_new(path, text.encode())
+            written.append(path)
+    except BaseException as error:
+        for path in written:
+            path.unlink()
+        if isinstance(error, UnicodeEncodeError):
+            raise InputError(
+                "A file's name is not UTF-8, so no study file can name it. Rename it."
+            ) from error
         raise
 
 

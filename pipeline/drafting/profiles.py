@@ -3,18 +3,23 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
 from cohort_audit.contracts.cells.evidence import extracted
 from cohort_audit.contracts.cells.near_ids import likely_pairs
-from cohort_audit.contracts.declarations.base import Kind
+from cohort_audit.contracts.declarations.base import Kind, Rank
 from cohort_audit.contracts.errors import InputError
+from cohort_audit.contracts.features.gene_names import known_gene
+from cohort_audit.contracts.features.gene_rows import read_rows
 from cohort_audit.pipeline.drafting.columns import Column, by_key_merit
+from cohort_audit.pipeline.drafting.rank import finest_rank
 from cohort_audit.registry.readers import read_profiles
-from cohort_audit.registry.readers.lineages import is_probe
+from cohort_audit.registry.readers.excel import SheetUnchosen
+from cohort_audit.registry.readers.lineages import is_opaque, is_probe
 from cohort_audit.registry.readers.parsed import FeatureTable
 from cohort_audit.registry.sources import SourceFile, sha256_of
 
@@ -28,6 +33,8 @@ _HOUSEKEEPING = {"ACTB", "B2M", "GAPDH", "HPRT1", "PGK1", "TBP"}
 
 @dataclass(frozen=True)
 class ProfileFacts:
+    files: Sequence[Path]
+    sheet: str | None
     ids: list[str]
     kind: Kind
     named: bool
@@ -36,6 +43,10 @@ class ProfileFacts:
     fitting: list[Path]
     """The files beside the table that name its features, where it had to be looked for."""
     scale_in_doubt: bool
+    rank: Rank | None
+    """For taxa: the finest rank that most features are named at."""
+    is_at_rank: bool
+    """Its rows are the taxa of that rank, as against ASVs or the clades of every rank."""
 
 
 @dataclass(frozen=True)
@@ -59,44 +70,63 @@ def _could_be_keys(columns: Sequence[Column]) -> list[Column]:
     return varied or by_key_merit(columns)[:1]
 
 
+@contextmanager
+def sheet_option(option: str) -> Iterator[None]:
+    """The readers speak of a study file's `sheet`; the command line has an option for each table."""
+    try:
+        yield
+    except SheetUnchosen as error:
+        raise InputError(str(error).replace("`sheet`", option)) from error
+
+
 def _read(
-    path: Path, ids: Collection[str], kind: Kind, sheet: str | None, names: Path | None = None
+    path: Path,
+    ids: Collection[str],
+    kind: Kind,
+    sheet: str | None,
+    names: Path | None = None,
+    rank: Rank = "genus",
 ) -> tuple[FeatureTable, bool]:
     """The table, and whether it could be read only by assuming a scale."""
-    file, names_file = source_file(path), source_file(names) if names else None
+    names_file = source_file(names) if names else None
+    read = partial(
+        read_profiles, source_file(path), sample_ids=ids, names=names_file, sheet=sheet, kind=kind, rank=rank
+    )
     try:
-        return read_profiles(file, sample_ids=ids, names=names_file, sheet=sheet, kind=kind), False
+        return read(), False
     except InputError as error:
         if kind == "taxa" or "the scale is in doubt" not in str(error):
             raise
-    return read_profiles(file, sample_ids=ids, names=names_file, sheet=sheet, kind=kind, scale="log2"), True
+    return read(scale="log2"), True
 
 
 def _holds_genes(table: FeatureTable) -> bool:
-    features = table.profiles.features
-    probes = sum(is_probe(feature) and not feature.isdecimal() for feature in features)
-    return 2 * probes > len(features) or len(_HOUSEKEEPING & {name.upper() for name in features}) > 2
+    # A number may be anything's id.
+    features = [feature for feature in table.profiles.features if not feature.isdecimal()]
+    genes = sum(is_probe(feature) or known_gene(feature.upper()) is not None for feature in features)
+    return 2 * genes > len(table.names) or len(_HOUSEKEEPING & {name.upper() for name in features}) > 2
 
 
-def _read_either_kind(
-    path: Path, ids: Collection[str], kind: Kind, sheet: str | None
-) -> tuple[FeatureTable, bool, Kind]:
+def _kind_of(path: Path, ids: Collection[str], sheet: str | None) -> Kind:
     """A new project is one of taxa until its owner says otherwise, which they may not have done yet."""
-    if kind == "genes":
-        return *_read(path, ids, kind, sheet), kind
     try:
-        table = _read(path, ids, "taxa", sheet)[0]
-    except InputError:
+        return "genes" if _holds_genes(_read(path, ids, "taxa", sheet)[0]) else "taxa"
+    except InputError as error:
         with suppress(InputError):
-            table, in_doubt = _read(path, ids, "genes", sheet)
-            if _holds_genes(table):
-                return table, in_doubt, "genes"
-        raise
-    return (*_read(path, ids, "genes", sheet), "genes") if _holds_genes(table) else (table, False, "taxa")
+            if _holds_genes(_read(path, ids, "measurements", sheet)[0]):
+                return "genes"
+        # Any other trouble is met again, and told, when the table is read as taxa.
+        return "measurements" if 'kind = "measurements"' in str(error) else "taxa"
 
 
-def _is_named(table: FeatureTable) -> bool:
-    return 2 * sum(map(bool, table.names)) > len(table.names)
+def _is_named(table: FeatureTable, kind: Kind) -> bool:
+    if kind == "genes":
+        rows = read_rows(table.profiles.features, table.names)
+        # Numbers that no gene has are probes.
+        named = sum(row.gene is not None and not row.gene.isdecimal() for row in rows)
+    else:
+        named = sum(map(bool, table.names))
+    return 2 * named > len(table.names)
 
 
 def _siblings(table: Path, metadata: Path, kind: Kind, platforms: Collection[str]) -> Iterator[Path]:
@@ -122,7 +152,7 @@ def _find_names(
     fitting: dict[Path, tuple[str, ...]] = {}
     for path in sorted(siblings, key=lambda p: (-shared_start(p), p.suffix == ".qza"))[:_MAX_SIBLINGS]:
         with suppress(InputError, OSError):
-            if _is_named(named := _read(table, ids, kind, sheet, path)[0]):
+            if _is_named(named := _read(table, ids, kind, sheet, path)[0], kind):
                 fitting[path] = named.names
     if not fitting:
         return None, []
@@ -130,6 +160,15 @@ def _find_names(
     # A letter or two in common is chance.
     alike = [p for p in fitting if shared_start(best) < 4 or shared_start(p) == shared_start(best)]
     return best if len({fitting[path] for path in alike}) == 1 else None, list(fitting)
+
+
+def _is_at_one_rank(finest: FeatureTable, path: Path, ids: Collection[str], sheet: str | None) -> bool:
+    features = finest.profiles.features
+    if 2 * sum(map(is_opaque, features)) > len(features):
+        return False
+    with suppress(InputError):
+        return _read(path, ids, "taxa", sheet)[0].profiles.features == features
+    return True
 
 
 def inspect_profiles(
@@ -143,18 +182,20 @@ def inspect_profiles(
     # Which column is the key is not known yet, so the ids of all that could be tell the orientation.
     keys = _could_be_keys(columns)
     ids = {cell for c in keys if not c.is_numeric or c is keys[0] or c is columns[0] for cell in c.stated}
-    if names:
-        first, in_doubt = _read(paths[0], ids, kind, sheet, names)
-    else:
-        first, in_doubt, kind = _read_either_kind(paths[0], ids, kind, sheet)
+    if kind == "taxa" and not names:
+        kind = _kind_of(paths[0], ids, sheet)
+    first, in_doubt = _read(paths[0], ids, kind, sheet, names, "feature")
     fitting: list[Path] = []
-    if not names and not _is_named(first):
+    if kind in _NAMES_FILE and not names and not _is_named(first, kind):
         platforms = {cell for column in columns if column.is_named("platformid") for cell in column.stated}
         siblings = list(_siblings(paths[0], metadata, kind, platforms))
         names, fitting = _find_names(paths[0], siblings, ids, kind, sheet)
-    others = (_read(path, ids, kind, sheet)[0] for path in paths[1:])
+    others = (_read(path, ids, kind, sheet, rank="feature")[0] for path in paths[1:])
     samples = [*first.profiles.samples, *(sample for table in others for sample in table.profiles.samples)]
-    return ProfileFacts(samples, kind, bool(names) or _is_named(first), names, fitting, in_doubt)
+    rank = finest_rank(first) if kind == "taxa" else None
+    is_at_rank = rank is not None and _is_at_one_rank(first, paths[0], ids, sheet)
+    named = bool(names) or _is_named(first, kind)
+    return ProfileFacts(paths, sheet, samples, kind, named, names, fitting, in_doubt, rank, is_at_rank)
 
 
 def _match(column: Column, ids: Sequence[str]) -> KeyMatch:

@@ -1,24 +1,24 @@
 """A whole draft: the study, its tables and how their ids meet, then its fields."""
 
 import os
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from cohort_audit.contracts.declarations.base import Kind
 from cohort_audit.contracts.declarations.decisions import decision_block, toml_text
 from cohort_audit.contracts.declarations.project import ProjectFile
-from cohort_audit.contracts.errors import InputError
 from cohort_audit.pipeline.drafting import toml
-from cohort_audit.pipeline.drafting.columns import Column, by_key_merit, project_columns
-from cohort_audit.pipeline.drafting.fields import Draft, draft_fields
+from cohort_audit.pipeline.drafting.columns import Column, by_key_merit
+from cohort_audit.pipeline.drafting.draft import Draft
+from cohort_audit.pipeline.drafting.fields import draft_fields, likeliest_label
 from cohort_audit.pipeline.drafting.profiles import (
     KeyMatch,
     ProfileFacts,
     extract_pattern,
-    inspect_profiles,
     match_key,
 )
+from cohort_audit.pipeline.drafting.splitting import Part, study_column
 from cohort_audit.pipeline.report.wording import count
 
 
@@ -28,11 +28,8 @@ class StudyInputs:
     role: str
     metadata: Path
     sheet: str | None
-    profiles: Sequence[Path]
-    profiles_sheet: str | None
-    kind: Kind
-    names: Path | None
-    """A taxonomy or an annotation."""
+    part: Part | None
+    """Its rows, where the tables hold several studies."""
     target: Path
     """The study file to be."""
     reads_table: Path
@@ -48,7 +45,7 @@ class StudyInputs:
 
 
 def _heading(draft: Draft, given: StudyInputs, columns: Sequence[Column]) -> None:
-    draft.lines += [
+    draft.top += [
         "# Drafted by `cohort-audit add`. Paths are relative to this file.",
         f"id = {toml_text(given.id)}",
         f"role = {toml_text(given.role)}  # source: may be trained on. benchmark: only scored.",
@@ -57,19 +54,27 @@ def _heading(draft: Draft, given: StudyInputs, columns: Sequence[Column]) -> Non
     ]
     countries = [c for c in columns if c.is_named("(geolocname)?country") and len(c.stated) == 1]
     if countries:
-        draft.lines.append(f"country = {toml_text(min(countries[0].stated).removeprefix('GAZ:'))}")
-    for column in [column for column in project_columns(columns) if len(column.stated) > 1][:1]:
-        chosen = given.id if given.id in column.stated else min(column.stated)
-        line = f"select = {{ {toml_text(column.name)} = [{toml_text(chosen)}] }}"
-        note = f"The table holds several projects: {toml.tally(column.stated)}."
-        draft.lines += toml.comment(note) + ([line] if chosen == given.id else toml.disabled(line))
-        if chosen != given.id:
-            draft.steps.append(f"{note} Make each a study of its own with --id ACCESSION, or with `select`.")
+        draft.top.append(f"country = {toml_text(min(countries[0].stated).removeprefix('GAZ:'))}")
+    if given.part:
+        draft.top.append(_select(given.part.column, given.part.value))
+    elif studies := study_column(columns):
+        note = (
+            f"The table holds several studies, by {toml.shown(studies.name)}: {toml.tally(studies.stated)}."
+        )
+        draft.top += toml.comment(note) + toml.disabled(_select(studies.name, min(studies.stated)))
+        draft.steps.append(
+            f"{note} As one study, none of them is ever held out. To draft each as its own, delete this file "
+            f"and run the same command with --split-by {shlex.quote(studies.name)}."
+        )
+
+
+def _select(column: str, value: str) -> str:
+    return f"select = {{ {toml_text(column)} = [{toml_text(value)}] }}"
 
 
 def _metadata(draft: Draft, given: StudyInputs, key: Column, match: KeyMatch | None) -> None:
     note = f"{len(key.cells):,} rows"
-    if match:
+    if match and not given.part:
         profiles = match.matched + len(match.pairs) + len(match.strays)
         note += f"; matches {match.matched:,} of {profiles:,} profiles"
     draft.lines += ["", "[[metadata]]", f"file = {given.path_text(given.metadata)}"]
@@ -117,10 +122,10 @@ def _rewritten_ids(draft: Draft, match: KeyMatch) -> None:
 
 
 def _profiles(draft: Draft, given: StudyInputs, facts: ProfileFacts, match: KeyMatch) -> None:
-    first, *others = (given.path_text(path) for path in given.profiles)
+    first, *others = (given.path_text(path) for path in facts.files)
     files = ["file = [", *(f"  {name}," for name in (first, *others)), "]"] if others else [f"file = {first}"]
     draft.lines += ["", "[profiles]", *files]
-    draft.lines += [f"sheet = {toml_text(given.profiles_sheet)}"] if given.profiles_sheet else []
+    draft.lines += [f"sheet = {toml_text(facts.sheet)}"] if facts.sheet else []
     _feature_names(draft, given, facts)
     if match.pairs:
         _rewritten_ids(draft, match)
@@ -141,18 +146,15 @@ def _strays(draft: Draft, match: KeyMatch) -> None:
     draft.steps.append(f"{note} Add their rows, or uncomment the [[decisions]] block and give your reason.")
 
 
-def draft_study(given: StudyInputs, columns: Sequence[Column], project: ProjectFile) -> Draft:
-    if not columns or not columns[0].cells:
-        raise InputError(
-            f"{given.metadata}: it has no rows under a header. Give a table with a row a sample."
-        )
-    draft, facts, match = Draft(), None, None
-    if given.profiles:
-        facts = inspect_profiles(
-            given.profiles, given.metadata, columns, given.kind, given.names, given.profiles_sheet
-        )
-        match = match_key(columns, facts.ids)
-    key = match.column if match else by_key_merit(columns)[0]
+def draft_study(
+    given: StudyInputs, table: Sequence[Column], facts: ProfileFacts | None, project: ProjectFile
+) -> Draft:
+    """The key and the label are sought in the whole `table`, so that all of its studies have the same."""
+    draft = Draft()
+    match = match_key(table, facts.ids) if facts else None
+    columns = given.part.of(table) if given.part else table
+    key = columns[table.index(match.column if match else by_key_merit(table)[0])]
+    label = likeliest_label([column for column in table if column.name], project.target)
     _heading(draft, given, columns)
     _metadata(draft, given, key, match)
     if facts and match:
@@ -162,7 +164,7 @@ def draft_study(given: StudyInputs, columns: Sequence[Column], project: ProjectF
     else:
         draft.lines += ["", "# Without profiles the study is checked, but never fitted."]
         draft.lines += toml.disabled("[profiles]", f"file = {given.path_text(given.reads_table)}")
-    draft_fields(draft, [column for column in columns if column.name], key, project)
+    draft_fields(draft, [column for column in columns if column.name], key, label, project)
     draft.lines += ["", "# The counts that your methods section states; `check` fails if the data differs."]
     draft.lines += toml.disabled("[expect]", "cases = 0", "controls = 0")
     if match and match.strays:

@@ -14,7 +14,7 @@ from cohort_audit.pipeline.audit import main
 from cohort_audit.pipeline.drafting.columns import Column
 from cohort_audit.pipeline.drafting.labels import label_candidates
 from cohort_audit.pipeline.run.examine import examine
-from tests.projects import Reviewed, metadata_of, profiles_of, query_warehouse
+from tests.projects import Reviewed, decision, metadata_of, profiles_of, query_warehouse
 from tests.registry.reads.conftest import archive  # noqa: F401
 from tests.registry.reads.test_ena import sample_xml
 
@@ -72,6 +72,14 @@ class User:
             return f'"{match[1]}" = "{chosen}"'
 
         self.edit(r"^label = .*", lambda line: re.sub(r'"((?:[^"\\]|\\.)*)" = "\?"', label, line[0]))
+
+    def choose_in_all(self, labels):
+        for path in (self.folder / "studies").iterdir():
+            self.edit(r'"(\w+)" = "\?"', lambda match: f'"{match[1]}" = "{labels.get(match[1], "?")}"', path)
+
+    @property
+    def rank(self):
+        return tomllib.loads((self.folder / "audit.toml").read_text("utf-8"))["features"].get("rank")
 
     def unlabelled(self):
         self.edit(r"^label = .*", "label = []")
@@ -382,11 +390,14 @@ def test_hmp_passes_by_following_the_draft(user, real_data, capsys):
     user.uncomment(r"\[\[decisions|rule =|samples =|action =|reason =")
     assert main(["check"]) == 2
     user.edit("REPLACE WITH YOUR REASON", "No metadata was deposited.")
+    user.path.write_text(
+        user.text + decision("profile.site", "exclude", ["SRS066188.SRX020687"]), "utf-8"
+    )  # a mock
     assert main(["check"]) == 0
     [(samples, people, units)] = query_warehouse(
         user.folder, "SELECT count(*), count(DISTINCT subject), count(DISTINCT unit) FROM validated.samples"
     )
-    assert (samples, people) == (4845, 237)
+    assert (samples, people) == (4843, 237)  # less the mock, and a sample that is nine-tenths chloroplast
     assert units > 200
 
 
@@ -414,6 +425,17 @@ def test_real_run_tables_raise_only_their_true_conflicts(
     reviewed = user.review()
     assert reviewed.broken == ["specimen.conflict"] * bool(conflicts)
     assert len(reviewed.flagged("specimen.conflict")) == conflicts
+
+
+def test_the_five_crc_cohorts_take_one_add_and_the_label_map(user, real_data):
+    crc = real_data / "crc"
+    assert user.add(crc / "wirbel_sample.rda", crc / "wirbel_otu.rda", "--split-by", "Study") == 0
+    user.choose_in_all({"CRC": "case", "CTR": "control"})
+    assert main(["check"]) == 0
+    assert "of 566 deposited samples in 5 studies" in (user.folder / "reports/audit.md").read_text("utf-8")
+    assert query_warehouse(
+        user.folder, "SELECT DISTINCT fate FROM feature_names WHERE raw_name LIKE '%_5867]'"
+    ) == [("kept",)]
 
 
 def test_a_series_matrix_is_both_tables(user, real_data, capsys):

@@ -1,0 +1,70 @@
+"""The lines of a draft that say which samples belong together."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from cohort_audit.contracts.columns.people import find_person_part
+from cohort_audit.contracts.columns.roles import MIN_UNITS, ColumnRole
+from cohort_audit.contracts.declarations.decisions import toml_text
+from cohort_audit.pipeline.drafting import toml
+from cohort_audit.pipeline.drafting.columns import Column
+from cohort_audit.pipeline.drafting.draft import Draft
+
+
+@dataclass(frozen=True)
+class Subject:
+    column: Column
+    people: int
+    extract: str | None = None
+
+
+def subject_column(columns: Sequence[Column], roles: Mapping[str, ColumnRole]) -> Column | None:
+    """The fullest of those that name people."""
+    named = [c for c in columns if roles[c.name].role == "person" and roles[c.name].kind != "sample"]
+    return min(named, key=lambda column: (-column.stated.total(), len(column.stated)), default=None)
+
+
+def subject_in_ids(ids: Sequence[Column], traits: Sequence[Column]) -> Subject | None:
+    for column in ids:
+        if part := find_person_part(column.cells, [trait.cells for trait in traits]):
+            return Subject(column, part.people, part.extract)
+    return None
+
+
+def draft_subject(draft: Draft, subject: Subject | None) -> None:
+    if subject is None:
+        draft.lines += toml.comment(
+            "If anyone gave several samples, name the person, so that they share a fold:"
+        )
+        draft.lines += toml.disabled(f"subject = {toml.column_source('COLUMN')}")
+        draft.found.append("subject: no column found, so each sample counts as another person")
+        return
+    extract = f", extract = {toml.pattern_text(subject.extract)}" if subject.extract else ""
+    people = f"{subject.people:,} people"
+    draft.lines.append(f"subject = {{ column = {toml_text(subject.column.name)}{extract} }}  # {people}")
+    draft.found.append(f"subject: {'a part of ' if extract else ''}{subject.column.name} ({people})")
+
+
+def draft_clusters(draft: Draft, columns: Sequence[Column], roles: Mapping[str, ColumnRole]) -> list[Column]:
+    """Returns the columns that it declared."""
+    shared = [c for c in columns if roles[c.name].role == "cluster" and len(c.stated) < c.stated.total()]
+    # The widest grouping. A few large groups would leave too few units to cross-validate.
+    chosen = sorted((c for c in shared if len(c.stated) >= MIN_UNITS), key=lambda c: len(c.stated))[:1]
+    for column in shared:
+        groups = f"{len(column.stated):,} groups"
+        line = f"cluster = {toml.column_source(column.name)}  # {groups}, each kept in one fold"
+        draft.lines += [line] if column in chosen else toml.disabled(line)
+        if column in chosen:
+            draft.found.append(f"cluster: {column.name} ({groups})")
+    return chosen
+
+
+def label_varies_within(subject: Column, label: Column) -> bool:
+    """Whether most people with several samples have several labels, as with a tumour and healthy tissue."""
+    labels = defaultdict(list)
+    for person, value in zip(subject.cells, label.cells, strict=True):
+        if person in subject.stated and value in label.stated:
+            labels[person].append(value)
+    repeated = [values for values in labels.values() if len(values) > 1]
+    return 2 * sum(len(set(values)) > 1 for values in repeated) > len(repeated)
