@@ -30,7 +30,7 @@ _LIBRARIES = (
 )
 _EXTENSIONS = re.compile(
     r"(\.(gz|bz2|xz|zip|txt|tsv|csv|tab|out|biom|k?2?report2?|kraken2?|bracken|metaphlan[\w-]*|mpa|profile"
-    r"|htseq|counts?|ReadsPerGene|genes|results|quant|sf))+$",
+    r"|htseq|counts?|ReadsPerGene|genes|results|quant|sf|krakenuniq)|_rel-abundance)+$",
     re.I,
 )
 

@@ -1,4 +1,4 @@
-"""Kraken's report on one sample, which Bracken also writes: a tree, shown by indenting the names."""
+"""The reports of Kraken, Bracken, KrakenUniq and `combine_kreports`: a tree, shown by indenting the names."""
 
 import re
 
@@ -10,37 +10,57 @@ from cohort_audit.registry.readers.files import File
 from cohort_audit.registry.readers.grid import Format, Request
 from cohort_audit.registry.readers.lineages import PREFIXES
 
-# Percent, reads in the clade, reads at the taxon, perhaps two minimizer counts, rank code, taxid, name.
-_LINE = re.compile(r" *[\d.]+\t(\d{1,15})\t\d+\t(?:\d+\t\d+\t)?([A-Z-]\d*)\t *\d+\t( *)(\S.*)")
+# Percent, reads in the clade, more numbers, then the rank (before or after the taxid) and the name.
+_LINE = re.compile(
+    r" *[\d.e-]+(\t\d{1,15})(\t[\d.e+-]+|\tNA)+\t(?P<rank>[A-Z-]\d*(?=\t *\d+\t)|[a-z ]+)(\t *\d+)?"
+    r"\t(?P<indent> *)(?P<name>\S[^\t]*)"
+)
+_HEADER = re.compile(r"^(#perc\ttot_all|%\treads\ttaxReads)\t.*", re.M)
 
 
 def _recognises(file: File) -> bool:
-    return _LINE.match(file.opening) is not None
+    if _HEADER.search(file.opening):
+        return True
+    first = _LINE.match(file.opening)
+    return first is not None and not first["rank"].islower() and first[0].count("\t") in (5, 7)
 
 
 def _profiles(file: File, request: Request) -> Deposit:
     wanted = PREFIXES.get(request.rank, "s")
+    samples = {1: ""}
     ancestors: list[tuple[int, str]] = []
-    lineages, reads, total = [], [], 0
+    lineages, reads, roots, width = [], [], [], None
     for number, line in file.lines():
-        if not line.strip():
+        cells = line.rstrip().split("\t")
+        if _HEADER.match(line):
+            own = {at: name.removesuffix("_all") for at, name in enumerate(cells) if name.endswith("_all")}
+            samples = {at: name for at, name in own.items() if at > 1} or samples
+            width = len(cells)
             continue
-        if not (found := _LINE.fullmatch(line.rstrip())):
+        if not line.strip() or line.startswith("#"):
+            continue
+        width = width or len(cells)
+        found = _LINE.fullmatch(line.rstrip())
+        if not found or len(cells) != width or not all(cells[at].isdigit() for at in samples):
             raise file.error(f"line {number}", "not a line of a Kraken report; is the file cut short?")
-        clade_reads, code, indent, name = found.groups()
-        while ancestors and ancestors[-1][0] >= len(indent):
+        clade_reads = [float(cells[at]) for at in samples]
+        while ancestors and ancestors[-1][0] >= len(found["indent"]):
             ancestors.pop()
         if not ancestors:
-            total += int(clade_reads)
+            roots.append(clade_reads)
+        rank, name = PREFIXES.get(found["rank"], found["rank"].lower()), found["name"]
         # A database made from GTDB has the ranks in its names, and may give Kraken none or the wrong ones.
-        rank, name = (name[0], name[3:]) if name[1:3] == "__" else (code.lower(), name)
-        ancestors.append((len(indent), f"{rank}__{name}" if rank in PREFIXES.values() else ""))
+        if name[1:3] == "__":
+            rank, name = name[0], name[3:]
+        ancestors.append((len(found["indent"]), f"{rank}__{name}" if rank in PREFIXES.values() else ""))
         if rank == wanted and not any(taxon.startswith(f"{rank}__") for _, taxon in ancestors[:-1]):
             lineages.append(";".join(taxon for _, taxon in ancestors if taxon))
-            reads.append(float(clade_reads))
-    values = sparse.csr_array(np.array([reads]))
+            reads.append(clade_reads)
+    values = sparse.csr_array(np.reshape(reads, (-1, len(samples))).T)
+    totals = np.reshape(roots, (-1, len(samples))).sum(axis=0)
+    places = [f"column {at + 1}" if name else WHOLE_FILE for at, name in samples.items()]
     return Deposit(
-        [""], lineages, values, [WHOLE_FILE], lineages, value_unit="counts", totals=np.array([float(total)])
+        [*samples.values()], lineages, values, places, lineages, value_unit="counts", totals=totals
     )
 
 

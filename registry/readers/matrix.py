@@ -14,7 +14,7 @@ from scipy import sparse
 
 from cohort_audit.registry.readers.clades import is_rank
 from cohort_audit.registry.readers.columns import first_named, letters, shape
-from cohort_audit.registry.readers.deposit import Deposit, fault_table
+from cohort_audit.registry.readers.deposit import WHOLE_FILE, Deposit, fault_table
 from cohort_audit.registry.readers.grid import Grid, Request, Scan
 from cohort_audit.registry.readers.lineages import PREFIXES, is_lineage, is_unplaced, looks_like_feature
 from cohort_audit.registry.readers.names import (
@@ -39,6 +39,18 @@ _RANK_HEADINGS = (
     "lvltype",
 )
 _NAME_HEADINGS = ("name", "taxonname", "taxname", "scientificname", "taxon", "taxa")
+_READS = (
+    "unstranded",
+    "expectedcount",
+    "numreads",
+    "estcounts",
+    "estimatedcounts",
+    "reads",
+    "count",
+    "counts",
+)
+_MEASURES = (*_READS, "relativeabundance", "abundance", "percent", "tpm")
+_ASIDE = re.compile(r"eff(ective)?length|stranded\w+|(tpm|[fr]pkm)\w*|subspecies|species(sub)?group|clade")
 # Columns that may well hold numbers, and yet are neither a sample nor a taxon.
 _DESCRIPTIONS = frozenset({
     "ncbitaxid", "cladetaxid", "taxid", "taxonomyid", "confidence", "chr", "start", "end", "strand", "length",
@@ -61,6 +73,11 @@ def read_matrix(grid: Grid, request: Request) -> Deposit:
         )
     if not described:
         raise grid.file.error("header", "every column holds numbers. Add a first column that names each row.")
+    if (value := _only_value_column(grid, numbers, known)) is not None:
+        scan = grid.scan(described, [value], request.kind)
+        deposit = replace(_by_features(grid, scan, described, [value], request), places=[WHOLE_FILE])
+        # Estimated reads are fractions, which in one sample alone could not be told from intensities.
+        return replace(deposit, value_unit="counts") if letters(grid.columns[value]) in _READS else deposit
     scan = grid.scan(described, numbers, request.kind)
     text = {column: cells.to_pylist() for column, cells in scan.text.items()}
     labels = [at for at in described if any(text[at])] or described
@@ -79,6 +96,24 @@ def read_matrix(grid: Grid, request: Request) -> Deposit:
     in_rows = samples_are_rows(grid.file, grid.columns[best], text[best], headings, known, genes)
     if in_rows:
         return deposit_of(grid, scan, best, numbers, samples_in_rows=True)
+    return _by_features(grid, scan, labels, numbers, request)
+
+
+def _only_value_column(grid: Grid, numbers: Sequence[int], known: set[str]) -> int | None:
+    """In one sample's table, the headings say what was measured: Salmon, kallisto, RSEM, the GDC, Emu."""
+    headings = [grid.columns[at] for at in numbers]
+    if not all(letters(name) in _MEASURES or _ASIDE.fullmatch(letters(name)) for name in headings):
+        return None
+    if any(letters(name) in SAMPLE_HEADINGS or name in known for name in grid.columns):
+        return None
+    best = first_named(headings, _MEASURES)
+    return None if best is None or any(row[0] in known for row in grid.head) else numbers[best]
+
+
+def _by_features(
+    grid: Grid, scan: Scan, labels: Sequence[int], numbers: Sequence[int], request: Request
+) -> Deposit:
+    """A table with a row for each feature, named by its columns of text where they can."""
     if "abundances" in request.kind.traits and (ranked := _with_rank_column(grid, scan, labels, numbers)):
         return ranked
     deposit = deposit_of(grid, scan, labels[0], numbers, samples_in_rows=False)
@@ -86,7 +121,9 @@ def read_matrix(grid: Grid, request: Request) -> Deposit:
     if naming == labels[:1] and letters(grid.columns[naming[0]]) not in PREFIXES:
         naming = name_columns(grid, request.kind, labels[1:])
     if naming and not (naming == labels[:1] and letters(grid.columns[naming[0]]) in ("genus", "species")):
-        names = names_from([grid.columns[at] for at in naming], [text[at] for at in naming], request.kind)
+        names = names_from(
+            [grid.columns[at] for at in naming], [scan.text[at].to_pylist() for at in naming], request.kind
+        )
         deposit = replace(deposit, names=names, features=names if labels[0] in naming else deposit.features)
     return deposit
 

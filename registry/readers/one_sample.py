@@ -1,55 +1,38 @@
-"""What a profiler or read counter writes for one sample, and which takes its name from the file.
-
-This covers MetaPhlAn, Kraken's reports in that style, HTSeq, STAR, RSEM, Salmon and kallisto.
-"""
+"""One sample's values without an ordinary header, as MetaPhlAn, HTSeq and STAR write them."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cohort_audit.registry.readers.columns import first_named, letters
 from cohort_audit.registry.readers.deposit import WHOLE_FILE, Deposit
 from cohort_audit.registry.readers.files import File
 from cohort_audit.registry.readers.grid import Request
 from cohort_audit.registry.readers.matrix import deposit_of
 from cohort_audit.registry.readers.records import JOINT, record_grid
 
-_ID_HEADINGS = ("cladename", "geneid", "name", "targetid")
-_VALUE_HEADINGS = ("relativeabundance", "unstranded", "expectedcount", "numreads", "estcounts")
 _CLADE_LINE = re.compile(r"([kd]__[^\t]+|unclassified|unknown)\t[\d.]+(e-?\d+)?", re.I)
 _GENE_LINE = re.compile(r"[\w.:-]*\d[\w.:-]*\t\d+|N_unmapped(\t\d+){3}")
 
 
-def _layout(file: File) -> tuple[int, bool] | None:
-    """The column of values, and whether a header that is no comment stands above them."""
+def _value_column(file: File) -> int | None:
     lines = [line.rstrip() for line in file.opening.splitlines() if line.strip()]
     comments = [line for line in lines if line.startswith("#")]
-    first = next((line for line in lines if not line.startswith("#")), "")
-    for line in (*comments, first):
-        headings = line.split("\t")
-        column = first_named(headings, _VALUE_HEADINGS)
-        if (
-            column
-            and letters(headings[0]) in _ID_HEADINGS
-            and not any("sample" in h.lower() for h in headings)
-        ):
-            return column, line is first
+    for headings in (line.split("\t") for line in comments):
+        if headings[0] == "#clade_name" and "relative_abundance" in headings:
+            return headings.index("relative_abundance")
     # A comment of two cells is the header of an ordinary table, unless MetaPhlAn wrote it.
     headed = any("\t" in line and not line.startswith(("#SampleID", "#mpa")) for line in comments)
-    is_bare = _CLADE_LINE.fullmatch(first) or _GENE_LINE.fullmatch(first)
-    return (1, False) if is_bare and not headed else None
+    first = next((line for line in lines if not line.startswith("#")), "")
+    return 1 if not headed and (_CLADE_LINE.fullmatch(first) or _GENE_LINE.fullmatch(first)) else None
 
 
 def read_one_sample(file: File, request: Request) -> Deposit | None:
-    if (layout := _layout(file)) is None:
+    if (column := _value_column(file)) is None:
         return None
-    column, has_header = layout
 
     def records() -> Iterator[tuple[int, str]]:
         yield 0, f"feature{JOINT}value"
         lines = ((number, line) for number, line in file.lines() if line.strip() and not line.startswith("#"))
-        if has_header:
-            next(lines)
         for number, line in lines:
             cells = line.split("\t")
             if len(cells) <= column:
@@ -59,7 +42,5 @@ def read_one_sample(file: File, request: Request) -> Deposit | None:
     grid = record_grid(file, records, "feature")
     deposit = deposit_of(grid, grid.scan([0], [1], request.kind), 0, [1], samples_in_rows=False)
     deposit = replace(deposit, places=[WHOLE_FILE], faults=deposit.faults.assign(column=column + 1))
-    if "abundances" in request.kind.traits:
-        return replace(deposit, value_unit="percent" if file.opening.startswith("#") else None)
-    # Estimated reads are fractions, which in one sample alone could not be told from intensities.
-    return replace(deposit, value_unit="counts" if has_header else None)
+    is_metaphlan = "abundances" in request.kind.traits and file.opening.startswith("#")
+    return replace(deposit, value_unit="percent" if is_metaphlan else None)

@@ -1,5 +1,6 @@
 """From a file to a finished feature table: the steps that all formats share."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -38,6 +39,7 @@ from cohort_audit.registry.readers.units import (
 from cohort_audit.registry.sources import SourceFile
 
 _LEAST_STRAY = 1e9
+_KAIJU_REMAINDER = re.compile(r"cannot be assigned to|belong to a ")
 _SET_A_LOG_SCALE = (
     'If the values are logarithms, set `scale` under [profiles] to "log2" or "log10". If a background was '
     "subtracted, write 0 for the negative ones."
@@ -118,6 +120,7 @@ def _taxa(file: File, deposit: Deposit, request: Request) -> Deposit:
         deposit = without_strangers_to_lineages(without_sums(deposit, subtotals=True))
         deposit = replace(deposit, totals=deposit.values.sum(axis=1))
     names = deposit.names or ["" if is_opaque(feature) else feature for feature in deposit.features]
+    names = ["" if _KAIJU_REMAINDER.match(name) else name for name in names]
     if request.rank in PREFIXES:
         names = taxon_names(file, names)
     check_some_samples_usable(file, deposit)

@@ -167,6 +167,27 @@ def test_a_kraken_report_gives_one_rank_and_all_reads(tmp_path):
         profiles_in(tmp_path, KRAKEN[:-15])
 
 
+def test_krakenuniq_and_combined_reports(tmp_path):
+    uniq = "# KrakenUniq\n\n%\treads\ttaxReads\tkmers\tdup\tcov\ttaxID\trank\ttaxName\n"
+    uniq += "100\t90\t20\t5\t1.5\tNA\t1\tno rank\troot\n77.8\t70\t70\t5\t1e+04\t2e-06\t4\tgenus\t  Rothia\n"
+    assert by_sample(profiles_in(tmp_path, uniq, name="A1.report")) == {"A1": {"g__Rothia": 70}}
+    combined = "#A1\ta.txt\n#perc\ttot_all\ttot_lvl\tA1_all\tA1_lvl\tA2_all\tA2_lvl\tlvl_type\ttaxid\tname\n"
+    combined += "100\t99\t21\t90\t20\t9\t1\tR\t1\troot\n78.8\t78\t78\t70\t70\t8\t8\tG\t4\t  Rothia\n"
+    table = profiles_in(tmp_path, combined)
+    assert by_sample(table) == {"A1": {"g__Rothia": 70}, "A2": {"g__Rothia": 8}}
+    assert table.totals.tolist() == [90, 9]
+
+
+def test_emus_table_of_one_sample_and_kaijus_remainder(tmp_path):
+    emu = "tax_id\tabundance\tgenus\tfamily\tsubspecies\testimated counts\n1\t1.0\tG\tF\t\t70.5\n"
+    table = profiles_in(tmp_path, emu, name="A1_rel-abundance.tsv")
+    assert (by_sample(table), table.value_unit) == ({"A1": {"f__F;g__G": 70.5}}, "counts")
+    kaiju = (
+        "file\tpercent\treads\ttaxon_name\nA1\t70\t700\tRothia\nA1\t30\t300\tcannot be assigned to a genus\n"
+    )
+    assert by_sample(profiles_in(tmp_path, kaiju, ["A1"])) == {"A1": {"Rothia": 700, "": 300}}
+
+
 def test_bracken_for_one_sample(tmp_path):
     text = "name\ttaxonomy_id\ttaxonomy_lvl\t"
     text += "kraken_assigned_reads\tadded_reads\tnew_est_reads\tfraction_total_reads\n"
