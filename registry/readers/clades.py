@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from cohort_audit.contracts.declarations.base import Rank
-from cohort_audit.registry.readers.deposit import WHOLE_FILE, Deposit
+from cohort_audit.registry.readers.columns import letters
+from cohort_audit.registry.readers.deposit import WHOLE_FILE, Deposit, Matrix
 from cohort_audit.registry.readers.files import File
 from cohort_audit.registry.readers.lineages import PREFIXES, is_unplaced
 from cohort_audit.registry.readers.sums import without_sums
@@ -32,7 +33,7 @@ Path = tuple[str, ...]
 
 
 def is_rank(cell: str) -> bool:
-    return cell.lower() in _DEPTHS
+    return letters(cell) in _DEPTHS
 
 
 def at_one_rank(file: File, deposit: Deposit, rank: Rank) -> Deposit:
@@ -45,7 +46,7 @@ def at_one_rank(file: File, deposit: Deposit, rank: Rank) -> Deposit:
     if deposit.ranks is None:
         depths = np.array([_depth(path) for path in paths], dtype=int)
     else:
-        depths = np.array([_DEPTHS.get(stated.lower(), _NO_RANK) for stated in deposit.ranks], dtype=int)
+        depths = np.array([_DEPTHS.get(letters(stated), _NO_RANK) for stated in deposit.ranks], dtype=int)
         if len(set(deposit.ranks)) > 1 or all(len(path) < 2 for path in paths):
             deposit = replace(deposit, names=_with_prefixes(paths, depths))
     parents = _parents(paths)
@@ -56,7 +57,7 @@ def at_one_rank(file: File, deposit: Deposit, rank: Rank) -> Deposit:
         totals, left_out = roots.values.sum(axis=1), roots.left_out
     elif all(len(path) < 2 for path in paths) and _ranks_repeat_reads(deposit, paths, depths):
         unplaced = np.array([is_unplaced(name) for name in names]) & (depths == _NO_RANK)
-        totals = _rank_totals(deposit, depths).max(axis=1) + deposit.values @ unplaced.astype(float)
+        totals = _rank_totals(deposit.values, depths).max(axis=1) + deposit.values @ unplaced.astype(float)
         left_out = deposit.left_out
     else:
         return deposit
@@ -108,8 +109,9 @@ def _surplus(deposit: Deposit, parents: np.ndarray) -> tuple[float, float]:
     children = np.flatnonzero(parents >= 0)
     rows, slots = np.unique(parents[children], return_inverse=True)
     adder = sparse.csr_array((np.ones(len(children)), (children, slots)), shape=(len(parents), len(rows)))
-    inside = deposit.values @ adder
-    difference = (inside - deposit.values[:, rows]).data
+    values = deposit.sound_values()
+    inside = values @ adder
+    difference = (inside - values[:, rows]).data
     whole = inside.sum() or 1.0
     return difference[difference > 0].sum() / whole, -difference[difference < 0].sum() / whole
 
@@ -124,15 +126,15 @@ def _parents_hold_children(deposit: Deposit, parents: np.ndarray, padded: bool) 
     return bool(under <= _ROUNDING or is_tree)
 
 
-def _rank_totals(deposit: Deposit, depths: np.ndarray) -> np.ndarray:
+def _rank_totals(values: Matrix, depths: np.ndarray) -> np.ndarray:
     """A column for each rank, from the highest down."""
     ranks = np.unique(depths[depths != _NO_RANK])
-    return deposit.values @ (depths[:, None] == ranks).astype(float)
+    return values @ (depths[:, None] == ranks).astype(float)
 
 
 def _ranks_repeat_reads(deposit: Deposit, paths: Sequence[Path], depths: np.ndarray) -> bool:
     """Without lineages: the highest rank holds as many reads as any other, and the next nearly as many."""
-    totals = _rank_totals(deposit, depths)
+    totals = _rank_totals(deposit.sound_values(), depths)
     if totals.shape[1] < 2 or totals[:, 1].sum() < 0.5 * totals[:, 0].sum():
         return False
     if (totals.max(axis=1) > 1.05 * totals[:, 0]).any():

@@ -100,6 +100,11 @@ class Deposit:
             self.values.eliminate_zeros()
         return replace(self, faults=pd.concat([self.faults, fault_table(samples, features, raw)]))
 
+    def sound_values(self) -> Matrix:
+        """Of the samples that have no bad cell, if there are any: a gap would spoil a test of sums."""
+        sound = np.setdiff1d(np.arange(len(self.samples)), self.faults["sample"])
+        return self.values[sound] if 0 < len(sound) < len(self.samples) else self.values
+
     def bad_cells(self) -> tuple[BadCell, ...]:
         """The first of each sample."""
         cells = []

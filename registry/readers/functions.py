@@ -8,6 +8,7 @@ import numpy as np
 
 from cohort_audit.registry.readers.deposit import Deposit
 from cohort_audit.registry.readers.lineages import is_lineage
+from cohort_audit.registry.readers.sums import without_sums
 from cohort_audit.registry.readers.units import abundance_unit
 
 _UNPLACED = frozenset({"UNMAPPED", "UNINTEGRATED", "UNGROUPED", "READS_UNMAPPED"})
@@ -35,6 +36,7 @@ def community_rows(deposit: Deposit, sample_ids: set[str]) -> Deposit:
     listed = set(deposit.features)
     functions = [feature.rpartition("|")[0] for feature in deposit.features]
     deposit = deposit.keep_features(np.array([not name or name not in listed for name in functions]))
+    deposit = without_sums(deposit, subtotals=False)
     totals = np.nansum(np.asarray(deposit.values), axis=1)
     unit = abundance_unit(np.nan_to_num(np.asarray(deposit.values)), totals)
     samples = [typed if typed in sample_ids else _SAMPLE_SUFFIX.sub("", typed) for typed in deposit.samples]

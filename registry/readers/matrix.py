@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from scipy import sparse
@@ -26,7 +27,7 @@ from cohort_audit.registry.readers.names import (
 )
 from cohort_audit.registry.readers.numbers import is_number, is_text
 from cohort_audit.registry.readers.orientation import FEATURE_HEADINGS, SAMPLE_HEADINGS, samples_are_rows
-from cohort_audit.registry.readers.strays import PERSON_HEADINGS, leading_block
+from cohort_audit.registry.readers.strays import PERSON_HEADINGS, metadata_blocks
 
 _RANK_HEADINGS = (
     "rank",
@@ -172,10 +173,12 @@ def _described_columns(grid: Grid, known: set[str]) -> list[int]:
     described |= set(range(len(grid.columns))) - set(used)
     if not _starts_with_values(grid, used[0], known, shapes):
         described.add(used[0])
-    has_words = [at in described and any(is_text(row[at]) for row in grid.head) for at in used[1:]]
-    leading = used[1 : 1 + leading_block(has_words)]
-    if 2 * len(leading) < len(used):
-        described |= {at for at in leading if not _heads_values(grid.columns[at], known, shapes)}
+    words = {at for at in described if any(is_text(row[at]) for row in grid.head)}
+    others = [
+        at for at in (used[1:] if used[0] in described else used[:-1]) if at in words or at not in described
+    ]
+    beside = compress(others, metadata_blocks([at in words for at in others]))
+    described |= {at for at in beside if not _heads_values(grid.columns[at], known, shapes)}
     return sorted({*described, *_trailing_metadata(grid, described)})
 
 

@@ -15,7 +15,8 @@ from cohort_audit.registry.readers.strays import are_words, leading_block
 def has_features_in_rows(grid: Grid) -> bool:
     """The rows are taxa or genes, with numbers for samples that the header names."""
     below = grid.head[len(grid.head) // 2 :]
-    if len(grid.columns) < 3 or not all(is_number(cell) for row in below for cell in row[1:20] if cell):
+    numbers = [is_number(cell) for row in below for cell in row[1:20] if cell]
+    if len(grid.columns) < 3 or sum(numbers) < 0.8 * len(numbers):
         return False
     names = [row[0] for row in below]
     if 2 * sum(map(looks_like_feature, names)) > len(names):

@@ -109,11 +109,9 @@ class Notation:
         positions = np.flatnonzero(fractions)[:2000]
         dotted = cells.take(positions)
         grouped = _matching(dotted, _grouped(".")).true_count == len(dotted)
-        if (
-            grouped
-            and pc.ends_with(dotted, "0").true_count
-            and _matching(cells, "^[1-9][0-9]{0,2}$").true_count
-        ):
+        padded = pc.ends_with(dotted, "0").true_count and _matching(cells, "^[1-9][0-9]{0,2}$").true_count
+        beside_hundreds = len(dotted) > 2 and _matching(cells, "^[1-9][0-9]{2}$").true_count
+        if grouped and (padded or beside_hundreds):
             raise self._ambiguous(dotted[0].as_py(), place(positions[0]))
 
     def _ambiguous(self, raw: str, place: str) -> InputError:

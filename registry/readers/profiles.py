@@ -117,12 +117,13 @@ def _taxa(file: File, deposit: Deposit, request: Request) -> Deposit:
     check_not_functions(file, deposit)
     deposit = at_one_rank(file, _without_stray_cell(deposit), request.rank)
     if deposit.totals is None:
-        deposit = without_strangers_to_lineages(without_sums(deposit, subtotals=True))
-        deposit = replace(deposit, totals=deposit.values.sum(axis=1))
+        deposit = without_strangers_to_lineages(deposit)
     names = deposit.names or ["" if is_opaque(feature) else feature for feature in deposit.features]
     names = ["" if _KAIJU_REMAINDER.match(name) else name for name in names]
-    if request.rank in PREFIXES:
-        names = taxon_names(file, names)
+    deposit = replace(deposit, names=taxon_names(file, names) if request.rank in PREFIXES else names)
+    if deposit.totals is None:
+        deposit = without_sums(deposit, subtotals=True)
+        deposit = replace(deposit, totals=deposit.values.sum(axis=1))
     check_some_samples_usable(file, deposit)
     check_one_abundance_unit(file, deposit)
     if deposit.value_unit is None:
@@ -130,7 +131,7 @@ def _taxa(file: File, deposit: Deposit, request: Request) -> Deposit:
     value_unit = deposit.value_unit or abundance_unit(
         np.asarray(deposit.values.data), np.asarray(deposit.totals)
     )
-    return replace(deposit, names=names, value_unit=value_unit)
+    return replace(deposit, value_unit=value_unit)
 
 
 def _genes(file: File, deposit: Deposit, request: Request) -> Deposit:

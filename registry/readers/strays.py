@@ -56,8 +56,15 @@ def leading_block(has_words: Sequence[bool]) -> int:
     A lone row of words deep among the features does not take those before it along.
     """
     ends = np.flatnonzero(has_words) + 1
-    fitting = ends[(ends <= 5 * np.arange(1, len(ends) + 1)) & (ends < len(has_words))]
-    return int(fitting.max(initial=0))
+    words = np.arange(1, len(ends) + 1)
+    numbers_before, numbers = ends - words, len(has_words) - len(ends)
+    return int(ends[(ends <= 5 * words) & (2 * numbers_before < numbers)].max(initial=0))
+
+
+def metadata_blocks(has_words: Sequence[bool]) -> np.ndarray:
+    """The rows or columns of the leading block, and of one like it at the end."""
+    positions = np.arange(len(has_words))
+    return (positions < leading_block(has_words)) | (positions[::-1] < leading_block(has_words[::-1]))
 
 
 def are_words(cells: Sequence[str]) -> bool:
@@ -67,7 +74,7 @@ def are_words(cells: Sequence[str]) -> bool:
 
 
 def without_metadata_rows(deposit: Deposit) -> Deposit:
-    """Features that hold words, the numbers that stand above them, and those called `age` or the like."""
+    """Features that hold words, the numbers that stand with them, and those called `age` or the like."""
     faults = deposit.faults
     has_words = np.zeros(len(deposit.features), dtype=bool)
     filled = faults[faults["raw"] != ""]
@@ -75,10 +82,10 @@ def without_metadata_rows(deposit: Deposit) -> Deposit:
     suspects = filled[mostly_faults[filled["feature"]]].drop_duplicates(["feature", "raw"])
     for feature, cells in suspects.groupby("feature")["raw"]:
         has_words[feature] = len(deposit.samples) > 1 and are_words(cells.tolist())
-    above = np.arange(len(has_words)) < leading_block(has_words.tolist())
+    beside = metadata_blocks(has_words.tolist())
     strays = [
         letters(name) in PERSON_HEADINGS or (suspect and not looks_like_feature(name))
-        for name, suspect in zip(deposit.features, has_words | above, strict=True)
+        for name, suspect in zip(deposit.features, has_words | beside, strict=True)
     ]
     return deposit.without_features(strays, "metadata")
 

@@ -40,11 +40,14 @@ class _Sums:
         """Bits for `row` being the sum of `members`; 0 if it is not."""
         total = self.rows[row]
         slack = np.zeros_like(total) if self.exact else self.step * np.sqrt(len(members) + 1) + 2e-4 * total
-        if not len(members) or abs(self.rows[members, 0].sum() - total[0]) > slack[0]:
+        if not len(members) or (np.abs(self.rows[members, :2].sum(axis=0) - total[:2]) > slack[:2]).all():
             return 0.0
-        if (np.abs(self.rows[members].sum(axis=0) - total) > slack).any():
+        summed = self.rows[members].sum(axis=0)
+        differs = np.abs(summed - total) > slack
+        # A cell may have been corrected after the sums were taken.
+        if differs.sum() > 0.1 * np.count_nonzero(summed + total):
             return 0.0
-        present = total > slack
+        present = (total > slack) & ~differs
         total, slack = total[present], slack[present]
         if np.count_nonzero(self.weights[members]) > 1:
             # Samples of one composition repeat one coincidence.
@@ -66,7 +69,10 @@ class _Sums:
         total = self.rows[row]
         smaller = (self.weights > 0) & (self.weights < self.weights[row])
         members = np.flatnonzero(smaller & (self.rows <= total + self.step).all(axis=1))
-        if len(members) < 2 or (self.rows[members].sum(axis=0) < 0.9 * total - self.step).any():
+        # With many more unknowns than samples, a solution would mean nothing.
+        if not 2 <= len(members) <= 5 * len(total):
+            return members[:0]
+        if (self.rows[members].sum(axis=0) < 0.9 * total - self.step).any():
             return members[:0]
         scale = np.sqrt(total + total.mean())
         shares, _ = nnls((self.rows[members] / scale).T, total / scale, maxiter=30 * len(members))
@@ -118,14 +124,17 @@ def _dwarfs_the_rest(sums: _Sums, names: Sequence[str]) -> int | None:
 
 
 def is_called_a_total(name: str) -> bool:
-    return bool(_CALLED_A_TOTAL.search(name)) and not is_lineage(name) and not is_unplaced(name)
+    """A long name may describe something, such as a pathway of total synthesis."""
+    return (
+        len(name) < 40 and bool(_CALLED_A_TOTAL.search(name)) and not (is_lineage(name) or is_unplaced(name))
+    )
 
 
 def without_sums(deposit: Deposit, *, subtotals: bool) -> Deposit:
     """`subtotals` also looks for the sums of some rows, which only tables of taxa have."""
     if len(deposit.features) < 2:
         return deposit
-    sums, found = _Sums(deposit.values), []
+    sums, found = _Sums(deposit.sound_values()), []
     for row, name in enumerate(deposit.features):
         if is_called_a_total(name):
             found.append(row)

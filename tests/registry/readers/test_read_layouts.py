@@ -73,8 +73,9 @@ def test_a_row_of_units_does_not_turn_a_metadata_table(tmp_path):
     assert holds_profiles(saved(tmp_path, text)) is None
 
 
-def test_metadata_columns_before_the_features(tmp_path):
-    table = profiles_in(tmp_path, pd.concat([ABOUT, COUNTS]).T.to_csv(), IDS)
+@pytest.mark.parametrize("parts", [[ABOUT, COUNTS], [COUNTS, ABOUT[::-1]]])
+def test_metadata_columns_beside_the_features(tmp_path, parts):
+    table = profiles_in(tmp_path, pd.concat(parts).T.to_csv(), IDS)
     assert (table.names, set(table.left_out)) == (tuple(GENERA), {"visits", "diagnosis"})
 
 
@@ -111,10 +112,11 @@ def test_metaphlan_for_one_sample(tmp_path, text):
     "text",
     [
         "IL6\t700\nTNF\t3\n__no_feature\t9000\n",
+        '"IL6",7e2\n"TNF",3\n',
         "N_unmapped\t9\t9\t9\nN_noFeature\t9\t90\t9\nIL6\t700\t1\t699\nTNF\t3\t0\t3\n",
         "Name\tLength\tEffectiveLength\tTPM\tNumReads\nIL6\t9\t8\t1.5\t700.0\nTNF\t9\t8\t1\t3.0\n",
     ],
-    ids=["htseq", "star", "salmon"],
+    ids=["htseq", "resaved", "star", "salmon"],
 )
 def test_gene_counts_of_one_sample(tmp_path, text):
     table = profiles_in(tmp_path, text, name="A1.counts.txt", kind="genes")

@@ -53,6 +53,14 @@ def test_subtotals_beside_their_rows(tmp_path, above, percent):
     np.testing.assert_allclose(table.totals, values.sum(), rtol=1e-4)
 
 
+@pytest.mark.parametrize("cell", ["#REF!", "7"])
+def test_one_spoiled_cell_does_not_hide_a_total(tmp_path, cell):
+    counts = genus_counts(samples=12)
+    table = with_row(counts, "Bacteria", counts.sum()).astype(str)
+    table.loc["Rothia", "A2"] = cell
+    assert frame_in(tmp_path, table).left_out == {"Bacteria": "total"}
+
+
 def test_subtotals_in_a_sorted_table(tmp_path):
     counts = genus_counts(samples=30)
     families = pd.DataFrame({name: counts.loc[own].sum() for name, own in FAMILIES.items() if own[1:]}).T
