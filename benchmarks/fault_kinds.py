@@ -108,12 +108,12 @@ def people_thrice(trial: Trial) -> str:
     metadata = trial.a.metadata.sort_values("group")
     first_of_three = np.arange(len(metadata)) // 3 * 3
     trial.a.metadata = metadata.assign(**{c: metadata[c].to_numpy()[first_of_three] for c in ("age", "bmi")})
-    return "identity.repeats"
+    return "identity.clusters"
 
 
 def plate_by_label(trial: Trial) -> str:
     trial.a.metadata["plate"] = trial.a.metadata["group"].map({"case": "x", "control": "y"})
-    return "label.confounded"
+    return "label.batch"
 
 
 def no_taxonomy(trial: Trial) -> str:

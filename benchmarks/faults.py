@@ -1,17 +1,19 @@
-"""Plants faults in real profile tables, and counts what the contracts and a plain pandera schema catch.
+"""Plants faults in real profile tables, and counts what gets through.
 
-COHORT_AUDIT_DATA=FOLDER python -m benchmarks.faults [--trials 21]
+COHORT_AUDIT_DATA=FOLDER python -m benchmarks.faults [faults] [leaks] [clean]
 
-The profiles are real: NHANES, the Mumbai plaque study and a periodontitis cohort in turn, each drawn as two
-studies, with other body sites from HMP people that the site reference was not derived from. Their metadata is
-simulated, so that every fault has a column to go into. A fault is caught when the rule meant for it fires.
+faults  What the contracts and a plain pandera schema catch. NHANES, the Mumbai plaque study and a
+        periodontitis cohort are drawn in turn as two studies with simulated metadata, with other body sites
+        from HMP people that the site reference was not derived from. A fault is caught when its rule fires.
+leaks   Real profiles get random labels and a leak. A trial claims signal if nothing stops it, withholds its
+        verdict or names the fault, and a logistic model on ranks scores an AUC above 0.7.
+clean   Studies drawn from real people with their own labels, which nothing should stop.
 """
 
 import argparse
 import copy
 import os
 import tempfile
-import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -20,10 +22,12 @@ import pandera.pandas as pandera
 
 from benchmarks.cost import data_folder
 from benchmarks.fault_kinds import FAULTS, Study, Trial
-from cohort_audit.contracts.features.profiles import Profiles
+from benchmarks.leaks import print_clean, print_leaks
+from benchmarks.populations import frame_of, hmp_visits, nhanes_mouths, populations
 from cohort_audit.pipeline.run.examine import examine
 from scripts.derive_site_reference import read_genera, read_hmp
 
+PARTS = ("faults", "leaks", "clean")
 PROJECT = (
     'name = "faults"\ntarget = "disease"\nsimulated = true\nstudies = "?.toml"\neligibility.site = "oral"\n'
 )
@@ -37,22 +41,14 @@ accession.column = "run"
 specimen = [{{ column = "site" }}, {{ column = "second_site" }}]
 label = [{{ {label} }}, {{ column = "second_group" }}]
 """
-# Small studies lack rare genera, and a warning says so; that is no alarm about a fault.
-TRUE_OF_CLEAN_TABLES = {"profile.coverage"}
-
-
-def frame_of(profiles: Profiles) -> pd.DataFrame:
-    table = pd.DataFrame(profiles.dense(profiles.features), profiles.samples, profiles.features)
-    return table.loc[:, table.any()]
+# Small studies lack rare genera, and two look-alikes share a fold. Neither warning is an alarm about a fault.
+TRUE_OF_CLEAN_TABLES = {"profile.coverage", "identity.clusters"}
 
 
 def clean_tables(data: Path) -> list[pd.DataFrame]:
-    example = Path(__file__).parents[1] / "examples/oral-diabetes/studies/nhanes.toml"
-    stool_like = tomllib.loads(example.read_text("utf-8"))["decisions"][0]["samples"]
-    nhanes = frame_of(read_genera(data / "nhanes/ubiome_counts.rds")[0]).drop(index=stool_like)
     india = frame_of(read_genera(data / "india/feature-table.tsv", data / "india/taxonomy.tsv")[0])
     shotgun = frame_of(read_genera(data / "periodontitis/PRJNA932553_species.csv")[0])
-    return [nhanes[nhanes.sum(axis=1) >= 1000], india, shotgun]
+    return [nhanes_mouths(data), india, shotgun]
 
 
 def two_studies(table: pd.DataFrame, rng: np.random.Generator) -> list[Study]:
@@ -109,39 +105,55 @@ def plain_schema_objects(trial: Trial) -> bool:
     return False
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--trials", type=int, default=21)
-    trials, data = parser.parse_args().trials, data_folder()
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["COHORT_AUDIT_CACHE"] = str(Path(scratch) / "cache")
-        tables, (genera, hmp) = clean_tables(data), read_hmp(data)
-        named = frame_of(genera)
-        whole = named.assign(Unclassified=hmp["total"].to_numpy() - named.sum(axis=1))
-        unseen = whole[~hmp["in_reference"].to_numpy()]
-        foreign = {str(site): rows.loc[:, rows.any()] for site, rows in unseen.groupby(hmp["site"])}
-        tally = {name: np.zeros(2, int) for name in (*FAULTS, "all faults", "false alarms on clean tables")}
-        for number in range(trials):
-            rng = np.random.default_rng(number)
-            clean = Trial(*two_studies(tables[number % len(tables)], rng), rng, foreign)
-            fired, stopping = fired_rules(clean, Path(scratch))
-            alarms = stopping | fired - TRUE_OF_CLEAN_TABLES
-            tally["false alarms on clean tables"] += [bool(alarms), plain_schema_objects(clean)]
-            if alarms:
-                print(f"trial {number}: the clean tables raise {', '.join(sorted(alarms))}")
-            for name, plant in FAULTS.items():
-                trial = Trial(copy.deepcopy(clean.a), copy.deepcopy(clean.b), rng, foreign)
-                rule = plant(trial)
-                now_fired, now_stopping = fired_rules(trial, Path(scratch))
-                caught = [
-                    rule in (now_fired - fired) | (now_stopping - stopping),
-                    plain_schema_objects(trial),
-                ]
-                tally[name] += caught
-                tally["all faults"] += caught
+def print_faults(data: Path, trials: int, folder: Path) -> None:
+    tables, (genera, hmp) = clean_tables(data), read_hmp(data)
+    named = frame_of(genera)
+    whole = named.assign(Unclassified=hmp["total"].to_numpy() - named.sum(axis=1))
+    unseen = whole[~hmp["in_reference"].to_numpy()]
+    foreign = {str(site): rows.loc[:, rows.any()] for site, rows in unseen.groupby(hmp["site"])}
+    tally = {name: np.zeros(2, int) for name in (*FAULTS, "all faults", "false alarms on clean tables")}
+    for number in range(trials):
+        rng = np.random.default_rng(number)
+        clean = Trial(*two_studies(tables[number % len(tables)], rng), rng, foreign)
+        fired, stopping = fired_rules(clean, folder)
+        alarms = stopping | fired - TRUE_OF_CLEAN_TABLES
+        tally["false alarms on clean tables"] += [bool(alarms), plain_schema_objects(clean)]
+        if alarms:
+            print(f"trial {number}: the clean tables raise {', '.join(sorted(alarms))}")
+        for name, plant in FAULTS.items():
+            trial = Trial(copy.deepcopy(clean.a), copy.deepcopy(clean.b), rng, foreign)
+            rule = plant(trial)
+            now_fired, now_stopping = fired_rules(trial, folder)
+            caught = [
+                rule in (now_fired - fired) | (now_stopping - stopping),
+                plain_schema_objects(trial),
+            ]
+            tally[name] += caught
+            tally["all faults"] += caught
     print(f"{f'of {trials} trials each':42}{'contracts':>10}{'plain schema':>14}")
     for name, (ours, plain) in tally.items():
         print(f"{name:42}{ours:10}{plain:14}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("parts", nargs="*", default=PARTS, help="by default all three")
+    parser.add_argument("--trials", type=int, help="of each kind: by default 21 for faults and 20 for leaks")
+    parser.add_argument("--resamples", type=int, default=200)
+    parser.add_argument("--only", default="", help="the leaks whose name holds this text")
+    options, data = parser.parse_args(), data_folder()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"{min(unknown)} is none of {', '.join(PARTS)}")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        os.environ["COHORT_AUDIT_CACHE"] = str(folder / "cache")
+        if "faults" in options.parts:
+            print_faults(data, options.trials or 21, folder)
+        everyone = populations(data) if {"leaks", "clean"} & set(options.parts) else []
+        if "leaks" in options.parts:
+            print_leaks([*everyone, hmp_visits(data)], options.trials or 20, options.only, folder)
+        if "clean" in options.parts:
+            print_clean(everyone, options.resamples, folder)
 
 
 if __name__ == "__main__":

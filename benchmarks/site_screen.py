@@ -14,6 +14,7 @@ import pandas as pd
 from scipy import sparse
 
 from cohort_audit.contracts.features.profiles import Profiles
+from cohort_audit.contracts.screens.artefacts import mock_communities
 from cohort_audit.contracts.screens.site import SITES, screen_sites
 from scripts.derive_site_reference import read_genera, read_hmp, read_metadata
 
@@ -70,6 +71,8 @@ def true_samples(data: Path) -> Iterator[Samples]:
         "stool, RDP names", "gut", formats / "mothur/glne007.shared", formats / "mothur/glne007.cons.taxonomy"
     )
     yield study("gut, SILVA names", "gut", formats / "biom/Aggregated_humanization2.biom")
+    yield study("stool, mOTUs", "gut", data / "crc/wirbel_otu.rda")
+    yield study("stool, GTDB names", "gut", data / "metabolites/genera.tsv")
     mixed = study("", "", formats / "qiime2/table.qza", formats / "qiime2/taxonomy.qza")
     places = read_metadata(formats / "qiime2/sample-metadata.tsv", "sample-id")["body-site"]
     for place, site in (("tongue", "oral"), ("gut", "gut"), ("palm", "skin")):
@@ -85,9 +88,10 @@ def print_accuracy(data: Path) -> None:
         rows[samples.name] = {
             "n": len(samples.totals),
             **{
-                site: f"{(v == 'differs').sum()}{'*' * (site == samples.site)}"
+                site: f"{(v == 'differs').sum()}{'*' if site == samples.site else ''}"
                 for site, v in verdicts.items()
             },
+            "mocks": len(mock_communities(samples.genera)),
             "not checkable*": (verdicts[samples.site] == "not checkable").sum(),
         }
     print(pd.DataFrame(rows).T.to_string())

@@ -12,17 +12,22 @@ from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles
 from cohort_audit.contracts.findings import Finding, NotApplicable, Observation, each_study, rule
 from cohort_audit.contracts.kinds.kind import FeatureKind
 from cohort_audit.contracts.rules.profile import no_profiles, usable_profiles
-from cohort_audit.contracts.rules.sampling import TOO_FEW, common_features, compared, evenly
+from cohort_audit.contracts.rules.sampling import TOO_FEW, Compared, common_features, compared, evenly
 from cohort_audit.contracts.screens import made_values
 from cohort_audit.contracts.screens.contrast import auc_and_z
-from cohort_audit.contracts.screens.feature_words import looks_like_taxon, names_clinical_value, names_outcome
+from cohort_audit.contracts.screens.feature_words import (
+    is_lineage,
+    looks_latin,
+    names_clinical_value,
+    names_outcome,
+)
 from cohort_audit.contracts.screens.restated import corrected_with_label, restated_columns
 from cohort_audit.contracts.screens.site import listed_genera
 from cohort_audit.contracts.state import ProjectState, StudyState
 
 _MIN_AUC = 0.7
 _CHANCE = 0.01
-_STEADIER_THAN_TAXA = 0.7  # a coefficient of variation
+_MIN_KNOWN = 10
 _DOMINANT = 0.2  # of a profile
 _MAX_NAMED = 12
 
@@ -74,38 +79,49 @@ def _following(values: np.ndarray, is_case: np.ndarray, suspect: np.ndarray) -> 
     return follows
 
 
-def _unlike_taxa(values: np.ndarray, is_case: np.ndarray, names: list[list[str]]) -> np.ndarray:
-    """Columns that neither are named like the taxa around them nor vary from person to person as taxa do."""
-    named = np.array([any(map(looks_like_taxon, spelled)) for spelled in names])
-    means, spreads = made_values.class_spread(values, is_case, relative=True)
+def _unlike_taxa(
+    table: pd.DataFrame, is_case: np.ndarray, names: list[list[str]], minor: np.ndarray
+) -> np.ndarray:
+    """Columns that vary less from person to person than any known taxon of the table.
+
+    The more a name looks like a taxon's, the steadier its values must be.
+    """
+    listed = np.array([feature.partition(" ")[0] in listed_genera() for feature in table])
+    known = listed | [any(map(is_lineage, spelled)) for spelled in names]
+    latin = known | [any(map(looks_latin, spelled)) for spelled in names]
+    if (known & minor).sum() < _MIN_KNOWN:
+        return np.zeros(len(names), dtype=bool)
+    means, spreads = made_values.class_spread(table.to_numpy(), is_case, relative=True)
     spread = np.where(means[0] > means[1], spreads[0], spreads[1])
-    steady = spread < min(_STEADIER_THAN_TAXA, 0.7 * np.median(spread))
-    return ~named & steady & (named.mean() > 0.7)
+    # Where many taxa go by codes, as in GTDB, a name that is not Latin says nothing.
+    margin = np.where(latin | (latin.mean() < 0.7), 0.45, 0.8)
+    return ~known & (minor | ~latin) & (spread < margin * min(spread[known & minor].min(), 1))
 
 
 def _by_label(
-    table: pd.DataFrame, is_case: np.ndarray, totals: np.ndarray, names: list[list[str]], kind: FeatureKind
+    table: pd.DataFrame,
+    is_case: np.ndarray,
+    profiles: StudyProfiles,
+    names: list[list[str]],
+    kind: FeatureKind,
 ) -> Iterator[Leak]:
     values, features = table.to_numpy(), table.columns
     abundances, one_scale = "abundances" in kind.traits, bool(kind.traits & {"abundances", "expression"})
     tied = made_values.tied_by_label(values, is_case)
-    yield Leak(
-        [*features[tied]],
-        "a value that one label has and the other lacks, as a code or an imputed mean",
-        True,
-    )
+    yield Leak([*features[tied]], "one label has a value of its own, like a code or an imputed mean", True)
 
-    relative = abundances or (one_scale and np.nanmin(values) >= 0 and np.nanmax(values) > 100)
+    relative = one_scale and not profiles.value_unit.startswith("log")
     steady = made_values.steady_by_label(values, is_case, relative, one_scale)
+    minor = values.sum(axis=0) < _DOMINANT * profiles.totals.sum()
     if abundances:  # a taxon that fills the profile has no room to vary
-        steady &= values.sum(axis=0) < _DOMINANT * totals.sum()
+        steady &= minor
     yield Leak([*features[steady]], "all but one value in cases and another in controls", True)
 
     suspect = np.array([any(map(names_outcome, spelled)) for spelled in names])
     if one_scale:
         suspect |= made_values.written_otherwise(values)
     if abundances:
-        suspect |= _unlike_taxa(values, is_case, names)
+        suspect |= _unlike_taxa(table, is_case, names, minor)
     following = _following(values, is_case, suspect)
     yield Leak([*features[following]], "follows the label, and looks like a clinical score")
 
@@ -129,15 +145,16 @@ def _is_copied_into_metadata(feature: str, heading: str) -> bool:
     return genus in listed_genera() and genus.casefold() in heading.casefold()
 
 
-def _leaks(study: StudyState, kind: FeatureKind, spellings: dict[str, list[str]]) -> Iterator[Leak]:
-    labelled = compared(study)
+def _leaks(
+    study: StudyState, labelled: Compared | None, kind: FeatureKind, spellings: dict[str, list[str]]
+) -> Iterator[Leak]:
     samples = labelled.samples if labelled else evenly(usable_profiles(study))
     profiles, columns = study.profiles(samples), _other_columns(study, samples)
     features, values = common_features(_as_deposited(study, profiles, kind))
     if labelled and features:
         table, names = pd.DataFrame(values, columns=features, copy=False), [spellings[f] for f in features]
         yield from (
-            leak for leak in _by_label(table, labelled.is_case, profiles.totals, names, kind) if leak.features
+            leak for leak in _by_label(table, labelled.is_case, profiles, names, kind) if leak.features
         )
         yield from _whole_table(profiles, labelled.is_case, columns, kind)
     if features:
@@ -176,11 +193,12 @@ def leak(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     if not usable_profiles(study):
         yield no_profiles(study)
         return
-    if compared(study) is None:
+    labelled = compared(study)
+    if labelled is None:
         yield NotApplicable(study.id, TOO_FEW)
     spellings, keeps = _spellings(study, project.kind), project.keeps(study.id, "profile.leak")
     reported: set[str] = set()
-    for found in _leaks(study, project.kind, spellings):
+    for found in _leaks(study, labelled, project.kind, spellings):
         fresh = [feature for feature in found.features if feature not in reported]
         if found.features and not fresh:
             continue

@@ -2,13 +2,14 @@
 
 import re
 import tomllib
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 _CAMEL_CASE = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 _WORD = re.compile(r"[^\W_]+")
 _LINEAGE = re.compile(r"__|[;|]")
-_LATIN = re.compile(r"[a-z]{3,}(a|ae|[aeiou]s|[ae]ns|um|er|or|on|io|[aeiy]x)")
+_LATIN = re.compile(r"[a-z]{3,}(a|ae|[aeiou]s|[ae]ns|um|[cs]ter|[fg]er|ctor|on|io|[aeiy]x)")
+_NAMED_AFTER_DISEASES = ("virus", "viroid", "phage", "plasma", "bacterium")
 _LONGEST_HEADING = 4  # words; a longer name describes a gene or a pathway
 
 
@@ -24,19 +25,25 @@ def _words(name: str) -> list[str]:
 
 def _heading_words(name: str) -> list[str]:
     words = _words(name)
-    is_organism = _LINEAGE.search(name) or any(word.endswith(("virus", "phage")) for word in words)
+    is_organism = is_lineage(name) or any(word.endswith(_NAMED_AFTER_DISEASES) for word in words)
     return [] if is_organism or len(words) > _LONGEST_HEADING else words
 
 
+@lru_cache(maxsize=2**16)
 def names_outcome(name: str) -> bool:
     words = _heading_words(name)
     return " ".join(words) in _lists()["whole_outcomes"] or not _lists()["outcomes"].isdisjoint(words)
 
 
+@lru_cache(maxsize=2**16)
 def names_clinical_value(name: str) -> bool:
     return not _lists()["clinical"].isdisjoint(_heading_words(name))
 
 
-def looks_like_taxon(name: str) -> bool:
-    """A lineage, or a name with a word that ends as Latin names do."""
-    return bool(_LINEAGE.search(name)) or any(_LATIN.fullmatch(word) for word in _words(name))
+def is_lineage(name: str) -> bool:
+    return bool(_LINEAGE.search(name))
+
+
+@lru_cache(maxsize=2**16)
+def looks_latin(name: str) -> bool:
+    return any(_LATIN.fullmatch(word) for word in _words(name))

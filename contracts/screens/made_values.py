@@ -5,11 +5,13 @@ takes samples in rows and says which columns show its sign.
 """
 
 import numpy as np
+import pandas as pd
 from scipy.stats import binom, hypergeom
 
 _FALSE_ALARMS = 0.005
 _MIN_TIE = 4
 _FEW_VALUES = 6
+_HABIT = 10  # columns
 # Of the samples that hold a count or the one next to it, reads put at most 59% on it (Poisson, one read).
 _MODE_SHARE = 0.6
 _SPIKE_CHANCE = 0.02
@@ -18,6 +20,7 @@ _APART = 4  # standard deviations between the classes
 _FAR_APART = 50
 _MAX_DECIMALS = 4
 _MAX_ODD_COLUMNS = 20
+_ENOUGH = 20  # samples of a class, to show that they all have one distribution
 
 
 def tied_by_label(values: np.ndarray, is_case: np.ndarray) -> np.ndarray:
@@ -36,7 +39,12 @@ def tied_by_label(values: np.ndarray, is_case: np.ndarray) -> np.ndarray:
     found = np.zeros(values.shape[1], dtype=bool)
     for column in np.flatnonzero(coded & (not table_of_codes)):
         found[column] = _are_groups(values[is_case, column], values[~is_case, column])
-    for rows, (mode, ties) in zip((is_case, ~is_case), modes, strict=True):
+    for rows, (mode, ties), (other_mode, other_ties) in zip(
+        (is_case, ~is_case), modes, modes[::-1], strict=True
+    ):
+        # Some tools round every trace up to one read, so that many features pile up on it in both classes.
+        piles, piled = np.unique(other_mode[other_ties >= (~rows).sum() / 2], return_counts=True)
+        habitual = np.isin(mode, piles[piled >= _HABIT])
         strays = (values[~rows] == mode).sum(axis=0)
         may_stray = coded & (not table_of_codes) & (strays / (~rows).sum() <= ties / rows.sum() / 2)
         columns = np.flatnonzero((ties >= _MIN_TIE) & ((strays == 0) | may_stray))
@@ -45,11 +53,12 @@ def tied_by_label(values: np.ndarray, is_case: np.ndarray) -> np.ndarray:
         rivals = len(largest_ties) - np.searchsorted(largest_ties, ties[columns])
         for column in columns[chance * rivals < _FALSE_ALARMS]:
             own, other = values[rows, column], values[~rows, column]
-            restates = _is_constant(own) and _is_constant(other)
-            if table_of_codes and coded[column] and not restates:
-                continue
-            if restates or (_is_spike(own, other, mode[column]) and not _is_top(values[~rows], mode[column])):
+            if _is_constant(own) and _is_constant(other):
                 found[column] = True
+            elif not (habitual[column] or (table_of_codes and coded[column])):
+                found[column] |= _is_spike(own, other, mode[column]) and not _is_top(
+                    values[~rows], mode[column]
+                )
     return found
 
 
@@ -101,9 +110,8 @@ def class_spread(values: np.ndarray, is_case: np.ndarray, relative: bool) -> tup
     """
     means, spreads = np.empty((2, 2, values.shape[1]))
     for row, rows in enumerate((is_case, ~is_case)):
-        known = np.ma.masked_invalid(values[rows])
-        means[row] = known.mean(axis=0).filled(np.nan)
-        spreads[row] = known.std(axis=0, ddof=1).filled(np.nan)
+        known = pd.DataFrame(values[rows], copy=False)
+        means[row], spreads[row] = known.mean(), known.std()
     return means, spreads / np.where(means > 0, means, np.nan) if relative else spreads
 
 
@@ -152,7 +160,8 @@ def written_otherwise(values: np.ndarray) -> np.ndarray:
 
 def normalised_apart(values: np.ndarray, is_case: np.ndarray) -> bool:
     """Whether each class was quantile-normalised by itself, so that a sample's quantiles name its class."""
-    ordered = np.sort(values, axis=1)
+    rows = np.concatenate([np.flatnonzero(members)[:_ENOUGH] for members in (is_case, ~is_case)])
+    ordered, is_case = np.sort(values[rows], axis=1), is_case[rows]
     quantiles = ordered[:, (np.linspace(0.3, 0.9, 7) * values.shape[1]).astype(int)]
     constant = [np.ptp(quantiles[rows], axis=0) == 0 for rows in (is_case, ~is_case)]
     apart = constant[0] & constant[1] & (quantiles[is_case][0] != quantiles[~is_case][0])

@@ -80,7 +80,8 @@ def _groups(reading: np.ndarray) -> np.ndarray:
 def _same_order(feature: np.ndarray, reading: np.ndarray) -> bool:
     """One outlier that both share makes a correlation, and one rare category a perfect fit."""
     if reading.shape[1] > 1:
-        return len(np.unique(feature)) == reading.shape[1] + 1
+        pairs = set(zip(feature, _groups(reading), strict=True))
+        return len(pairs) == len(set(feature)) == reading.shape[1] + 1
     ranks = pd.DataFrame({"feature": feature, "column": reading[:, 0]}).rank()
     return abs(ranks["feature"].corr(ranks["column"])) > 0.98
 

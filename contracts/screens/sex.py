@@ -8,10 +8,8 @@ import pandas as pd
 from cohort_audit.contracts.features.profiles import Profiles
 from cohort_audit.contracts.screens.shifts import LAGS, moved
 
-# Model-compiled: Y genes expressed in most tissues, with their former symbols and the mouse's Eif2s3y.
-_Y_GENES = frozenset(
-    {"RPS4Y1", "RPS4Y", "DDX3Y", "DBY", "KDM5D", "JARID1D", "SMCY", "EIF1AY", "USP9Y", "UTY", "EIF2S3Y"}
-)
+# Model-compiled: Y genes expressed in most tissues, with the mouse's Eif2s3y.
+_Y_GENES = frozenset({"RPS4Y1", "DDX3Y", "KDM5D", "EIF1AY", "USP9Y", "UTY", "EIF2S3Y"})
 _WORDS = {
     **dict.fromkeys(("f", "female", "woman", "women", "girl"), "female"),
     **dict.fromkeys(("m", "male", "man", "men", "boy"), "male"),

@@ -55,6 +55,7 @@ def test_a_code_for_the_label_under_any_name(project, rng, kind, code):
     ("kind", "name", "score"),
     [
         ("taxa", "PPDmean", lambda rng: rng.normal(30 + 12 * IS_CASE, 6).round()),
+        ("taxa", "Ordinella", lambda rng: rng.normal(30 + 12 * IS_CASE, 5).round()),
         ("taxa", "disease activity", lambda rng: rng.lognormal(3, 1, SIZE).round()),
         ("genes", "X17", lambda rng: rng.normal(5.5 + 2 * IS_CASE, 0.9).round(1)),
         ("genes", "HbA1c", lambda rng: rng.normal(5.5 + 2 * IS_CASE, 0.9).round(4)),
@@ -142,9 +143,30 @@ def test_batches_corrected_with_the_label(project, rng):
     assert not reviewed(project, "genes", table, scan=np.where(batch, "x", "y")).findings("profile.leak")
 
 
-def test_ignore_settles_it(project, rng):
-    table = table_of("taxa", rng).assign(Diabetes=IS_CASE * 1)
-    found = reviewed(project, "taxa", table, under_profiles='ignore = ["Diabetes"]')
+def test_traces_that_a_tool_rounds_up_to_one_read_are_no_code(project, rng):
+    traces = (
+        pd.DataFrame(rng.random((SIZE, 30)) < 0.8)
+        .add_prefix("TRACE")
+        .assign(RARER=IS_CASE ^ (np.arange(SIZE) < 4))
+    )
+    table = pd.concat([2 ** table_of("genes", rng), traces], axis=1).astype(int)
+    assert reviewed(project, "genes", table).status("profile.leak") == "pass"
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        ("taxa", "Diabetes"),
+        ("taxa", "d__Bacteria;g__[Eubacterium]_x"),
+        ("genes", "il8"),
+        ("measurements", "y [0/1]"),
+    ],
+)
+def test_ignoring_the_name_that_the_finding_gives_settles_it(project, rng, kind, name):
+    table = table_of(kind, rng).assign(**{name: IS_CASE * 1})
+    named = reviewed(project, kind, table).messages("profile.leak").rpartition(": ")[0]
+    assert named == f'"{name}"'
+    found = reviewed(project, kind, table, under_profiles=f"ignore = [{named}]")
     assert (found.broken, found.status("profile.leak")) == ([], "pass")
 
 

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -126,3 +127,13 @@ def test_two_sites_of_one_mouth_may_look_alike_but_not_be_copies(project, monkey
     metadata = metadata_of("A", person=[number // 2 for number in range(12)])
     project.study("A", metadata, top='unit = "sample"', fields='subject = { column = "person" }')
     assert project.review().flagged("label.conflict") == flagged
+
+
+def test_a_table_rarefied_to_the_minimum_keeps_samples_with_a_few_host_reads(project):
+    metadata = metadata_of("A")
+    table = profiles_of("A", metadata)
+    table.loc["Chloroplast"] = 100
+    table.loc["Chloroplast", "A1"] = 9 * table["A1"].sum()
+    rng = np.random.default_rng(0)
+    rarefied = table.apply(lambda reads: rng.multinomial(1000, reads / reads.sum()))
+    assert project.study("A", metadata, rarefied).review().excluded() == {"A1": "profile.depth"}

@@ -23,8 +23,6 @@ def expression(seed, sign=0, genes=GENES, levels=LEVELS):
 
 def reviewed(project, tables, kind="genes", end="", **columns):
     project.write("audit.toml", f'name = "t"\ntarget = "d"\nsimulated = true\nfeatures.kind = "{kind}"\n')
-    if "sex" in columns:
-        end = f'[covariates]\nsex.column = "sex"\n{end}'
     for id, table in zip("ABCD", tables, strict=False):
         metadata = metadata_of(id, SIZE, **columns)
         project.study(id, metadata, table.set_axis(metadata["id"]).T, end=end)
