@@ -62,7 +62,7 @@ class Column:
 
     @property
     def has_fractions(self) -> bool:
-        return self.is_numeric and bool((self.numbers % 1 > 0).any())
+        return self.is_numeric and bool((self.numbers > np.floor(self.numbers)).any())
 
     @cached_property
     def numbers(self) -> np.ndarray:
@@ -70,7 +70,7 @@ class Column:
         if self.is_date:
             day_first = bool(self.values.str.match(r"(1[3-9]|[23]\d)[-/.]").any())
             dates = pd.to_datetime(self.values, format="mixed", dayfirst=day_first, errors="coerce", utc=True)
-            return (dates - pd.Timestamp(0, tz="UTC")).days.to_numpy(dtype=float)
+            return dates.to_julian_date().to_numpy(dtype=float)
         if not self.is_numeric:
             return np.full(len(self.values), np.nan)
         return pd.to_numeric(self.values.str.replace(",", "."), errors="coerce").to_numpy(dtype=float)

@@ -13,6 +13,7 @@ from cohort_audit.contracts.declarations.study import Role, StudyFile
 Kind = Literal["", "sample", "depth", "medication", "one class"]
 MIN_UNITS = 10
 """Samples are never grouped unasked into fewer."""
+_MAX_VISITS = 4
 _ARCHIVE_SAMPLE = r"(sam[ned][a-z]?|[sed]rs)\d+"
 _ARCHIVE_PROJECT = r"prj[den][a-z]\d+|[des]rp\d+"
 _INSTRUMENT = r".*(illumina|(mi|hi|nova|next)seq|ion torrent|454 gs|pacbio|minion|nanopore).*"
@@ -42,6 +43,10 @@ def _is_serial(heading: str, column: Column) -> bool:
 
 
 def _is_batch(heading: str, column: Column) -> bool:
+    # `study_id` and `hospital_number` as often number the people.
+    many_small = len(column.values) >= MIN_UNITS and np.median(column.sizes) <= _MAX_VISITS
+    if many_small and headings.is_numbering(heading) and not headings.mentions(heading, "batch"):
+        return False
     if headings.is_technical(heading) or column.mostly(_ARCHIVE_PROJECT) or column.mostly(_INSTRUMENT):
         return True
     return column.is_date and not headings.mentions(heading, "clinical")

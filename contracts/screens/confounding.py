@@ -14,11 +14,12 @@ MIN_AUC = 0.9
 """From here on, a column all but gives the label away."""
 _FALSE_ALARMS = 0.01  # a study's chance of one, shared among the columns screened together
 _BATCH = 5
+_DRAWS_AT_ONCE = 1000
 _SURE_DEVIATIONS = 5  # so far above 0.5, no permutation test is needed
 _ONE_CLASS_SHARE, _ONE_CLASS_TIMES = 0.2, 10
 
-# From the cases and the controls at each value of a column to its AUC.
-_Measure = Callable[[np.ndarray, np.ndarray], float]
+# From the cases and the controls at each value of a column to its AUC; a row for each labelling.
+_Measure = Callable[[np.ndarray, np.ndarray], np.ndarray]
 How = Literal["by whether it is recorded", "by its size", "as a category, on held-out samples"]
 RECORDED: How = "by whether it is recorded"
 
@@ -52,7 +53,7 @@ def screen_confounding(
             cases, controls = _tally(label, codes)
             if len(cases) < 2 or not cases.any() or not controls.any():
                 continue
-            auc = measure(cases, controls)
+            auc = _auc(cases, controls, measure)
             if auc >= min_auc and _beyond_chance(cases, controls, measure, _FALSE_ALARMS / len(columns)):
                 readings.append(Confounder(name, auc, how, int(cases.sum()), int(controls.sum())))
                 if auc >= MIN_AUC:
@@ -64,7 +65,7 @@ def screen_confounding(
 
 def auc_by_size(label: np.ndarray, column: Column) -> float:
     cases, controls = _tally(label, _ranks(column))
-    return _ordered_auc(cases, controls) if cases.any() and controls.any() else 0.5
+    return _auc(cases, controls, _ordered_auc) if cases.any() and controls.any() else 0.5
 
 
 def differs(label: np.ndarray, marked: np.ndarray, tests: int, times: float = _ONE_CLASS_TIMES) -> bool:
@@ -98,38 +99,46 @@ def _readings(column: Column) -> Iterator[tuple[np.ndarray, _Measure, How]]:
         yield column.codes + 1, _category_auc, "as a category, on held-out samples"
 
 
-def _ordered_auc(cases: np.ndarray, controls: np.ndarray) -> float:
-    auc = cases @ (np.cumsum(controls) - controls / 2) / (cases.sum() * controls.sum())
-    return float(max(auc, 1 - auc))
+def _ordered_auc(cases: np.ndarray, controls: np.ndarray) -> np.ndarray:
+    beaten = np.cumsum(controls, axis=1) - controls / 2
+    auc = (cases * beaten).sum(axis=1) / (cases[0].sum() * controls[0].sum())
+    return np.maximum(auc, 1 - auc)
 
 
-def _category_auc(cases: np.ndarray, controls: np.ndarray) -> float:
+def _category_auc(cases: np.ndarray, controls: np.ndarray) -> np.ndarray:
     """Leave-pair-out AUC of each level's case rate, shrunk by one sample towards the study's.
 
     A case and a control are scored without either's label, so that a column of unique values gets 0.5.
     """
-    sizes = cases + controls
-    prior = cases.sum() / sizes.sum()
-    of_case, of_control = (cases - 1 + prior) / sizes, (cases + prior) / sizes
+    sizes, all_cases, all_controls = cases[0] + controls[0], cases[0].sum(), controls[0].sum()
+    prior = all_cases / sizes.sum()
+    # Each row's rates get a stretch of their own, so that one sort serves all the rows.
+    row = np.arange(len(cases))[:, None]
+    of_case = (cases - 1 + prior) / sizes + 4 * row
+    of_control = ((cases + prior) / sizes + 4 * row).ravel()
     order = np.argsort(of_control)
-    below = np.concatenate([[0], np.cumsum(controls[order])])
-    beaten = sum(below[np.searchsorted(of_control[order], of_case + nudge)] for nudge in (-1e-12, 1e-12)) / 2
+    below = np.concatenate([[0], np.cumsum(controls.ravel()[order])])
+    beaten = sum(below[np.searchsorted(of_control[order], of_case + nudge)] for nudge in (-1e-11, 1e-11)) / 2
     # A pair from one level is a tie, which the count above took for a loss.
-    return float(cases @ (beaten + controls / 2) / (cases.sum() * controls.sum()))
+    return (cases * (beaten - all_controls * row + controls / 2)).sum(axis=1) / (all_cases * all_controls)
+
+
+def _auc(cases: np.ndarray, controls: np.ndarray, measure: _Measure) -> float:
+    return float(measure(cases[None], controls[None])[0])
 
 
 def _beyond_chance(cases: np.ndarray, controls: np.ndarray, measure: _Measure, level: float) -> bool:
     """A permutation test, which stops as soon as chance has done as well too often."""
-    observed, sizes = measure(cases, controls), cases + controls
+    observed, sizes = _auc(cases, controls, measure), cases + controls
     deviation = np.sqrt((sizes.sum() + 1) / (12 * cases.sum() * controls.sum()))
     if observed - 0.5 > _SURE_DEVIATIONS * deviation:
         return True
     rng = np.random.default_rng(0)
     rarer = min(cases.sum(), controls.sum())
     allowed = 10
-    for _ in range(round(allowed / level / 100)):
-        for drawn in rng.multivariate_hypergeometric(sizes, rarer, size=100, method="count"):
-            allowed -= measure(drawn, sizes - drawn) >= observed - 1e-12
-            if not allowed:
-                return False
+    for _ in range(round(allowed / level / _DRAWS_AT_ONCE)):
+        drawn = rng.multivariate_hypergeometric(sizes, rarer, size=_DRAWS_AT_ONCE, method="count")
+        allowed -= int((measure(drawn, sizes - drawn) >= observed - 1e-12).sum())
+        if allowed <= 0:
+            return False
     return True

@@ -29,11 +29,12 @@ def unit_count(found):
         {"Household ID": TRIO},
         {"patient": [f"P{n}" for n in TRIO], "age": 40 + TRIO // 4 * 3, "sex": "F"},
         {"Zuordnung": [f"K{n}" for n in TRIO]},
+        {"study_id": [f"K{n}" for n in TRIO]},
         {"id": [f"P{n // 3}_week{n % 3}" for n in ROW]},
         {"Sample Name": [f"v{n % 3}.G{n // 3:03}" for n in ROW]},
         {"age": 20 + TRIO * 3, "sex": np.where(TRIO % 3, "F", "M")},
     ],
-    ids=["home", "person-beside-equal-ages", "unknown-heading", "ids", "sample-names", "covariates"],
+    ids=["home", "person-beside-equal-ages", "unknown-heading", "study-id", "ids", "sample-names", "covariates"],
 )
 def test_people_who_belong_together_share_a_unit(project, columns):
     found = reviewed(project, **columns)

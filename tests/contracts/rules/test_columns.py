@@ -57,6 +57,11 @@ def test_what_is_harmless_or_restates_the_diagnosis_raises_nothing(project):
     assert (found.status("label.batch"), found.findings("label.confounded")) == ("pass", [])
 
 
+def test_dates_that_cannot_be_are_no_obstacle(project):
+    dates = ["0001-01-01", "31/02/2019", "Mar 05 2014", "2019-13-45", "2019-03"]
+    assert reviewed(project, date=dates * 20).status("label.batch") == "pass"
+
+
 def test_depth_only_warns(project):
     found = reviewed(project, Library_Size=np.where(CASE, 10**6, 10**7) + 37 * ROW)
     assert "Library_Size" in found.messages("label.confounded")
