@@ -6,7 +6,7 @@ from cohort_audit.contracts.columns import headings
 from cohort_audit.contracts.columns.column import Column
 from cohort_audit.contracts.columns.roles import ColumnRole
 from cohort_audit.contracts.declarations.decisions import decision_block, toml_text
-from cohort_audit.contracts.findings import Checked, Finding, NotCheckable, Observation, rule
+from cohort_audit.contracts.findings import Checked, Finding, NotApplicable, NotCheckable, Observation, rule
 from cohort_audit.contracts.labelled import MAX_LEVELS, Labelled, labelled_studies, varying
 from cohort_audit.contracts.screens.confounding import (
     MIN_AUC,
@@ -63,12 +63,14 @@ def batch(project: ProjectState) -> Iterator[Observation]:
     for labelled in labelled_studies(project):
         study = labelled.study
         if not labelled.has_both:
-            yield NotCheckable(study.id, "it takes both cases and controls")
+            yield NotApplicable(study.id, "it takes both cases and controls")
         elif columns := labelled.columns("batch"):
             yield Checked(study.id)
             yield from _batch_findings(labelled, project, columns)
+        elif any(headings.mentions(heading, "batch") for heading in study.roles):
+            yield Checked(study.id)  # one plate, one instrument: nothing can follow the label
         else:
-            yield NotCheckable(study.id, "no column of plates, kits, runs, dates or centres varies")
+            yield NotCheckable(study.id, "the metadata has no column of plates, kits, runs, dates or centres")
 
 
 def _only_one_class(labelled: Labelled, columns: Mapping[str, Column]) -> Iterator[str]:
@@ -185,7 +187,7 @@ def confounded(project: ProjectState) -> Iterator[Observation]:
     for labelled in labelled_studies(project):
         study = labelled.study
         if not labelled.samples:
-            yield NotCheckable(study.id, "no sample has a label")
+            yield NotApplicable(study.id, "no sample has a label")
         elif not labelled.has_both:
             count = sum(study.label(sample) in ("case", "control") for sample in study.active)
             message = f"all {count:,} samples have one label, so the study's identity gives it away"

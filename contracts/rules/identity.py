@@ -4,7 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 
 from cohort_audit.contracts.clusters import Grouping, by_study, group_study
-from cohort_audit.contracts.findings import Checked, Finding, NotCheckable, Observation, each_study, rule
+from cohort_audit.contracts.findings import (
+    Checked,
+    Finding,
+    NotApplicable,
+    NotCheckable,
+    Observation,
+    each_study,
+    rule,
+)
 from cohort_audit.contracts.links import sample_groups
 from cohort_audit.contracts.state import Cluster, ProjectState, StudyState
 
@@ -33,7 +41,7 @@ def duplicate_key(study: StudyState, project: ProjectState) -> Iterator[Observat
 @each_study
 def no_metadata(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     if study.records.profiles is None and len(study.config.metadata) == 1:
-        yield NotCheckable(study.id, NO_PROFILES)
+        yield NotApplicable(study.id, NO_PROFILES)
     for sample, message in {**study.records.undescribed, **study.records.misjoined}.items():
         if sample not in study.excluded:
             yield Finding(study.id, sample, message)
@@ -43,7 +51,7 @@ def no_metadata(study: StudyState, project: ProjectState) -> Iterator[Observatio
 @each_study
 def not_selected(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     if not study.config.select:
-        yield NotCheckable(study.id, "the study has no `select`")
+        yield NotApplicable(study.id, "the study has no `select`")
     for sample, message in study.records.unselected.items():
         yield Finding(study.id, sample, message)
 
@@ -52,7 +60,7 @@ def not_selected(study: StudyState, project: ProjectState) -> Iterator[Observati
 @each_study
 def no_profile(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     if study.records.profiles is None:
-        yield NotCheckable(study.id, NO_PROFILES)
+        yield NotApplicable(study.id, NO_PROFILES)
         return
     for sample in study.active:
         if sample not in study.profile_row:
@@ -70,7 +78,7 @@ def unresolved(study: StudyState, project: ProjectState) -> Iterator[Observation
     naming = [field for field in ("subject", "cluster") if getattr(study.config.fields, field)]
     fields = [*naming, *sorted(study.config.covariates)]
     if not fields:
-        yield NotCheckable(study.id, "no subject and no covariate is declared")
+        yield NotApplicable(study.id, "no subject and no covariate is declared")
     for sample in study.active:
         for field in fields:
             evidence = study.evidence(field, sample)

@@ -9,7 +9,15 @@ from typing import Any
 from cohort_audit.contracts.cells.evidence import interpreter
 from cohort_audit.contracts.cells.maps import ValueMap
 from cohort_audit.contracts.declarations.decisions import decision_block
-from cohort_audit.contracts.findings import Checked, Finding, NotCheckable, Observation, each_study, rule
+from cohort_audit.contracts.findings import (
+    Checked,
+    Finding,
+    NotApplicable,
+    NotCheckable,
+    Observation,
+    each_study,
+    rule,
+)
 from cohort_audit.contracts.links import Group, sample_groups
 from cohort_audit.contracts.state import ProjectState, StudyState
 
@@ -23,11 +31,11 @@ def codebooks() -> dict[str, dict[str, Any]]:
     )
 
 
-def _nothing_labelled(study: StudyState) -> Iterator[NotCheckable]:
+def _nothing_labelled(study: StudyState) -> Iterator[NotApplicable]:
     if not study.config.fields.label:
-        yield NotCheckable(study.id, _NO_LABEL)
+        yield NotApplicable(study.id, _NO_LABEL)
     elif not study.active:
-        yield NotCheckable(study.id, "no sample is left")
+        yield NotApplicable(study.id, "no sample is left")
 
 
 @rule("label.excluded", "exclusion", "A value is mapped to `exclude`.", "Nothing to do.")
@@ -111,7 +119,7 @@ def conflict(project: ProjectState) -> Iterator[Observation]:
             yield Checked(study.id)
         else:
             missing = "no sample has a second source or copy" if study.config.fields.label else _NO_LABEL
-            yield NotCheckable(study.id, missing)
+            yield NotApplicable(study.id, missing)
         for sample in compared:
             if len(study.values("label", sample)) > 1:
                 evidence = study.evidence("label", sample)
@@ -157,7 +165,7 @@ def codebook(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     columns = [(source.column_names or [""])[0].upper() for source in study.config.fields.label]
     coded = [(index, column) for index, column in enumerate(columns) if column in codebooks()]
     if not coded:
-        yield NotCheckable(study.id, "no label column has a shipped codebook")
+        yield NotApplicable(study.id, "no label column has a shipped codebook")
     findings = [finding for index, column in coded for finding in _contradictions(study, index, column)]
     overruling = project.keeps(study.id, "label.codebook")
     for ruling in overruling:
@@ -183,7 +191,9 @@ def definition(project: ProjectState) -> Iterator[Observation]:
         yield Finding(None, None, f'"case" means {listed}')
         return
     for study in labelled:
-        if study.id not in stated:
+        if len(labelled) == 1:
+            yield NotApplicable(study.id, "no second study has a label")
+        elif study.id not in stated:
             yield NotCheckable(study.id, "the study states no `condition`")
         elif len(stated) == 1:
             yield NotCheckable(study.id, "no second study states its `condition`")

@@ -2,7 +2,14 @@
 
 from collections.abc import Iterator
 
-from cohort_audit.contracts.findings import Checked, Finding, NotCheckable, Observation, Rule, rule
+from cohort_audit.contracts.findings import (
+    Checked,
+    Finding,
+    NotApplicable,
+    Observation,
+    Rule,
+    rule,
+)
 from cohort_audit.contracts.state import ProjectState
 
 claims_mismatch = Rule(
@@ -28,7 +35,7 @@ expectations_failed = Rule(
 @rule("decisions.stale", "warning", "A decision matches no finding.", "Remove the decision, or correct it.")
 def decisions_stale(project: ProjectState) -> Iterator[Observation]:
     if not project.rulings:
-        yield NotCheckable(None, "the project has no decisions")
+        yield NotApplicable(None, "the project has no decisions")
     for ruling in project.rulings:
         decision = ruling.decision
         yield Checked(ruling.study)

@@ -3,7 +3,14 @@
 from collections.abc import Iterator
 
 from cohort_audit.contracts.cells.evidence import Evidence
-from cohort_audit.contracts.findings import Finding, NotCheckable, Observation, each_study, rule
+from cohort_audit.contracts.findings import (
+    Finding,
+    NotApplicable,
+    NotCheckable,
+    Observation,
+    each_study,
+    rule,
+)
 from cohort_audit.contracts.state import ProjectState, StudyState
 
 
@@ -53,7 +60,7 @@ def site(study: StudyState, project: ProjectState) -> Iterator[Observation]:
 def conflict(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     compared = [sample for sample in study.active if len(study.named_specimens(sample)) > 1]
     if not compared:
-        yield NotCheckable(study.id, "no sample has a second source for its specimen")
+        yield NotApplicable(study.id, "no sample has a second source for its specimen")
     for sample in compared:
         if study.specimen(sample) is None:
             naming = [item for item in study.evidence("specimen", sample) if item.meaning.specimens]

@@ -34,7 +34,15 @@ def unit_count(found):
         {"Sample Name": [f"v{n % 3}.G{n // 3:03}" for n in ROW]},
         {"age": 20 + TRIO * 3, "sex": np.where(TRIO % 3, "F", "M")},
     ],
-    ids=["home", "person-beside-equal-ages", "unknown-heading", "study-id", "ids", "sample-names", "covariates"],
+    ids=[
+        "home",
+        "person-beside-equal-ages",
+        "unknown-heading",
+        "study-id",
+        "ids",
+        "sample-names",
+        "covariates",
+    ],
 )
 def test_people_who_belong_together_share_a_unit(project, columns):
     found = reviewed(project, **columns)
