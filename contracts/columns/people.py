@@ -15,6 +15,8 @@ _MISSES_LEFT = 0.25
 _BY_CHANCE = 1e-3
 _LARGEST_SHARE = 0.2
 _MAX_FIELDS = 5
+_MOST_BY_FORM = 24  # larger groups are more likely plates
+_POOL = r"[sed]r[rx]\d+"  # a run or experiment that several samples share was multiplexed
 _FIELD, _GAP = r"[^\W_]+", r"[\W_]+"
 
 
@@ -103,10 +105,13 @@ def find_person_part(ids: Sequence[str], traits: Sequence[Sequence[str | None]] 
         # A short number at the end counts the samples of each group anew: `mild_3`, `severe_3`.
         if not could_be_people(parts) or (parts.mostly(r"\d\d?") and not pattern.startswith("^(")):
             continue
+        if parts.mostly(_POOL):
+            continue
         if varying:
             convincing = hold_together(parts, varying)
         else:
-            convincing = parts.mostly(r".*[a-z].*\d\d.*") and parts.where(parts.sizes > 1).mean() > 0.5
+            repeated = parts.where((parts.sizes > 1) & (parts.sizes <= _MOST_BY_FORM)).mean()
+            convincing = repeated > 0.5 and parts.mostly(r".*[a-z].*\d\d.*")
         if convincing:
             found.append(PersonPart(pattern, len(parts.values) + int((~parts.known).sum())))
     return min(found, key=lambda part: part.people, default=None)

@@ -13,7 +13,7 @@ from cohort_audit.contracts.declarations.study import Role, StudyFile
 Kind = Literal["", "sample", "depth", "medication", "one class"]
 MIN_UNITS = 10
 """Samples are never grouped unasked into fewer."""
-_MAX_VISITS = 4
+_MAX_VISITS = 6
 _ARCHIVE_SAMPLE = r"(sam[ned][a-z]?|[sed]rs)\d+"
 _ARCHIVE_PROJECT = r"prj[den][a-z]\d+|[des]rp\d+"
 _INSTRUMENT = r".*(illumina|(mi|hi|nova|next)seq|ion torrent|454 gs|pacbio|minion|nanopore).*"
@@ -33,6 +33,11 @@ def _holds_names(column: Column) -> bool:
     return not column.has_fractions and (len(column.values) > 3 or column.mostly(r".*(\D\d|\d\d).*"))
 
 
+def _has_many_small_groups(column: Column) -> bool:
+    """The typical sample shares its value with a few others at most."""
+    return len(column.values) >= MIN_UNITS and np.median(np.repeat(column.sizes, column.sizes)) <= _MAX_VISITS
+
+
 def _is_serial(heading: str, column: Column) -> bool:
     """Ids and row numbers. They often run through the cases first, which says nothing about the samples."""
     if not column.is_unique or column.is_date or column.has_fractions or len(column.values) < 4:
@@ -44,8 +49,8 @@ def _is_serial(heading: str, column: Column) -> bool:
 
 def _is_batch(heading: str, column: Column) -> bool:
     # `study_id` and `hospital_number` as often number the people.
-    many_small = len(column.values) >= MIN_UNITS and np.median(column.sizes) <= _MAX_VISITS
-    if many_small and headings.is_numbering(heading) and not headings.mentions(heading, "batch"):
+    numbering = headings.is_numbering(heading) and not headings.mentions(heading, "batch")
+    if numbering and _has_many_small_groups(column):
         return False
     if headings.is_technical(heading) or column.mostly(_ARCHIVE_PROJECT) or column.mostly(_INSTRUMENT):
         return True
@@ -64,7 +69,7 @@ def _role(heading: str, column: Column) -> ColumnRole:
     if headings.names(heading, "sample") or column.mostly(_ARCHIVE_SAMPLE):
         if column.is_unique:
             return ColumnRole("ignore", "sample")
-        if len(column.values) >= MIN_UNITS:  # several runs of one specimen
+        if _has_many_small_groups(column):  # several runs of one specimen
             return ColumnRole("person", "sample")
     if headings.names(heading, "depth") and len(column.values) > 2:
         return ColumnRole("batch", "depth")

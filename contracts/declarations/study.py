@@ -166,7 +166,7 @@ class StudyFile(Declared):
     related: list[Text] = []
     """Studies known to share participants."""
     subject_namespace: Text | None = None
-    """Subject ids link two studies only where both state the same namespace."""
+    """Studies that state one namespace share their subject ids; those that state different ones never do."""
     label_of: Literal["subject", "sample"] = Field(default="subject", alias="unit")
     """What the label belongs to. `sample`: diseased and healthy sites of one person."""
     select: dict[str, Choices] = {}

@@ -46,6 +46,7 @@ def test_headings(role):
         ("pt", MEASURED, "trait"),
         ("Unnamed: 0", [str(n) for n in ROWS], "ignore"),
         ("Run", [f"SRR{n}" for n in ROWS], "ignore"),
+        ("title", [f"kind {max(n, 30)}" for n in ROWS], "trait"),
         ("plate", ["1"] * 40, "ignore"),
         ("BioSample", [f"SAMN{n // 2}" for n in ROWS], "person"),
     ],
@@ -88,6 +89,10 @@ def test_a_persons_part_is_found(form):
 )
 def test_other_shared_parts_name_nobody(ids):
     assert find_person_part(ids, [LABELS]) is None
+
+
+def test_a_multiplexed_pool_names_nobody():
+    assert find_person_part([f"SRS{1000 + n}.SRX{9000 + n // 5}" for n in range(60)]) is None
 
 
 def test_without_traits_the_form_decides():

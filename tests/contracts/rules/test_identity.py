@@ -14,8 +14,9 @@ def test_a_clean_study_breaks_nothing_and_unchecked_is_not_a_pass(project):
     assert (reviewed.broken, reviewed.excluded()) == ([], {})
     for rule in ("identity.duplicate_key", "identity.no_metadata", "identity.no_profile", "profile.site"):
         assert reviewed.status(rule) == "pass"
-    for rule in ("identity.repeats", "specimen.conflict", "counts.expected", "independence.participants"):
+    for rule in ("identity.repeats", "counts.expected", "independence.participants"):
         assert reviewed.status(rule) == "not checkable"
+    assert reviewed.status("specimen.conflict") == "not applicable"
 
 
 def test_a_row_pasted_twice_names_both_rows(project):
