@@ -10,6 +10,13 @@ class Record(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
 
+class Caveat(Record):
+    """What must stand beside a figure."""
+
+    kind: Literal["one sample", "few units", "lifted link", "descriptive", "optimistic", "remark"]
+    text: str
+
+
 class Metric(Record):
     analysis: str
     cohort: str
@@ -21,7 +28,8 @@ class Metric(Record):
     high: float | None = None
     n: int | None = None
     note: str = ""
-    """What must stand beside the figure: an assumption, a lifted link, `optimistic`."""
+    """The caveats' texts in one line."""
+    caveats: list[Caveat] = []
 
     @property
     def key(self) -> str:
@@ -83,15 +91,36 @@ class HeatMap(Record):
     centre: float = 0.0
 
 
-Chart = Annotated[Forest | Bars | Plot | HeatMap, Field(discriminator="kind")]
+class Grid(Record):
+    """A table of text."""
+
+    kind: Literal["grid"] = "grid"
+    title: str
+    columns: list[str]
+    rows: list[list[str]]
+
+
+Chart = Annotated[Forest | Bars | Plot | HeatMap | Grid, Field(discriminator="kind")]
+
+
+class Verdict(Record):
+    question: Literal["signal", "transfer", "added_value"]
+    cohort: str
+    """A study id, `all` (the sources together) or `macro` (the mean over sources left out in turn)."""
+    verdict: Literal["supported", "not shown", "opposite", "withheld"]
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    p_adjusted: float | None = None
+    """By Holm's method, over all the run's verdicts."""
+    reason: str
 
 
 class Headline(Record):
-    """A candidate for the three things that the report says first."""
+    """Only in results of format 1, which had no verdicts."""
 
     text: str
     weight: int
-    """0 to 100. A baseline that beats the profile is 90; an unremarkable main AUC is 50."""
 
 
 class Section(Record):
@@ -100,7 +129,7 @@ class Section(Record):
     skipped: str | None = None
     """Why the project's data cannot support the analysis."""
     summary: list[str] = []
-    """The result in sentences, worded by its interval."""
+    """The result in sentences."""
     limits: str = ""
     """One plain sentence on what it does and does not show."""
     method: str = ""

@@ -1,14 +1,17 @@
-"""A section while its analysis writes it."""
+"""A section while its analysis writes it. Figures are estimates with intervals: only verdicts judge."""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from cohort_audit.audits.evaluation.context import ONE_SAMPLE, ROUGH, Context, Unsupported
-from cohort_audit.audits.evaluation.fit import Fit
-from cohort_audit.audits.results import Chart, Estimate, Headline, Metric, Section, Tables
-from cohort_audit.audits.stats.auc import Measured
-from cohort_audit.audits.wording import listing
+from cohort_audit.audits.evaluation.measured import Measured
+from cohort_audit.audits.evaluation.splits import external_obstacle
+from cohort_audit.audits.evaluation.verdicts import Question
+from cohort_audit.audits.results import Caveat, Chart, Estimate, Metric, Section, Tables
+from cohort_audit.contracts.wording import listed
+
+STUDIES_SPELLED_OUT = 12
 
 
 @dataclass
@@ -19,9 +22,9 @@ class Writeup:
     method: str = ""
     summary: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    headlines: list[Headline] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)
     tables: Tables = field(default_factory=dict)
+    questions: list[Question] = field(default_factory=list)
     metrics: dict[tuple[str, str, str], Metric] = field(default_factory=dict)
     metric_fits: list[tuple[str, ...]] = field(default_factory=list)
     """analysis, cohort, metric, variant, fit"""
@@ -33,38 +36,44 @@ class Writeup:
         value: Measured | float,
         variant: str = "",
         *,
+        of: Measured | None = None,
         n: int | None = None,
         interval: tuple[float | None, float | None] = (None, None),
-        note: str = "",
-        fits: Iterable[Fit | str] = (),
+        remark: str = "",
+        fits: Iterable[str] = (),
     ) -> None:
-        """`fits`, or their names, are what the figure comes from. An undefined figure (NaN) is left out."""
+        """A plain number takes its size, fits and caveats from `of`. An undefined one (NaN) is left out."""
         if isinstance(value, Measured):
-            n, interval = value.n, (value.low, value.high)
-            value = value.value
+            of, interval, value = value, value.shown, value.value
         if (cohort, metric, variant) in self.metrics:
             raise ValueError(f"{self.analysis}/{cohort}/{metric}/{variant} is reported twice")
-        if math.isfinite(value):
-            self.metrics[cohort, metric, variant] = Metric(
-                analysis=self.analysis,
-                cohort=cohort,
-                metric=metric,
-                variant=variant,
-                value=value,
-                low=interval[0],
-                high=interval[1],
-                n=n,
-                note=note,
-            )
-            names = {fit if isinstance(fit, str) else fit.name for fit in fits}
-            self.metric_fits += [(self.analysis, cohort, metric, variant, name) for name in sorted(names)]
+        if not math.isfinite(value):
+            return
+        caveats = [Caveat(kind="remark", text=remark)] if remark else []
+        if of is not None:
+            caveats, fits, n = [*caveats, *of.caveats], of.fits.union(fits), of.n if n is None else n
+        self.metrics[cohort, metric, variant] = Metric(
+            analysis=self.analysis,
+            cohort=cohort,
+            metric=metric,
+            variant=variant,
+            value=value,
+            low=interval[0],
+            high=interval[1],
+            n=n,
+            note="; ".join(caveat.text for caveat in caveats),
+            caveats=caveats,
+        )
+        self.metric_fits += [(self.analysis, cohort, metric, variant, name) for name in sorted(set(fits))]
 
-    def headline(self, text: str, weight: int) -> None:
-        self.headlines.append(Headline(text=text, weight=weight))
+    def say(self, sentence: str, about: Measured | None = None) -> None:
+        """Closes the sentence, naming any lifted link that its figure rests on."""
+        lifted = [caveat.text for caveat in about.caveats if caveat.kind == "lifted link"] if about else []
+        self.summary.append(f"{sentence} ({'; '.join(lifted)})." if lifted else f"{sentence}.")
 
     def scorable(self, context: Context, studies: list[str], absent: str = "") -> list[str]:
         """The studies that can have an external AUC. Others are noted; with none, the analysis skips."""
-        obstacles = {study: context.obstacle(study) for study in studies}
+        obstacles = {study: external_obstacle(context.data, study) for study in studies}
         unscored = [f"{study} is not scored: {why}." for study, why in obstacles.items() if why]
         if len(unscored) == len(studies):
             more = [f"Nor are {len(unscored) - 3} more."] if len(unscored) > 3 else []
@@ -88,13 +97,14 @@ class Writeup:
         return self.scorable(context, self.candidates(context))
 
     def section(self) -> Section:
-        notes = list(self.notes)
-        if any(ONE_SAMPLE in metric.note for metric in self.metrics.values()):
-            notes.append(f"Where a study declares no subject, each AUC, interval and p-value {ONE_SAMPLE}.")
-        rough = {m.cohort for m in self.metrics.values() if ROUGH in m.note and m.low is not None}
-        if rough:
-            where = f" in {listing(names)}" if (names := sorted(rough - {"all", "macro"})) else ""
-            notes.append(f"Some figures{where} rest on {ROUGH}.")
+        notes, metrics = list(self.notes), list(self.metrics.values())
+        if any(ONE_SAMPLE in metric.caveats for metric in metrics):
+            notes.append(
+                f"Where a study declares no subject, each AUC, interval and p-value {ONE_SAMPLE.text}."
+            )
+        if rough := {metric.cohort for metric in metrics if ROUGH in metric.caveats}:
+            where = f" in {listed(names)}" if (names := sorted(rough - {"all", "macro"})) else ""
+            notes.append(f"Some figures{where} rest on {ROUGH.text}.")
         return Section(
             analysis=self.analysis,
             title=self.title,
@@ -102,21 +112,21 @@ class Writeup:
             limits=self.limits,
             method=self.method,
             notes=notes,
-            headlines=self.headlines,
-            metrics=list(self.metrics.values()),
+            metrics=metrics,
             charts=self.charts,
         )
 
 
 def estimate(label: str, measured: Measured, group: str = "") -> Estimate:
-    return Estimate(label=label, value=measured.value, low=measured.low, high=measured.high, group=group)
+    low, high = measured.shown
+    return Estimate(label=label, value=measured.value, low=low, high=high, group=group)
 
 
-def joined(*notes: str) -> str:
-    return "; ".join(filter(None, notes))
-
-
-def beside(sentence: str, caveats: str) -> str:
-    """A sentence, closed, with any lifted link among the caveats named in it."""
-    _, lifted, links = caveats.partition("link lifted")
-    return f"{sentence} ({lifted}{links})." if lifted else f"{sentence}."
+def figure(measured: Measured) -> str:
+    """A difference is signed. A bound that would round to the reference gets a third decimal."""
+    low, high = measured.shown
+    sign = "" if measured.reference else "+"
+    if low is None or high is None:
+        return f"{measured.value:{sign}.2f} (too few samples for an interval)"
+    form = f"{sign}.{3 if measured.reference in (round(low, 2), round(high, 2)) else 2}f"
+    return f"{measured.value:{form}} (95% interval {low:{form}} to {high:{form}})"

@@ -3,7 +3,7 @@
     data = cohort_audit.load("my-project").validated()
     cross_val_score(model, data.X, data.y, cv=data.leave_one_study_out(), scoring="roc_auc")
 
-Nothing here writes into the project.
+Only `Project.run` writes into the project.
 """
 
 from importlib import import_module
@@ -14,7 +14,7 @@ from cohort_audit.pipeline import __version__
 
 if TYPE_CHECKING:
     from cohort_audit.data import ValidatedData
-    from cohort_audit.project import CheckResult, Project, load
+    from cohort_audit.project import CheckResult, Project, RunResult, load
     from cohort_audit.splitter import Splitter
 
 __all__ = [
@@ -23,6 +23,7 @@ __all__ = [
     "InputError",
     "LeakError",
     "Project",
+    "RunResult",
     "Splitter",
     "ValidatedData",
     "__version__",
@@ -33,6 +34,7 @@ __all__ = [
 _MODULE_OF = {
     "CheckResult": "project",
     "Project": "project",
+    "RunResult": "project",
     "Splitter": "splitter",
     "ValidatedData": "data",
     "load": "project",

@@ -7,7 +7,13 @@ import pandas as pd
 from scipy import sparse
 
 from cohort_audit.audits.evaluation.layout import labels_of, layout_of
-from cohort_audit.audits.evaluation.splits import MIN_UNITS, Split, external_training_rows, internal_splits
+from cohort_audit.audits.evaluation.splits import (
+    MIN_UNITS,
+    Split,
+    external_obstacle,
+    external_training_rows,
+    internal_splits,
+)
 from cohort_audit.contracts.errors import InputError, LeakError
 from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.messages import suggestion
@@ -125,20 +131,17 @@ class ValidatedData:
 
     def _external(self, role: str) -> Splitter:
         self._require_fittable()
-        labels, studies = labels_of(self._data), self._with_role(role)
+        studies = self._with_role(role)
         if not studies:
             raise InputError(f'No study with role = "{role}" has labelled profiles.')
         splits, obstacles = {}, []
         for study in studies:
-            split = Split(external_training_rows(self._data, study), layout_of(self._data).rows_of(study))
-            if not len(split.train):
-                obstacles.append(f"{study} is not scored: no source study is independent of it.")
-            elif len(set(labels[split.train])) < 2:
-                obstacles.append(f"{study} is not scored: the sources independent of it have one class only.")
-            elif len(set(labels[split.test])) < 2:
-                obstacles.append(f"{study} is not scored: it has one class only.")
+            if why := external_obstacle(self._data, study):
+                obstacles.append(f"{study} is not scored: {why}.")
             else:
-                splits[study] = split
+                splits[study] = Split(
+                    external_training_rows(self._data, study), layout_of(self._data).rows_of(study)
+                )
         if not splits:
             trainable = any(len(external_training_rows(self._data, study)) for study in studies)
             raise (InputError if trainable else LeakError)(" ".join(obstacles))

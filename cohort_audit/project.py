@@ -1,20 +1,23 @@
-"""A project, and the two ways to look at it: its findings, and its validated data."""
+"""A project: its findings, its validated data, and a whole run."""
 
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import cpu_count
 
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.data import ValidatedData
 from cohort_audit.pipeline.run.checked import checked_project
 from cohort_audit.pipeline.run.examine import examine
-from cohort_audit.pipeline.run.gate import publish_and_gate
-from cohort_audit.registry.layout import WAREHOUSE
+from cohort_audit.pipeline.run.gate import Gate
+from cohort_audit.pipeline.run.stages import RunOptions, audit_project
+from cohort_audit.registry.layout import REPORTS, WAREHOUSE
 from cohort_audit.registry.project_files import load_project
 from cohort_audit.registry.warehouse.frames import finding_frames
 from cohort_audit.registry.warehouse.reading import open_warehouse
@@ -29,7 +32,7 @@ class CheckResult:
     findings: pd.DataFrame = field(repr=False)
     """rule, severity (`error` or `warning`), study, sample, message."""
     rules: pd.DataFrame = field(repr=False)
-    """rule, study, status (`pass`, `fail` or `not checkable`), missing."""
+    """rule, study, status (`pass`, `fail`, `not checkable` or `not applicable`), missing."""
     exclusions: pd.DataFrame = field(repr=False)
     """study, sample, rule, reason, by_decision."""
 
@@ -39,6 +42,17 @@ class CheckResult:
 
     def __bool__(self) -> bool:
         return self.passed
+
+
+@dataclass(frozen=True, eq=False)
+class RunResult(CheckResult):
+    """What `cohort-audit run` finds. While a contract is broken, there are no verdicts or metrics."""
+
+    verdicts: pd.DataFrame = field(repr=False)
+    """question, cohort, verdict, value, low, high, p_adjusted, reason."""
+    metrics: pd.DataFrame = field(repr=False)
+    """analysis, cohort, metric, variant, value, low, high, n, note."""
+    report: Path
 
 
 @dataclass(frozen=True)
@@ -52,12 +66,44 @@ class Project:
         """Runs every contract. A broken one is returned, not raised, so that its findings can be read."""
         examined = examine(self.file, self.mirrors)
         with tempfile.TemporaryDirectory() as folder:
-            publish_and_gate(Path(folder) / WAREHOUSE, examined.review, examined.suites)
+            Gate(Path(folder) / WAREHOUSE, examined.review).publish(examined.suites)
             with open_warehouse(Path(folder) / WAREHOUSE) as warehouse:
                 exclusions = warehouse.frame("SELECT * FROM exclusions ORDER BY study, sample")
         frames = finding_frames(examined.review.findings)
         broken = tuple(examined.review.findings.broken_rules)
         return CheckResult(broken, frames["findings"], frames["rule_results"], exclusions)
+
+    def run(
+        self,
+        model: Any = None,
+        only: str | Iterable[str] | None = None,
+        out: str | PathLike[str] | None = None,
+    ) -> RunResult:
+        """The whole run, which writes the warehouse and reports to `out` or the project, and the ledger.
+
+        `model` is any scikit-learn classifier or pipeline; by default, the project's. `only` names analyses.
+        """
+        if model is not None:
+            _require_classifier(model)
+        names = only.split(",") if isinstance(only, str) else only
+        options = RunOptions(
+            "run",
+            self.file,
+            None if out is None else Path(out).expanduser(),
+            self.mirrors,
+            only=None if names is None else [name.strip().lower() for name in names],
+            jobs=cpu_count(),
+            own_model=model,
+        )
+        results, folder = audit_project(options)
+        broken = dict.fromkeys(group.rule for group in results.findings if group.severity == "error")
+        with open_warehouse(folder / WAREHOUSE) as warehouse:
+            findings, rules, exclusions, verdicts, metrics = map(
+                warehouse.view, ("findings", "rule_results", "exclusions", "verdicts", "metrics")
+            )
+        return RunResult(
+            tuple(broken), findings, rules, exclusions, verdicts, metrics, folder / REPORTS / "audit.html"
+        )
 
     def validated(self, *, fittable: bool = True) -> ValidatedData:
         """The validated samples that have a label and a profile; all of them with `fittable=False`.
@@ -76,6 +122,15 @@ class Project:
                 "`validated(fittable=False)` gives them all."
             )
         return ValidatedData(data, np.ones(len(data.samples), dtype=bool))
+
+
+def _require_classifier(model: Any) -> None:
+    scores = hasattr(model, "predict_proba") or hasattr(model, "decision_function")
+    if isinstance(model, type) or not (scores and hasattr(model, "fit") and hasattr(model, "get_params")):
+        raise InputError(
+            "model: give an instance of a scikit-learn classifier or pipeline, with `predict_proba` or "
+            "`decision_function`, such as LogisticRegression()."
+        )
 
 
 def load(project: str | PathLike[str] = ".", *, mirrors: Iterable[str | PathLike[str]] = ()) -> Project:

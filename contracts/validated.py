@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import pandas as pd
@@ -25,6 +26,8 @@ class StudyFacts:
     """False: internal AUCs, intervals and p-values assume one sample a person, and must say so."""
     label_of: Literal["subject", "sample"] = "subject"
     """`sample`: one person may give both a case and a control sample."""
+    spoiled_by: tuple[str, ...] = ()
+    """The rules whose open findings leave the study unable to support a verdict."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,3 +50,8 @@ class Validated:
     """A fixed, harmonised vocabulary, if the project names one."""
     signature: Mapping[str, int] | None = None
     """A published signature (gene to +1 or -1), if the project names one."""
+
+    @cached_property
+    def index(self) -> pd.MultiIndex:
+        """Labels the rows that a model sees, so that a step can tell studies and units."""
+        return pd.MultiIndex.from_frame(self.samples[["study", "sample", "unit"]])

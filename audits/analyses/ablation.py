@@ -1,21 +1,23 @@
 """Does transfer hang on one feature?"""
 
-from cohort_audit.audits.analyses.transfer import transfer_fit
-from cohort_audit.audits.evaluation.comparison import compare
+from cohort_audit.audits.analyses.comparison import Comparison, compare, describe_comparison
+from cohort_audit.audits.analyses.panel import require_importance
 from cohort_audit.audits.evaluation.context import Context, Unsupported
 from cohort_audit.audits.evaluation.fit import Fit, Fitted, Steps
-from cohort_audit.audits.models.estimators import Estimator
-from cohort_audit.audits.models.taxa import Ranks
-from cohort_audit.audits.wording import listing
+from cohort_audit.audits.models.selection import Vocabulary
 from cohort_audit.audits.writeup import Writeup
+from cohort_audit.contracts.wording import listed
+
+Plan = dict[str, str]
+"""The feature to drop from each scored study's model."""
 
 
-def run(context: Context, writeup: Writeup) -> Steps:
-    references = yield [transfer_fit(context, study) for study in writeup.targets(context)]
+def run(context: Context, writeup: Writeup) -> Steps[None]:
+    references = yield [context.transfer_fit(study) for study in writeup.targets(context)]
     named = list(dict.fromkeys(name.casefold() for name in context.settings.ablation.features))
     plans = [_named(references, name) for name in named] if named else [_top(references)]
     if unknown := [name for name, plan in zip(named, plans, strict=False) if not plan]:
-        writeup.notes.append(f"Not in any model's vocabulary (see the harmonised names): {listing(unknown)}.")
+        writeup.notes.append(f"Not in any model's vocabulary (see the harmonised names): {listed(unknown)}.")
     plans = [plan for plan in plans if plan]
     if not plans:
         raise Unsupported(writeup.notes[-1] if named else "No model relies on any feature.")
@@ -24,28 +26,11 @@ def run(context: Context, writeup: Writeup) -> Steps:
         {study: _without(context, references[study], name) for study, name in plan.items()} for plan in plans
     ]
     done = yield [fit for batch in fits for fit in batch.values()]
-    for position, (plan, batch) in enumerate(zip(plans, fits, strict=True)):
-        feature = next(iter(plan.values()))
-        compare(
-            context,
-            writeup,
-            {study: done[fit.name] for study, fit in batch.items()},
-            references,
-            f"without {feature}" if named else "without the top feature",
-            variant=feature if position else "",
-            details={study: f"without {name}" for study, name in plan.items()},
-        )
-    writeup.limits = (
-        "This removes a column from a model, not a microbe from a person, and a move toward chance does not "
-        "make a score safer."
-    )
-    which = "each named feature" if named else f"its top feature by {context.importance_text}"
-    writeup.method = (
-        f"Each scored study's model was refitted without {which}, and the ranks were taken without it."
-    )
+    models = [{study: done[fit.name] for study, fit in batch.items()} for batch in fits]
+    _describe(context, writeup, plans, [compare(context, altered, references) for altered in models])
 
 
-def _named(references: dict[str, Fitted], wanted: str) -> dict[str, str]:
+def _named(references: dict[str, Fitted], wanted: str) -> Plan:
     return {
         study: name
         for study, model in references.items()
@@ -54,7 +39,8 @@ def _named(references: dict[str, Fitted], wanted: str) -> dict[str, str]:
     }
 
 
-def _top(references: dict[str, Fitted]) -> dict[str, str]:
+def _top(references: dict[str, Fitted]) -> Plan:
+    require_importance(references)
     return {study: model.importance.index[0] for study, model in references.items() if model.importance.any()}
 
 
@@ -64,7 +50,28 @@ def _without(context: Context, reference: Fitted, feature: str) -> Fit:
         f"{study}/without {feature}",
         study,
         f"All sources independent of {study}, without {feature}",
-        features=Ranks(drop=feature),
-        learner=Estimator(context.model),
+        # It leaves before the transform, so that the other features' ranks cannot give it away.
+        estimator=context.recipe.pipeline(select=Vocabulary(without=feature)),
         rank=reference.fit.train,
+    )
+
+
+def _describe(context: Context, writeup: Writeup, plans: list[Plan], comparisons: list[Comparison]) -> None:
+    named = bool(context.settings.ablation.features)
+    for position, (plan, comparison) in enumerate(zip(plans, comparisons, strict=True)):
+        feature = next(iter(plan.values()))
+        describe_comparison(
+            writeup,
+            comparison,
+            f"without {feature}" if named else "without the top feature",
+            variant=feature if position else "",
+            details={study: f"without {name}" for study, name in plan.items()},
+        )
+    writeup.limits = (
+        "This removes a column from a model, not a microbe or a gene from a person, and a move toward chance "
+        "does not make a score safer."
+    )
+    which = "each named feature" if named else f"its top feature by {context.recipe.importance_text}"
+    writeup.method = (
+        f"Each scored study's model was refitted without {which}, which left before any transform."
     )

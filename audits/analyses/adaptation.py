@@ -7,30 +7,37 @@ import pandas as pd
 
 from cohort_audit.audits.evaluation.context import TOO_FEW, Context, Unsupported
 from cohort_audit.audits.evaluation.fit import Fit, Fitted, Steps
-from cohort_audit.audits.evaluation.held_out import STUDIES_SPELLED_OUT
-from cohort_audit.audits.evaluation.splits import Split, internal_splits, take_units
+from cohort_audit.audits.evaluation.splits import (
+    Split,
+    internal_splits,
+    take_units,
+)
 from cohort_audit.audits.models.probes import Probe, PulledProbe
-from cohort_audit.audits.models.taxa import Ranks
 from cohort_audit.audits.results import Plot, Series
 from cohort_audit.audits.stats.auc import auc
 from cohort_audit.audits.stats.resampling import stream
-from cohort_audit.audits.wording import counted, listing
-from cohort_audit.audits.writeup import Writeup, beside, joined
+from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup
+from cohort_audit.contracts.wording import count, listed
 
 LOCAL_ONLY = "local only"
+LocalFits = dict[tuple[str, int], list[Fit]]
+"""The folds' fits for each number of labels and each seed."""
 
 
-def run(context: Context, writeup: Writeup) -> Steps:
+def run(context: Context, writeup: Writeup) -> Steps[None]:
     settings, targets = context.settings.adaptation, writeup.targets(context)
     splits = {study: _seeded_splits(context, study) for study in targets}
     if small := [study for study in targets if not splits[study][0]]:
-        writeup.notes.append(f"Not adapted, having {TOO_FEW}: {listing(small)}.")
+        writeup.notes.append(f"Not adapted, having {TOO_FEW}: {listed(small)}.")
     studies = [study for study in targets if study not in small]
     if not studies:
         raise Unsupported(f"Every study to adapt to has {TOO_FEW}.")
     probes = yield [
         context.external_fit(
-            study, study, f"Logistic probe of all sources independent of {study}", learner=Probe(settings.c)
+            study,
+            study,
+            f"Logistic probe of all sources independent of {study}",
+            estimator=context.recipe.probe(Probe(settings.c)),
         )
         for study in studies
     ]
@@ -47,12 +54,23 @@ def run(context: Context, writeup: Writeup) -> Steps:
         for (variant, seed), fits in runs.items():
             values = [auc(context.labels[fit.test], done[fit.name].scores) for fit in fits]
             records.append((study, variant, seed, np.mean(values)))
-    table = writeup.tables["adaptation_runs"] = pd.DataFrame(
-        records, columns=["study", "labels", "seed", "auc"]
+    _describe(
+        context, writeup, probes, local, pd.DataFrame(records, columns=["study", "labels", "seed", "auc"])
     )
+
+
+def _describe(
+    context: Context,
+    writeup: Writeup,
+    probes: dict[str, Fitted],
+    local: dict[str, LocalFits],
+    table: pd.DataFrame,
+) -> None:
+    settings = context.settings.adaptation
+    writeup.tables["adaptation_runs"] = table
     series = [
-        _report(context, writeup, probes[study], local[study], table[table["study"] == study])
-        for study in studies
+        _curve(context, writeup, probes[study], local[study], table[table["study"] == study])
+        for study in probes
     ]
     sizes = sorted({int(size) for one in series for size in one.x})
     writeup.charts.append(
@@ -72,47 +90,48 @@ def run(context: Context, writeup: Writeup) -> Steps:
         f"A balanced logistic probe of the sources (C = {settings.c:g}) was refitted on K local labels "
         f"(K = {', '.join(map(str, sizes))}) with a quadratic pull toward its coefficients "
         f"(λ = {settings.pull:g}) and scored on other units, over "
-        f"{counted(settings.seeds, 'seed')} of cross-validation."
+        f"{count(settings.seeds, 'seed')} of cross-validation."
     )
 
 
 def _seeded_splits(context: Context, study: str) -> list[list[Split]]:
     rows, settings = context.layout.rows_of(study), context.settings
     return [
-        internal_splits(context.data, rows, settings.folds, context.model.seed + index, context.labels[rows])
+        internal_splits(context.data, rows, settings.folds, context.seed + index, context.labels[rows])
         for index in range(settings.adaptation.seeds)
     ]
 
 
-def _local_fits(
-    context: Context, writeup: Writeup, probe: Fitted, splits: list[list[Split]]
-) -> dict[tuple[str, int], list[Fit]]:
-    """The folds' fits for each number of labels and each seed."""
+def _local_fits(context: Context, writeup: Writeup, probe: Fitted, splits: list[list[Split]]) -> LocalFits:
     settings, study = context.settings.adaptation, probe.fit.name
     available = min(len(fold.train) for folds in splits for fold in folds)
     sizes = sorted(set(settings.labels) - {0})
     if beyond := [str(size) for size in sizes if size > available]:
         writeup.notes.append(
-            f"{study} has only {available} labels to spare in a fold, too few for K = {listing(beyond)}."
+            f"{study} has only {available} labels to spare in a fold, too few for K = {listed(beyond)}."
         )
-    shared = {"features": Ranks(vocabulary=probe.names), "rank": probe.fit.train}
-    pulled = PulledProbe(probe.learned["coefficients"], settings.pull)
+    alone = context.recipe.probe(Probe(settings.c), probe.names)
+    pulled = context.recipe.probe(PulledProbe(probe.learned["coefficients_"], settings.pull), probe.names)
     fits = {}
     for seed, folds in enumerate(splits, 1):
         name = f"{study}/seed {seed}"
         fits[LOCAL_ONLY, seed] = context.fold_fits(
-            f"{name}/{LOCAL_ONLY}", folds, f"Probe of {study} alone", learner=Probe(settings.c), **shared
+            f"{name}/{LOCAL_ONLY}", folds, f"Probe of {study} alone", estimator=alone, rank=probe.fit.train
         )
         for size in (size for size in sizes if size <= available):
             whole = context.fold_fits(
-                f"{name}/K={size}", folds, f"Source probe adapted to {study}", learner=pulled, **shared
+                f"{name}/K={size}",
+                folds,
+                f"Source probe adapted to {study}",
+                estimator=pulled,
+                rank=probe.fit.train,
             )
             # One stream for all K, so that a larger set of labels contains the smaller.
             fits[str(size), seed] = [
                 replace(
                     fit,
                     train=take_units(
-                        context.data, fit.train, size, stream(context.model.seed, "adaptation", seed, fold)
+                        context.data, fit.train, size, stream(context.seed, "adaptation", seed, fold)
                     ),
                 )
                 for fold, fit in enumerate(whole)
@@ -120,34 +139,24 @@ def _local_fits(
     return fits
 
 
-def _report(
-    context: Context,
-    writeup: Writeup,
-    probe: Fitted,
-    local: dict[tuple[str, int], list[Fit]],
-    runs: pd.DataFrame,
-) -> Series:
-    study, size, caveats = probe.fit.name, len(probe.fit.test), context.caveats(probe.fit)
+def _curve(context: Context, writeup: Writeup, probe: Fitted, local: LocalFits, runs: pd.DataFrame) -> Series:
+    study, source = probe.fit.name, context.measure(probe.predictions)
     by_labels = runs.groupby("labels", sort=False)["auc"]
-    means, fits = by_labels.mean(), {"0": [probe.fit]}
+    means, fits = by_labels.mean(), {"0": {study}}
     for (labels, _), folds in local.items():
-        fits.setdefault(labels, [] if labels == LOCAL_ONLY else [probe.fit]).extend(folds)
-    for variant, spread in by_labels.std().items():
-        own = fits[str(variant)]
-        writeup.add(study, "auc", means[variant], str(variant), n=size, note=caveats, fits=own)
-        writeup.add(
-            study, "auc_sd", spread, str(variant), n=context.settings.adaptation.seeds, note=caveats, fits=own
-        )
+        fits.setdefault(labels, set() if labels == LOCAL_ONLY else {study}).update(fit.name for fit in folds)
+    basis = {labels: replace(source, fits=frozenset(names)) for labels, names in fits.items()}
+    for labels, spread in by_labels.std().items():
+        writeup.add(study, "auc", means[labels], labels, of=basis[labels])
+        writeup.add(study, "auc_sd", spread, labels, of=basis[labels], n=context.settings.adaptation.seeds)
     curve = means.drop(LOCAL_ONLY)
     most = curve.index[-1]
-    writeup.add(
-        study, "auc", curve[most], n=size, note=joined(f"with {most} local labels", caveats), fits=fits[most]
-    )
+    writeup.add(study, "auc", curve[most], of=basis[most], remark=f"with {most} local labels")
     if len(writeup.summary) < STUDIES_SPELLED_OUT:
         adapted = f", {curve[most]:.2f} with {most}" if len(curve) > 1 else ""
-        sentence = (
+        writeup.say(
             f"{study}: AUC {curve['0']:.2f} with no local label{adapted}, and {means[LOCAL_ONLY]:.2f} from "
-            "local data alone"
+            "local data alone",
+            source,
         )
-        writeup.summary.append(beside(sentence, caveats))
     return Series(label=study, x=[float(labels) for labels in curve.index], y=curve.tolist())

@@ -8,6 +8,7 @@ from cohort_audit.audits.analyses import (
     adaptation,
     baselines,
     calibration,
+    cohorts,
     diversity,
     loso,
     markers,
@@ -27,38 +28,39 @@ from cohort_audit.audits.analyses import (
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.fit import Steps
 from cohort_audit.audits.writeup import Writeup
-from cohort_audit.contracts.declarations.base import Kind
+from cohort_audit.contracts.kinds.kind import Trait
 
 
 @dataclass(frozen=True)
 class Analysis:
     name: str
     title: str
-    run: Callable[[Context, Writeup], Steps]
-    kinds: tuple[Kind, ...] = ("taxa",)
-    filler: bool = False
-    """It has many fits and little else to do, so they wait for cores that the others leave idle."""
+    run: Callable[[Context, Writeup], Steps[None]]
+    core: bool = False
+    """It runs by default."""
+    needs: Trait | None = None
 
 
 ANALYSES = (
-    Analysis("pooled", "Pooled cross-validation", pooled.run),
-    Analysis("transfer", "Transfer to the benchmarks", transfer.run),
-    Analysis("within", "Signal within each study", within.run),
-    Analysis("loso", "Leaving one study out", loso.run),
-    Analysis("baselines", "What the profile has to beat", baselines.run),
+    Analysis("pooled", "Pooled cross-validation", pooled.run, core=True),
+    Analysis("transfer", "Transfer to the benchmarks", transfer.run, core=True),
+    Analysis("within", "Signal within each study", within.run, core=True),
+    Analysis("loso", "Leaving one study out", loso.run, core=True),
+    Analysis("baselines", "What the profile has to beat", baselines.run, core=True),
+    Analysis("signature", "Gene signature", signature.run, core=True, needs="expression"),
+    Analysis("calibration", "Calibration", calibration.run, core=True),
+    Analysis("cohorts", "Cohort characteristics", cohorts.run, core=True),
     Analysis("panel", "A reduced panel", panel.run),
     Analysis("seeds", "Sensitivity to the seed", seeds.run),
-    Analysis("permutation", "Within-study permutation test", permutation.run, filler=True),
-    Analysis("calibration", "Calibration", calibration.run),
+    Analysis("permutation", "Within-study permutation test", permutation.run),
     Analysis("subgroups", "Subgroups", subgroups.run),
     Analysis("markers", "Marker directions", markers.run),
     Analysis("portability", "Stable markers only", portability.run),
     Analysis("ablation", "Without one feature", ablation.run),
     Analysis("adaptation", "Adaptation with local labels", adaptation.run),
     Analysis("shift", "Distribution shift", shift.run),
-    Analysis("diversity", "Diversity alone", diversity.run),
-    Analysis("rarefaction", "Sequencing depth", rarefaction.run),
+    Analysis("diversity", "Diversity alone", diversity.run, needs="abundances"),
+    Analysis("rarefaction", "Sequencing depth", rarefaction.run, needs="abundances"),
     Analysis("pooling", "Adding a benchmark to training", pooling.run),
-    Analysis("signature", "Gene signature", signature.run, kinds=("genes",)),
 )
 NAMES = tuple(analysis.name for analysis in ANALYSES)

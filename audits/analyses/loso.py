@@ -1,55 +1,65 @@
 """Leave one source study out, and the matrix of what each source alone achieves on every other study."""
 
-import numpy as np
+from dataclasses import replace
 
-from cohort_audit.audits.analyses.transfer import transfer_fit
-from cohort_audit.audits.evaluation.context import Context, Unsupported
-from cohort_audit.audits.evaluation.fit import Fit, Fitted, Steps
-from cohort_audit.audits.evaluation.held_out import report_studies, summary_method
-from cohort_audit.audits.evaluation.splits import linked_with
-from cohort_audit.audits.models.estimators import Estimator
+import pandas as pd
+
+from cohort_audit.audits.analyses.curves import curves
+from cohort_audit.audits.analyses.held_out import (
+    HeldOut,
+    ask_for_transfer,
+    describe_studies,
+    measure_studies,
+    summary_method,
+)
+from cohort_audit.audits.analyses.within import within_fits
+from cohort_audit.audits.evaluation.context import Context, Unsupported, gather
+from cohort_audit.audits.evaluation.fit import Fit, Steps
+from cohort_audit.audits.evaluation.measured import Measured
+from cohort_audit.audits.evaluation.predictions import Predictions
+from cohort_audit.audits.evaluation.splits import (
+    linked_with,
+)
 from cohort_audit.audits.results import Forest, HeatMap
-from cohort_audit.audits.stats.auc import auc, macro
-from cohort_audit.audits.wording import against_chance
-from cohort_audit.audits.writeup import Writeup, beside
+from cohort_audit.audits.writeup import Writeup
+from cohort_audit.contracts.wording import listed
+
+MEAN = "(mean)"
+Matrix = dict[tuple[str, str], Measured]
+"""By the study trained on and the study scored."""
 
 
-def held_out_sources(context: Context, writeup: Writeup) -> list[str]:
+def run(context: Context, writeup: Writeup) -> Steps[None]:
     if len(context.sources) < 2:
         raise Unsupported(f"It needs two source studies, and the project has {len(context.sources)}.")
-    return writeup.scorable(context, context.sources)
-
-
-def run(context: Context, writeup: Writeup) -> Steps:
-    fits = [transfer_fit(context, study, keep_scores=True) for study in held_out_sources(context, writeup)]
-    two_class = [
-        study for study in context.layout.ids if context.has_both_classes(context.layout.rows_of(study))
+    fits = [
+        context.transfer_fit(study, keep_scores=True) for study in writeup.scorable(context, context.sources)
     ]
-    singles = _single_source_fits(context, two_class)
-    done = yield [*fits, *singles.values()]
+    singles = _single_source_fits(context)
+    diagonal = {source: within_fits(context, source) for source in singles}
+    done = yield [*fits, *singles.values(), *(fit for folds in diagonal.values() for fit in folds)]
 
-    aucs, estimates = report_studies(context, writeup, {fit.name: done[fit.name] for fit in fits})
-    mean = macro(list(aucs.values()))
-    text = f"Leaving out one source study at a time gives a mean {against_chance(mean)}"
-    if len(fits) == 1:
-        text = f"Only {fits[0].name} can be left out and scored: {against_chance(mean)}"
-    writeup.headline(beside(text, context.caveats(*fits)), 55 if mean.side_of(0.5) > 0 else 75)
-    writeup.charts.append(Forest(title="AUC on each source study when it is left out", estimates=estimates))
-    if singles:
-        _matrix(context, writeup, {source: done[fit.name] for source, fit in singles.items()}, two_class)
-    writeup.limits = (
-        "This shows how well the sources predict one another; the interval of the mean holds these studies "
-        "fixed, so a new study may fall well outside it."
-    )
-    writeup.method = (
-        "Each source study was scored by a model of the other sources, without those linked to it"
-        f"{summary_method(writeup)}."
-    )
+    models = {fit.name: done[fit.name] for fit in fits}
+    scored = {study: model.predictions for study, model in models.items()}
+    found = measure_studies(context, models)
+    question, *withheld = ask_for_transfer(context, "macro", scored, "")
+    writeup.questions += [replace(question, remarks=question.remarks + _reversals(found)), *withheld]
+    matrix = {
+        (source, source): context.measure(gather(folds, done)) for source, folds in diagonal.items() if folds
+    }
+    for source, fit in singles.items():
+        for study in context.layout.studies_in(fit.test):
+            matrix[source, study] = context.measure(_cell(context, done[fit.name].predictions, source, study))
+
+    _describe(context, writeup, found)
+    if matrix:
+        _describe_matrix(writeup, matrix)
+    writeup.charts += curves(context, scored, "the sources, each left out")
 
 
-def _single_source_fits(context: Context, studies: list[str]) -> dict[str, Fit]:
-    fits = {}
-    for source in (study for study in context.sources if study in studies):
+def _single_source_fits(context: Context) -> dict[str, Fit]:
+    fits, studies = {}, context.two_class(context.layout.ids)
+    for source in context.two_class(context.sources):
         if others := set(studies) - linked_with(context.data, source):
             fits[source] = context.external_fit(
                 f"matrix/trained on {source}",
@@ -57,28 +67,56 @@ def _single_source_fits(context: Context, studies: list[str]) -> dict[str, Fit]:
                 f"{source} alone, for the study-by-study matrix",
                 train=context.layout.rows_of(source),
                 test=context.layout.rows_of(*others),
-                learner=Estimator(context.model),
             )
     return fits
 
 
-def _matrix(context: Context, writeup: Writeup, models: dict[str, Fitted], studies: list[str]) -> None:
-    cells: dict[tuple[str, str], float] = {}
-    for source, model in models.items():
-        for study in context.layout.studies_in(model.fit.test):
-            rows = context.layout.rows_of(study)
-            value = auc(context.labels[rows], model.scores[np.searchsorted(model.fit.test, rows)])
-            lifted = source in context.data.studies[study].lifted
-            note = f"link lifted by a decision: {' and '.join(sorted((source, study)))}" if lifted else ""
-            writeup.add(study, "matrix_auc", value, source, n=len(rows), note=note, fits=[model.fit])
-            cells[source, study] = value
+def _cell(context: Context, predictions: Predictions, source: str, study: str) -> Predictions:
+    lifted = predictions.caveats if source in context.data.studies[study].lifted else ()
+    return replace(predictions.only(context.layout.rows_of(study)), caveats=lifted)
+
+
+def _reversals(found: HeldOut) -> tuple[str, ...]:
+    """A mean must not hide a study that points the other way."""
+    below = [
+        f"{study} ({measured.value:.2f})"
+        for study, measured in found.aucs.items()
+        if measured.interval and measured.interval[1] < 0.5
+    ]
+    return (f"the scores run the other way in {listed(below)}",) if below else ()
+
+
+def _describe(context: Context, writeup: Writeup, found: HeldOut) -> None:
+    estimates = describe_studies(context, writeup, found)
+    writeup.charts.append(Forest(title="AUC on each source study when it is left out", estimates=estimates))
+    writeup.limits = (
+        "This shows how well the sources predict one another; the interval of the mean holds these studies "
+        "fixed, so a new study may fall well outside it."
+    )
+    writeup.method = (
+        "Each source study was scored by a model of the other sources, without those linked to it"
+    )
+    writeup.method += summary_method(found)
+
+
+def _describe_matrix(writeup: Writeup, matrix: Matrix) -> None:
+    for (source, study), measured in matrix.items():
+        remark = "cross-validated" if source == study else ""
+        writeup.add(study, "matrix_auc", measured.value, source, of=measured, remark=remark)
+    cells = pd.Series({pair: measured.value for pair, measured in matrix.items()})
+    table, across = cells.unstack(), cells[[source != study for source, study in matrix]]
+    table[MEAN] = across.groupby(level=0).mean()
+    table.loc[MEAN] = pd.concat([across.groupby(level=1).mean(), pd.Series({MEAN: across.mean()})])
     writeup.charts.append(
         HeatMap(
-            title="Trained on one source (rows), scored on another study (columns); blank if linked",
+            title="Trained on one source (rows), scored on another study (columns)",
             value_label="AUC",
-            rows=list(models),
-            columns=studies,
-            values=[[cells.get((source, study)) for study in studies] for source in models],
+            rows=list(table.index),
+            columns=list(table.columns),
+            values=table.astype(object).where(table.notna(), None).to_numpy().tolist(),
             centre=0.5,
         )
+    )
+    writeup.notes.append(
+        "In the matrix, the diagonal is cross-validated and left out of the means; linked pairs are blank."
     )

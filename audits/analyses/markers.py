@@ -5,31 +5,35 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from cohort_audit.audits.analyses.transfer import transfer_fit
+from cohort_audit.audits.analyses import directions
+from cohort_audit.audits.analyses.directions import Moments
 from cohort_audit.audits.evaluation.context import Context, Unsupported
 from cohort_audit.audits.evaluation.fit import Steps
-from cohort_audit.audits.evaluation.held_out import STUDIES_SPELLED_OUT, independent
-from cohort_audit.audits.evaluation.splits import external_training_rows
-from cohort_audit.audits.models.taxa import abundances, vocabulary_of
-from cohort_audit.audits.results import HeatMap
-from cohort_audit.audits.stats import directions
-from cohort_audit.audits.stats.directions import Moments
+from cohort_audit.audits.evaluation.guard import lifted_links
+from cohort_audit.audits.evaluation.layout import NO_ROWS, Rows
+from cohort_audit.audits.evaluation.measured import Measured
+from cohort_audit.audits.evaluation.predictions import Predictions
+from cohort_audit.audits.evaluation.splits import (
+    external_training_rows,
+    independent,
+)
+from cohort_audit.audits.results import Caveat, HeatMap
 from cohort_audit.audits.stats.meta import random_effects
 from cohort_audit.audits.stats.resampling import permutation_p, shuffle_labels, stream
-from cohort_audit.audits.wording import counted, listing
-from cohort_audit.audits.writeup import Writeup, beside
+from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup
+from cohort_audit.contracts.wording import count, listed
 
 SHOWN = 30
 TOP_MARKERS = 20
 
 
-def run(context: Context, writeup: Writeup) -> Steps:
+def run(context: Context, writeup: Writeup) -> Steps[None]:
     yield []
     settings, groups = context.settings.markers, directions.groups_of(context)
     studies = sorted(study for members in groups.values() for study in members)
     if len(studies) < 2:
         raise Unsupported("It needs two studies that have both cases and controls.")
-    vocabulary = vocabulary_of(context.data, context.layout.rows_of(*context.sources))
+    vocabulary = context.vocabulary(context.layout.rows_of(*context.sources))
     if not vocabulary:
         raise Unsupported("No source study supplies a vocabulary.")
 
@@ -41,7 +45,7 @@ def run(context: Context, writeup: Writeup) -> Steps:
     table = _random_effects(context, by_study)
     table["prevalence"] = np.mean(
         [
-            (abundances(context.data, context.layout.rows_of(study), vocabulary) > 0).mean(axis=0)
+            (np.nan_to_num(context.values(context.layout.rows_of(study), vocabulary)) != 0).mean(axis=0)
             for study in context.sources
         ],
         axis=0,
@@ -59,7 +63,15 @@ def run(context: Context, writeup: Writeup) -> Steps:
     _against_training(context, writeup, found)
     _by_country(context, writeup, by_study)
 
-    by_group = pd.DataFrame(r[:, 0].T, index=vocabulary, columns=list(groups))
+    _describe(
+        context, writeup, table, by_study, pd.DataFrame(r[:, 0].T, index=vocabulary, columns=list(groups))
+    )
+
+
+def _describe(
+    context: Context, writeup: Writeup, table: pd.DataFrame, by_study: pd.DataFrame, by_group: pd.DataFrame
+) -> None:
+    settings = context.settings.markers
     writeup.tables["markers"] = table.rename_axis("feature").reset_index()
     for name, wide, key in (
         ("marker_groups", by_group, "marker_group"),
@@ -72,7 +84,7 @@ def run(context: Context, writeup: Writeup) -> Steps:
             title="The strongest associations by group (above zero: higher in cases; blank: never observed)",
             value_label="Correlation of rank and label",
             rows=list(shown.index),
-            columns=list(groups),
+            columns=list(by_group),
             values=[
                 [None if np.isnan(value) else value for value in row] for row in shown.to_numpy().tolist()
             ],
@@ -85,16 +97,21 @@ def run(context: Context, writeup: Writeup) -> Steps:
     writeup.method = (
         "Within-study point-biserial correlations of ranks and labels were combined by country (or else by "
         f"study); a feature reversed if it reached |r| = {settings.informative:g} in both directions, and "
-        f"the share that did was set beside that of {counted(settings.shuffles, 'label shuffle')}."
+        f"the share that did was set beside that of {count(settings.shuffles, 'label shuffle')}."
     )
+
+
+def _basis(context: Context, rows: Rows, caveats: tuple[Caveat, ...] = ()) -> Measured:
+    """The caveats of a figure on these rows, which no model scored."""
+    return context.measure(Predictions(rows, np.zeros(len(rows)), NO_ROWS, caveats=caveats))
 
 
 def _with_shuffles(context: Context, study: str, vocabulary: tuple[str, ...]) -> Moments:
     """The first labelling is the real one."""
-    rows, rng = context.layout.rows_of(study), stream(context.model.seed, "markers", study)
+    rows, rng = context.layout.rows_of(study), stream(context.seed, "markers", study)
     labels, units, same = context.labels[rows], context.layout.units_in(rows), np.zeros(len(rows), dtype=int)
     shuffles = [shuffle_labels(labels, units, same, rng) for _ in range(context.settings.markers.shuffles)]
-    return directions.moments(abundances(context.data, rows, vocabulary), np.array([labels, *shuffles]))
+    return directions.moments(context.values(rows, vocabulary), np.array([labels, *shuffles]))
 
 
 def _reversals(context: Context, writeup: Writeup, r: np.ndarray) -> np.ndarray:
@@ -108,24 +125,19 @@ def _reversals(context: Context, writeup: Writeup, r: np.ndarray) -> np.ndarray:
     if not counts[0]:
         writeup.summary.append("No feature is informative in two groups, so none can be seen to reverse.")
         return flippers[0]
-    note = context.caveats(rows=np.arange(len(context.labels)))
+    basis = _basis(context, np.arange(len(context.labels)))
     share, null = flips[0] / counts[0], flips[1:][counts[1:] > 0] / counts[1:][counts[1:] > 0]
     writeup.add("all", "reversal_share", share, n=int(counts[0]))
     sentence = (
-        f"Of {counted(counts[0], 'feature')} informative in two groups or more, {share:.0%} point both ways"
+        f"Of {count(counts[0], 'feature')} informative in two groups or more, {share:.0%} point both ways"
     )
     if len(null):
         low, high = np.percentile(null, [2.5, 97.5]).tolist()
         writeup.add(
-            "all", "reversal_share", null.mean(), "shuffled", interval=(low, high), n=len(null), note=note
+            "all", "reversal_share", null.mean(), "shuffled", interval=(low, high), n=len(null), of=basis
         )
-        writeup.add("all", "reversal_p", permutation_p(share, null), n=len(null), note=note)
-        verdict = "more than" if share > high else "fewer than" if share < low else "not distinguishable from"
-        sentence += (
-            f": {verdict} the {null.mean():.0%} of shuffled labels (95% range {low:.0%} to {high:.0%})"
-        )
-        if share > high:
-            writeup.headline(f"{sentence}.", 65)
+        writeup.add("all", "reversal_p", permutation_p(share, null), n=len(null), of=basis)
+        sentence += f", against {null.mean():.0%} with shuffled labels (95% range {low:.0%} to {high:.0%})"
     writeup.summary.append(f"{sentence}.")
     return flippers[0]
 
@@ -137,9 +149,9 @@ def _stability(context: Context, writeup: Writeup, r: np.ndarray, table: pd.Data
     by_chance, names = stable[1:].sum(axis=1).mean(), list(table.index[stable[0]])
     writeup.add("all", "stable", len(names), n=len(table))
     writeup.add("all", "stable", by_chance, "shuffled", n=len(stable) - 1)
-    which = f" ({listing(names)})" if names else ""
+    which = f" ({listed(names)})" if names else ""
     writeup.summary.append(
-        f"Stable in direction: {counted(len(names), 'feature')}{which}, against {by_chance:.1f} on average "
+        f"Stable in direction: {count(len(names), 'feature')}{which}, against {by_chance:.1f} on average "
         "with shuffled labels."
     )
     steady, flipping = table["prevalence"][stable[0]], table["prevalence"][table["flipper"] & ~stable[0]]
@@ -168,18 +180,16 @@ def _against_training(context: Context, writeup: Writeup, found: dict[str, Momen
         if np.isnan(value):
             continue
         top = both[np.argsort(-np.abs(trained[both]), kind="stable")[:TOP_MARKERS]]
-        opposed, note = (
-            int(np.sum(trained[top] * own[top] < 0)),
-            context.caveats(transfer_fit(context, study)),
-        )
-        writeup.add(study, "training_correlation", value, n=len(both), note=note)
-        writeup.add(study, "top_markers_opposed", opposed / len(top), n=len(top), note=note)
+        opposed, fit = int(np.sum(trained[top] * own[top] < 0)), context.transfer_fit(study)
+        basis = _basis(context, fit.test, lifted_links(context.data, fit))
+        writeup.add(study, "training_correlation", value, n=len(both), of=basis)
+        writeup.add(study, "top_markers_opposed", opposed / len(top), n=len(top), of=basis)
         if len(context.benchmarks) <= STUDIES_SPELLED_OUT:
             sentence = (
                 f"{study}: associations correlate {value:+.2f} with those in training, and {opposed} of the "
                 f"{len(top)} strongest in training have the other sign"
             )
-            writeup.summary.append(beside(sentence, note))
+            writeup.say(sentence, basis)
 
 
 def _by_country(context: Context, writeup: Writeup, by_study: pd.DataFrame) -> None:
@@ -201,7 +211,7 @@ def _by_country(context: Context, writeup: Writeup, by_study: pd.DataFrame) -> N
         if total := int(table["informative"].sum()):
             writeup.add("all", "pair_reversal_share", table["flips"].sum() / total, kind, n=total)
             where = "within a country" if kind == "within country" else kind
-            phrases.append(f"{table['flips'].sum():.0f} of {counted(total, 'comparison')} {where}")
+            phrases.append(f"{table['flips'].sum():.0f} of {count(total, 'comparison')} {where}")
     if phrases:
         writeup.summary.append(
             "Where a feature is informative in two unlinked studies, the signs differ in "
@@ -211,7 +221,7 @@ def _by_country(context: Context, writeup: Writeup, by_study: pd.DataFrame) -> N
 
 def _random_effects(context: Context, by_study: pd.DataFrame) -> pd.DataFrame:
     """Each feature's correlation over independent studies, on Fisher's z with variance 1 / (units − 3)."""
-    studies = independent(context, list(by_study))
+    studies = independent(context.data, by_study)
     units = np.array(
         [len(np.unique(context.layout.unit[context.layout.rows_of(study)])) for study in studies]
     )

@@ -1,55 +1,67 @@
 """Would a small panel do? Its features and its size are chosen without the study that is scored."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from cohort_audit.audits.analyses.transfer import transfer_fit
-from cohort_audit.audits.evaluation.context import Context, Unsupported, gather
+from cohort_audit.audits.evaluation.context import JOINED, Context, Unsupported
 from cohort_audit.audits.evaluation.fit import Fit, Fitted, Steps
-from cohort_audit.audits.evaluation.held_out import STUDIES_SPELLED_OUT
-from cohort_audit.audits.evaluation.splits import external_training_rows
-from cohort_audit.audits.models.estimators import Estimator
-from cohort_audit.audits.models.taxa import Ranks, vocabulary_of
+from cohort_audit.audits.evaluation.measured import Measured, mean_of
+from cohort_audit.audits.evaluation.predictions import join
+from cohort_audit.audits.evaluation.splits import (
+    external_training_rows,
+)
+from cohort_audit.audits.models.presets import Recipe
 from cohort_audit.audits.results import Forest
-from cohort_audit.audits.stats.auc import auc, macro
-from cohort_audit.audits.wording import against_chance, change, counted, listing
-from cohort_audit.audits.writeup import Writeup, beside, estimate, joined
+from cohort_audit.audits.stats.auc import auc
+from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup, estimate, figure
+from cohort_audit.contracts.wording import count, listed
+
+Versions = dict[str, dict[str, Fitted]]
+"""By variant (the chosen model, the panel's size, `all`), then by scored study."""
 
 
 def require_larger_vocabulary(context: Context) -> None:
     size, available = (
         context.settings.panel.size,
-        len(vocabulary_of(context.data, context.layout.rows_of(*context.sources))),
+        len(context.vocabulary(context.layout.rows_of(*context.sources))),
     )
     if available <= size:
         raise Unsupported(f"The vocabulary has {available} features, no more than a panel of {size}.")
 
 
-def reduced_fit(context: Context, full: Fitted) -> Fit:
+def require_importance(models: Mapping[str, Fitted]) -> None:
+    if any(model.importance.isna().any() for model in models.values()):
+        raise Unsupported(
+            "It ranks features by importance, and the model has no `coef_` or `feature_importances_` for "
+            "them."
+        )
+
+
+def reduced_fit(context: Context, full: Fitted, recipe: Recipe) -> Fit:
     """The same fit on the features that it ranked highest."""
     size, fit = context.settings.panel.size, full.fit
-    assert isinstance(fit.learner, Estimator)
     return replace(
         fit,
         name=f"{fit.name}/top {size}",
         description=f"{fit.description}, top {size} features",
-        features=Ranks(keep=tuple(sorted(full.importance.index[:size]))),
-        learner=Estimator(fit.learner.model),
+        estimator=recipe.pipeline(keep=tuple(sorted(full.importance.index[:size]))),
         rank=fit.train,
     )
 
 
-def run(context: Context, writeup: Writeup) -> Steps:
+def run(context: Context, writeup: Writeup) -> Steps[None]:
     candidates = [*(context.sources if len(context.sources) > 1 else []), *context.benchmarks]
     studies = writeup.scorable(context, candidates, "It needs a benchmark or two source studies.")
     require_larger_vocabulary(context)
-    outer = {study: replace(transfer_fit(context, study), name=f"{study}/outer") for study in studies}
+    outer = {study: replace(context.transfer_fit(study), name=f"{study}/outer") for study in studies}
     inner = {study: _inner_fits(context, study) for study in studies}
 
     full = yield [*outer.values(), *(fit for fits in inner.values() for fit in fits)]
-    reductions = {name: reduced_fit(context, model) for name, model in full.items()}
+    require_importance(full)
+    reductions = {name: reduced_fit(context, model, context.recipe) for name, model in full.items()}
     done = yield list(reductions.values())
     small = {name: done[fit.name] for name, fit in reductions.items()}
 
@@ -69,39 +81,20 @@ def run(context: Context, writeup: Writeup) -> Steps:
         )
         for study, fit in outer.items()
     ]
-
-    small, full = ({study: models[fit.name] for study, fit in outer.items()} for models in (small, full))
-    _report(context, writeup, chosen, small, full, inner)
-    size = context.settings.panel.size
-    if nested := sum(bool(fits) for fits in inner.values()):
-        writeup.summary.append(
-            f"Inner folds chose {size} features for {len(reduced)} of {counted(nested, 'study', 'studies')}."
-        )
-    if blind := [study for study, fits in inner.items() if not fits]:
-        writeup.notes.append(
-            f"With no two independent sources for an inner fold, all features are kept for {listing(blind)}."
-        )
-    writeup.tables["panel_choices"] = choices
-    writeup.tables["panel_features"] = pd.concat(
-        [_ranking(study, model, size) for study, model in full.items()], ignore_index=True
-    )
-    writeup.limits = (
-        "This shows what selecting features on the sources costs or gains elsewhere; the panel is still "
-        "ranked among the whole vocabulary, so it is not a smaller assay."
-    )
-    writeup.method = (
-        f"Models of all features were compared with models of the top {size}, ranked by "
-        f"{context.importance_text} on at most {context.settings.panel.shap_rows:,} fitting rows"
-    ) + ("; inner folds of whole training studies chose between the two." if nested else ".")
+    versions = {
+        "": chosen,
+        str(context.settings.panel.size): {study: small[fit.name] for study, fit in outer.items()},
+        "all": {study: full[fit.name] for study, fit in outer.items()},
+    }
+    _describe_aucs(context, writeup, _measure(context, versions), nested=any(inner.values()))
+    _describe_choices(context, writeup, versions, inner, choices)
 
 
 def _inner_fits(context: Context, outer: str) -> list[Fit]:
-    layout = context.layout
-    sources = layout.studies_in(external_training_rows(context.data, outer))
-    sources = [study for study in sources if context.has_both_classes(layout.rows_of(study))]
-    count = min(len(sources), context.settings.panel.inner_folds)
+    sources = context.two_class(context.layout.studies_in(external_training_rows(context.data, outer)))
+    folds = min(len(sources), context.settings.panel.inner_folds)
     fits = []
-    for held in (sources[start::count] for start in range(count)):
+    for held in (sources[start::folds] for start in range(folds)):
         train = external_training_rows(context.data, outer, *held)
         if context.has_both_classes(train):
             fits.append(
@@ -110,7 +103,8 @@ def _inner_fits(context: Context, outer: str) -> list[Fit]:
                     outer,
                     f"Inner fold for {outer}",
                     train=train,
-                    test=layout.rows_of(*held),
+                    test=context.layout.rows_of(*held),
+                    estimator=context.recipe.pipeline(explained=context.settings.panel.shap_rows),
                     serves=(outer,),
                 )
             )
@@ -126,72 +120,80 @@ def _inner_auc(context: Context, fits: list[Fit], models: dict[str, Fitted]) -> 
     return float(np.mean(values)) if values else float("nan")
 
 
-def _report(
-    context: Context,
-    writeup: Writeup,
-    chosen: dict[str, Fitted],
-    small: dict[str, Fitted],
-    full: dict[str, Fitted],
-    inner: dict[str, list[Fit]],
-) -> None:
-    size = str(context.settings.panel.size)
-    versions = {"": chosen, size: small, "all": full}
+def _measure(context: Context, versions: Versions) -> dict[str, dict[str, Measured]]:
+    """By cohort, then by variant."""
     aucs = {
-        study: {
-            variant: context.measure(model.fit.test, models[study].scores)
+        study: {variant: context.measure(models[study].predictions) for variant, models in versions.items()}
+        for study in versions[""]
+    }
+    sources, benchmarks = (
+        [s for s in aucs if s in studies] for studies in (context.sources, context.benchmarks)
+    )
+    if sources:
+        aucs["macro"] = {
+            variant: mean_of([aucs[study][variant] for study in sources]) for variant in versions
+        }
+    if len(benchmarks) > 1:
+        aucs["all"] = {
+            variant: context.measure(join([models[study].predictions for study in benchmarks]).noting(JOINED))
             for variant, models in versions.items()
         }
-        for study, model in chosen.items()
-    }
-    notes = {study: context.caveats(model.fit) for study, model in chosen.items()}
-    for study, model in chosen.items():
-        writeup.add(study, "features_chosen", len(model.names), fits=[model.fit, *inner[study]])
-    if sources := [study for study in chosen if study in context.sources]:
-        aucs["macro"] = {variant: macro([aucs[study][variant] for study in sources]) for variant in versions}
-        notes["macro"] = context.caveats(*(chosen[study].fit for study in sources))
-        how = "Nested selection" if any(inner[study] for study in sources) else "Keeping all features"
-        sentence = f"{how} gives the held-out sources a mean {against_chance(aucs['macro'][''])}"
-        writeup.summary.append(beside(sentence, notes["macro"]))
-    benchmarks = [study for study in chosen if study in context.benchmarks]
-    if len(benchmarks) > 1:
-        aucs["all"] = {}
-        for variant, models in versions.items():
-            picked = {models[study].fit.name: models[study] for study in benchmarks}
-            aucs["all"][variant] = context.measure(*gather([model.fit for model in picked.values()], picked))
-        caveats = context.caveats(*(chosen[study].fit for study in benchmarks))
-        notes["all"] = joined("descriptive: joins the benchmark scores of different fits", caveats)
+    return aucs
 
-    estimates = []
+
+def _describe_aucs(
+    context: Context, writeup: Writeup, aucs: dict[str, dict[str, Measured]], nested: bool
+) -> None:
+    size, estimates = str(context.settings.panel.size), []
+    if mean := aucs.get("macro", {}).get(""):
+        how = "Nested selection" if nested else "Keeping all features"
+        writeup.say(f"{how} gives the held-out sources a mean AUC of {figure(mean)}", mean)
     for cohort, measured in aucs.items():
         difference = measured[size].minus(measured["all"])
-        own = {"macro": sources, "all": benchmarks}.get(cohort, [cohort])
-        fits = {variant: [models[study].fit for study in own] for variant, models in versions.items()}
-        for variant in versions:
-            writeup.add(cohort, "auc", measured[variant], variant, note=notes[cohort], fits=fits[variant])
-        writeup.add(cohort, "auc_change", difference, size, note=notes[cohort], fits=fits[size] + fits["all"])
+        for variant, one in measured.items():
+            writeup.add(cohort, "auc", one, variant)
+        writeup.add(cohort, "auc_change", difference, size)
         name = {"macro": "Mean over sources", "all": "All benchmarks (descriptive)"}.get(cohort, cohort)
         estimates += [
-            estimate(f"{name}, {count} features", measured[count], f"{count} features")
-            for count in ("all", size)
+            estimate(f"{name}, {kept} features", measured[kept], f"{kept} features") for kept in ("all", size)
         ]
-        if cohort in benchmarks[:STUDIES_SPELLED_OUT]:
-            sentence = (
+        if cohort in context.benchmarks[:STUDIES_SPELLED_OUT]:
+            writeup.say(
                 f"{name}: AUC {measured[size].value:.2f} with {size} features and "
-                f"{measured['all'].value:.2f} with all; the panel's difference is {change(difference)}"
+                f"{measured['all'].value:.2f} "
+                f"with all; the panel's difference is {figure(difference)}",
+                difference,
             )
-            writeup.summary.append(beside(sentence, notes[cohort]))
     writeup.charts.append(Forest(title=f"AUC with all features and with the top {size}", estimates=estimates))
 
 
-def _ranking(study: str, model: Fitted, size: int) -> pd.DataFrame:
-    importance = model.importance
-    rank = np.arange(1, len(importance) + 1)
-    return pd.DataFrame(
-        {
-            "study": study,
-            "feature": importance.index,
-            "importance": importance.to_numpy(),
-            "rank": rank,
-            "in_panel": rank <= size,
-        }
+def _describe_choices(
+    context: Context, writeup: Writeup, versions: Versions, inner: dict[str, list[Fit]], choices: pd.DataFrame
+) -> None:
+    settings, rankings = context.settings.panel, []
+    for study, model in versions[""].items():
+        writeup.add(
+            study, "features_chosen", len(model.names), fits=[study, *(fit.name for fit in inner[study])]
+        )
+        ranking = versions["all"][study].importance.rename_axis("feature").reset_index(name="importance")
+        ranking.insert(0, "study", study)
+        rankings.append(ranking.assign(rank=ranking.index + 1, in_panel=ranking.index < settings.size))
+    writeup.tables["panel_choices"] = choices
+    writeup.tables["panel_features"] = pd.concat(rankings, ignore_index=True)
+    if nested := sum(bool(fits) for fits in inner.values()):
+        studies = count(nested, "study", "studies")
+        writeup.say(
+            f"Inner folds chose {settings.size} features for {choices['panel_chosen'].sum()} of {studies}"
+        )
+    if blind := [study for study, fits in inner.items() if not fits]:
+        writeup.notes.append(
+            f"With no two independent sources for an inner fold, all features are kept for {listed(blind)}."
+        )
+    writeup.limits = (
+        "This shows what selecting features on the sources costs or gains elsewhere; the panel is still "
+        "transformed with the whole vocabulary, so it is not a smaller assay."
     )
+    writeup.method = (
+        f"Models of all features were compared with models of the top {settings.size}, ranked by "
+        f"{context.recipe.importance_text} on at most {settings.shap_rows:,} fitting rows"
+    ) + ("; inner folds of whole training studies chose between the two." if nested else ".")

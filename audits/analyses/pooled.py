@@ -1,38 +1,62 @@
 """Cross-validation on all source studies together: the figure that papers usually report."""
 
-import numpy as np
-
-from cohort_audit.audits.evaluation.context import SHORT_INTERVALS, Context, gather
-from cohort_audit.audits.evaluation.fit import Fit, Steps
+from cohort_audit.audits.analyses.curves import curves
+from cohort_audit.audits.evaluation.context import Context, gather
+from cohort_audit.audits.evaluation.fit import Steps
+from cohort_audit.audits.evaluation.measured import Measured
+from cohort_audit.audits.evaluation.pairs import within_studies
+from cohort_audit.audits.evaluation.predictions import Predictions
+from cohort_audit.audits.evaluation.verdicts import Question, ask
 from cohort_audit.audits.results import Forest
-from cohort_audit.audits.wording import against_chance, counted
-from cohort_audit.audits.writeup import Writeup, estimate, joined
+from cohort_audit.audits.writeup import Writeup, estimate, figure
+from cohort_audit.contracts.wording import count
 
 
-def pooled_fits(context: Context, *, keep_scores: bool = False) -> list[Fit]:
-    return context.fold_fits("all", context.pooled_splits(), "All source studies", keep_scores=keep_scores)
+def run(context: Context, writeup: Writeup) -> Steps[None]:
+    fits = context.pooled_fits(keep_scores=True)
+    predictions = gather(fits, (yield fits))
+    several = context.two_class(context.sources) if len(context.sources) > 1 else []
+    by_study = {study: context.measure(predictions.only(context.layout.rows_of(study))) for study in several}
+    writeup.questions += ask_for_signal(context, predictions, "")
+    fair = within_studies(context, predictions) if several else None
+    _describe(context, writeup, context.measure(predictions), fair, by_study, len(fits))
+    writeup.charts += curves(context, {"All sources": predictions}, "the pooled out-of-fold scores")
 
 
-def run(context: Context, writeup: Writeup) -> Steps:
-    fits = pooled_fits(context, keep_scores=True)
-    rows, scores = gather(fits, (yield fits))
+def ask_for_signal(context: Context, predictions: Predictions, about: str) -> list[Question]:
+    def measure(studies: list[str], by_depth: list[str]) -> Measured | None:
+        return within_studies(context, predictions.only(context.layout.rows_of(*studies)), by_depth)
 
-    overall = context.measure(rows, scores)
-    writeup.add("all", "auc", overall, note=context.caveats(*fits), fits=fits)
+    return ask(context, "signal", "all", context.layout.studies_in(predictions.rows), measure, about)
+
+
+def _describe(
+    context: Context,
+    writeup: Writeup,
+    overall: Measured,
+    fair: Measured | None,
+    by_study: dict[str, Measured],
+    folds: int,
+) -> None:
+    studies = count(len(context.sources), "source study", "source studies")
+    writeup.add("all", "auc", overall)
+    writeup.say(f"Cross-validated on {overall.n:,} samples of {studies}: AUC {figure(overall)}")
     estimates = [estimate("All sources", overall, "pooled")]
-    for study in context.sources if len(context.sources) > 1 else []:
-        own = context.layout.rows_of(study)
-        if context.has_both_classes(own):
-            measured = context.measure(own, scores[np.searchsorted(rows, own)])
-            note = joined("the pooled model's out-of-fold scores in this study", context.caveats(rows=own))
-            writeup.add(study, "auc", measured, "pooled model", note=note, fits=fits)
-            estimates.append(estimate(study, measured, "the same scores, study by study"))
-
-    studies = counted(len(context.sources), "source study", "source studies")
-    sentence = f"Cross-validated on {len(rows):,} samples of {studies}: {against_chance(overall)}."
-    writeup.summary.append(sentence)
-    writeup.headline(sentence, 50)
-    writeup.notes.append(SHORT_INTERVALS)
+    if fair:
+        writeup.add("all", "auc", fair, "within studies", remark="case/control pairs of one study only")
+        writeup.say(
+            f"On pairs from one study, which telling the studies apart cannot help: AUC {figure(fair)}"
+        )
+        estimates.append(estimate("Pairs within a study", fair, "pooled"))
+    for study, measured in by_study.items():
+        writeup.add(
+            study,
+            "auc",
+            measured,
+            "pooled model",
+            remark="the pooled model's out-of-fold scores in this study",
+        )
+        estimates.append(estimate(study, measured, "the same scores, study by study"))
     writeup.charts.append(Forest(title="Out-of-fold AUC of the pooled model", estimates=estimates))
     writeup.limits = (
         "This shows discrimination in this mixture of studies, which telling the studies apart can supply "
@@ -42,5 +66,5 @@ def run(context: Context, writeup: Writeup) -> Steps:
         "that the model works in a new study."
     )
     writeup.method = (
-        f"The model was cross-validated on all source samples in {len(fits)} stratified folds of whole units."
+        f"The model was cross-validated on all source samples in {folds} stratified folds of whole units."
     )

@@ -2,19 +2,19 @@
 
 import pandas as pd
 
-from cohort_audit.audits.analyses.transfer import transfer_fit
-from cohort_audit.audits.evaluation.comparison import compare
+from cohort_audit.audits.analyses import directions
+from cohort_audit.audits.analyses.comparison import Comparison, compare, describe_comparison
 from cohort_audit.audits.evaluation.context import Context, Unsupported
-from cohort_audit.audits.evaluation.fit import Fit, Steps
-from cohort_audit.audits.evaluation.splits import external_training_rows, linked_with
-from cohort_audit.audits.models.estimators import Estimator
-from cohort_audit.audits.models.taxa import Ranks, vocabulary_of
-from cohort_audit.audits.stats import directions
-from cohort_audit.audits.wording import counted
+from cohort_audit.audits.evaluation.fit import Fit, Fitted, Steps
+from cohort_audit.audits.evaluation.splits import (
+    external_training_rows,
+    linked_with,
+)
 from cohort_audit.audits.writeup import Writeup
+from cohort_audit.contracts.wording import count
 
 
-def run(context: Context, writeup: Writeup) -> Steps:
+def run(context: Context, writeup: Writeup) -> Steps[None]:
     groups, needed = directions.groups_of(context), context.settings.markers.votes
     if len(groups) < needed:
         raise Unsupported(
@@ -30,7 +30,7 @@ def run(context: Context, writeup: Writeup) -> Steps:
             if study not in members and (kept := [member for member in members if member not in barred])
         }
         if len(others) < needed - 1:
-            reasons.append(f"{study} is independent of only {counted(len(others), 'other group')}.")
+            reasons.append(f"{study} is independent of only {count(len(others), 'other group')}.")
         elif fit := _stable_fit(context, study, others):
             fits[study] = fit
         else:
@@ -38,29 +38,13 @@ def run(context: Context, writeup: Writeup) -> Steps:
     if not fits:
         raise Unsupported(" ".join(reasons[:3]))
     writeup.notes += reasons
-    done = yield [*(transfer_fit(context, study) for study in fits), *fits.values()]
-
+    done = yield [*map(context.transfer_fit, fits), *fits.values()]
     models = {study: done[fit.name] for study, fit in fits.items()}
-    details = {study: counted(len(model.names), "stable feature") for study, model in models.items()}
-    compare(context, writeup, models, done, "stable features only", details=details)
-    for study, model in models.items():
-        writeup.add(study, "features_chosen", len(model.names), fits=[model.fit])
-    chosen = [(study, name) for study, model in models.items() for name in model.names]
-    writeup.tables["portability_features"] = pd.DataFrame(chosen, columns=["study", "feature"])
-    voters = {voter for fit in fits.values() for voter in context.layout.studies_in(fit.rank)}
-    writeup.limits = "This shows whether agreement elsewhere predicts transfer; " + (
-        "other benchmarks' labels chose the features, so it is not a source-only result."
-        if voters.intersection(context.benchmarks)
-        else "a stable direction is an association, not a validated marker."
-    )
-    writeup.method = (
-        "For each scored study, features with a stable direction were chosen from the other groups, without "
-        "studies linked to it, and the transfer model was refitted on those alone."
-    )
+    _describe(context, writeup, models, compare(context, models, done))
 
 
 def _stable_fit(context: Context, study: str, others: dict[str, list[str]]) -> Fit | None:
-    vocabulary = vocabulary_of(context.data, external_training_rows(context.data, study))
+    vocabulary = context.vocabulary(external_training_rows(context.data, study))
     voters = [member for members in others.values() for member in members]
     found = {voter: directions.study_moments(context, voter, vocabulary) for voter in voters}
     stable = directions.stable(directions.group_correlations(others, found)[:, 0], context.settings.markers)
@@ -70,8 +54,28 @@ def _stable_fit(context: Context, study: str, others: dict[str, list[str]]) -> F
         f"{study}/stable",
         study,
         f"All sources independent of {study}, on features that are stable in other groups",
-        features=Ranks(keep=tuple(name for name, kept in zip(vocabulary, stable, strict=True) if kept)),
-        learner=Estimator(context.model),
+        estimator=context.recipe.pipeline(
+            keep=tuple(name for name, kept in zip(vocabulary, stable, strict=True) if kept)
+        ),
         rank=context.layout.rows_of(*voters),
         keep_scores=True,
+    )
+
+
+def _describe(context: Context, writeup: Writeup, models: dict[str, Fitted], comparison: Comparison) -> None:
+    details = {study: count(len(model.names), "stable feature") for study, model in models.items()}
+    describe_comparison(writeup, comparison, "stable features only", details=details)
+    for study, model in models.items():
+        writeup.add(study, "features_chosen", len(model.names), fits=[model.fit.name])
+    chosen = [(study, name) for study, model in models.items() for name in model.names]
+    writeup.tables["portability_features"] = pd.DataFrame(chosen, columns=["study", "feature"])
+    voters = {voter for model in models.values() for voter in context.layout.studies_in(model.fit.rank)}
+    writeup.limits = "This shows whether agreement elsewhere predicts transfer; " + (
+        "other benchmarks' labels chose the features, so it is not a source-only result."
+        if voters.intersection(context.benchmarks)
+        else "a stable direction is an association, not a validated marker."
+    )
+    writeup.method = (
+        "For each scored study, features with a stable direction were chosen from the other groups, without "
+        "studies linked to it, and the transfer model was refitted on those alone."
     )

@@ -5,76 +5,84 @@ from dataclasses import replace
 import numpy as np
 
 from cohort_audit.audits.evaluation.context import Context, Unsupported, gather
-from cohort_audit.audits.evaluation.fit import Fit, Steps
-from cohort_audit.audits.evaluation.held_out import STUDIES_SPELLED_OUT
+from cohort_audit.audits.evaluation.fit import Fit, Fitted, Steps
 from cohort_audit.audits.evaluation.layout import NO_ROWS
-from cohort_audit.audits.evaluation.splits import MIN_UNITS, external_training_rows, internal_splits
-from cohort_audit.audits.models.probes import Mahalanobis, Probe
+from cohort_audit.audits.evaluation.measured import Measured
+from cohort_audit.audits.evaluation.splits import (
+    MIN_UNITS,
+    external_training_rows,
+    internal_splits,
+)
+from cohort_audit.audits.models.probes import CentroidDistance, Probe
 from cohort_audit.audits.results import Bars, Estimate, Forest
-from cohort_audit.audits.wording import against_chance, listing
-from cohort_audit.audits.writeup import Writeup, beside, estimate, joined
+from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup, estimate, figure
+from cohort_audit.contracts.wording import listed
 
 DOMAIN_C = 1.0
 
 
-def run(context: Context, writeup: Writeup) -> Steps:
+def run(context: Context, writeup: Writeup) -> Steps[None]:
     candidates = writeup.candidates(context)
     domain = {study: fits for study in candidates if (fits := _domain_fits(context, study))}
     if small := [study for study in candidates if study not in domain]:
         writeup.notes.append(
-            f"Under {MIN_UNITS} units in the study or in the sources independent of it: {listing(small)}."
+            f"Under {MIN_UNITS} units in the study or in the sources independent of it: {listed(small)}."
         )
     if not domain:
         raise Unsupported(writeup.notes[-1])
-    learner = Mahalanobis(context.settings.shift.ridge)
     distances = {
         study: context.external_fit(
             f"{study}/distance",
             study,
             f"Centroid and covariance of the sources independent of {study}",
-            learner=learner,
+            estimator=context.recipe.probe(CentroidDistance(context.settings.shift.ridge)),
             reach=NO_ROWS,
         )
         for study in domain
     }
     done = yield [*distances.values(), *(fit for fits in domain.values() for fit in fits)]
 
-    estimates, bars = [], []
+    found = {}
     for study, fits in domain.items():
-        rows, scores = gather(fits, done)
-        separation = context.measure(rows, scores, labels=np.isin(rows, distances[study].test))
-        distance, caveats = (
-            float(done[distances[study].name].learned["centroid"][0]),
-            context.caveats(distances[study]),
-        )
-        writeup.add(
-            study,
-            "auc",
-            separation,
-            note=joined("tells the study from the sources, not cases from controls", caveats),
-            fits=fits,
-        )
-        writeup.add(
-            study,
-            "mahalanobis",
+        distance = done[distances[study].name]
+        predictions = gather(fits, done).noting(*distance.predictions.caveats)
+        found[study] = (
+            context.measure(predictions, labels=np.isin(predictions.rows, distance.fit.test)),
             distance,
-            n=len(distances[study].test),
-            note=caveats,
-            fits=[distances[study]],
         )
+    _describe(context, writeup, found)
+
+
+def _domain_fits(context: Context, study: str) -> list[Fit]:
+    own = context.layout.rows_of(study)
+    rows = np.union1d(own, external_training_rows(context.data, study))
+    splits = internal_splits(context.data, rows, context.settings.folds, context.seed, np.isin(rows, own))
+    probe = context.recipe.probe(Probe(DOMAIN_C))
+    fits = context.fold_fits(
+        f"{study}/domain", splits, f"{study} against its training sources", estimator=probe
+    )
+    return [replace(fit, labels=np.isin(fit.train, own)) for fit in fits]
+
+
+def _describe(context: Context, writeup: Writeup, found: dict[str, tuple[Measured, Fitted]]) -> None:
+    estimates, bars = [], []
+    for study, (separation, fitted) in found.items():
+        distance = float(fitted.scores[0])
+        writeup.add(
+            study, "auc", separation, remark="tells the study from the sources, not cases from controls"
+        )
+        writeup.add(study, "mahalanobis", distance, of=context.measure(fitted.predictions))
         estimates.append(estimate(study, separation))
         bars.append(Estimate(label=study, value=distance))
-        if len(domain) <= STUDIES_SPELLED_OUT:
-            sentence = (
-                f"Telling {study} from its training sources: {against_chance(separation)}; Mahalanobis "
-                f"distance {distance:.1f}"
+        if len(found) <= STUDIES_SPELLED_OUT:
+            writeup.say(
+                f"Telling {study} from its training sources: AUC {figure(separation)}; Mahalanobis distance "
+                f"{distance:.1f}",
+                separation,
             )
-            writeup.summary.append(beside(sentence, caveats))
-    farthest = max(bars, key=lambda bar: bar.value)
     if len(bars) > 1:
-        writeup.summary.append(
-            f"Of {len(bars)} studies, {farthest.label} lies farthest from its training sources."
-        )
+        farthest = max(bars, key=lambda bar: bar.value)
+        writeup.say(f"Of {len(bars)} studies, {farthest.label} lies farthest from its training sources")
     writeup.charts += [
         Forest(
             title="Telling each study from its training sources", x_label="Domain AUC", estimates=estimates
@@ -88,17 +96,5 @@ def run(context: Context, writeup: Writeup) -> Steps:
     writeup.method = (
         "A cross-validated, balanced logistic classifier told each study from its training sources, and "
         "the Mahalanobis distance between their centroids used the sources' covariance of ranks plus "
-        f"{learner.ridge:g} on the diagonal."
+        f"{context.settings.shift.ridge:g} on the diagonal."
     )
-
-
-def _domain_fits(context: Context, study: str) -> list[Fit]:
-    own = context.layout.rows_of(study)
-    rows = np.union1d(own, external_training_rows(context.data, study))
-    splits = internal_splits(
-        context.data, rows, context.settings.folds, context.model.seed, np.isin(rows, own)
-    )
-    fits = context.fold_fits(
-        f"{study}/domain", splits, f"{study} against its training sources", learner=Probe(DOMAIN_C)
-    )
-    return [replace(fit, labels=np.isin(fit.train, own)) for fit in fits]

@@ -1,28 +1,30 @@
-"""The pooled model's out-of-fold scores, by declared covariate."""
+"""The pooled model's out-of-fold scores, by covariate."""
 
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from cohort_audit.audits.analyses.pooled import pooled_fits
 from cohort_audit.audits.evaluation.context import TOO_FEW, Context, Unsupported, gather
-from cohort_audit.audits.evaluation.fit import Fit, Steps
+from cohort_audit.audits.evaluation.fit import Steps
 from cohort_audit.audits.evaluation.layout import Rows
-from cohort_audit.audits.evaluation.splits import MIN_UNITS
-from cohort_audit.audits.models.covariates import categories
+from cohort_audit.audits.evaluation.measured import Measured
+from cohort_audit.audits.evaluation.predictions import Predictions
+from cohort_audit.audits.evaluation.splits import (
+    MIN_UNITS,
+)
 from cohort_audit.audits.results import Forest
-from cohort_audit.audits.stats.auc import Measured
+from cohort_audit.audits.stats.intervals import mean_interval
 from cohort_audit.audits.stats.resampling import rarer_class_units
-from cohort_audit.audits.wording import counted, figure, listing
-from cohort_audit.audits.writeup import Writeup, estimate
+from cohort_audit.audits.writeup import Writeup, estimate, figure
+from cohort_audit.contracts.wording import count, listed
 
 MAX_CODES = 8  # a numeric covariate with no more values than this is a code, such as 1 and 2 for sex
 MAX_LEVELS = 20
 
 
-def run(context: Context, writeup: Writeup) -> Steps:
-    settings, fits = context.settings.subgroups, pooled_fits(context)
+def run(context: Context, writeup: Writeup) -> Steps[None]:
+    settings, fits = context.settings.subgroups, context.pooled_fits()
     rows = context.layout.rows_of(*context.sources)
     groups = _subgroups(context, writeup, rows)
     if not any(_measurable(context, members) for members in groups.values()):
@@ -30,41 +32,36 @@ def run(context: Context, writeup: Writeup) -> Steps:
             f"Every subgroup has {TOO_FEW}." if groups else "No source study has a covariate that varies."
         )
         raise Unsupported(" ".join([reason, *writeup.notes]))
-    scores = np.full(len(context.labels), np.nan)
-    scores[rows] = gather(fits, (yield fits))[1]
+    predictions = gather(fits, (yield fits))
 
-    writeup.add(
-        "all",
-        "auc",
-        context.measure(rows, scores[rows], settings.bootstrap),
-        note=context.caveats(*fits),
-        fits=fits,
-    )
-    overall, sizes = {}, []
+    found, sizes = {}, []
     for name, members in groups.items():
         study = context.layout.study[members]
         cohorts = {context.layout.ids[code]: members[study == code] for code in np.unique(study)}
         for cohort, own in {"all": members, **cohorts}.items():
             sizes.append((cohort, name, len(own), int(context.labels[own].sum()), _measurable(context, own)))
-            if sizes[-1][-1]:
-                measured = _report(context, writeup, cohort, name, own, scores[own], fits)
-                if cohort == "all":
-                    overall[name] = measured
+            if _measurable(context, own):
+                found[cohort, name] = predictions.only(own)
     writeup.tables["subgroups"] = pd.DataFrame(
         sizes, columns=["cohort", "subgroup", "n", "cases", "measured"]
     )
+    writeup.add("all", "auc", context.measure(predictions, settings.bootstrap))
+    aucs = {key: _measure(context, writeup, *key, own) for key, own in found.items()}
+    _describe(
+        context, writeup, list(groups), {name: one for (cohort, name), one in aucs.items() if cohort == "all"}
+    )
 
+
+def _describe(context: Context, writeup: Writeup, groups: list[str], overall: dict[str, Measured]) -> None:
     low, high = (pick(overall, key=lambda name: overall[name].value) for pick in (min, max))
     writeup.summary.append(
-        f"Over {counted(len(overall), 'subgroup')}, the AUC runs from {figure(overall[low])} for {low} "
+        f"Over {count(len(overall), 'subgroup')}, the AUC runs from {figure(overall[low])} for {low} "
         f"to {figure(overall[high])} for {high}."
         if len(overall) > 1
         else f"Only {low} can be measured: AUC {figure(overall[low])}."
     )
-    if unshown := [name for name, measured in overall.items() if measured.side_of(0.5) == 0]:
-        writeup.summary.append(f"Not distinguishable from chance: {listing(unshown)}.")
     if small := [name for name in groups if name not in overall]:
-        writeup.notes.append(f"Not measured, having {TOO_FEW}: {listing(small)}.")
+        writeup.notes.append(f"Not measured, having {TOO_FEW}: {listed(small)}.")
     if len(context.sources) > 1:
         writeup.notes.append(
             "A subgroup joins studies, so their different shares of cases can raise its AUC; the metrics "
@@ -77,8 +74,8 @@ def run(context: Context, writeup: Writeup) -> Steps:
         "and the threshold is not a clinical one."
     )
     writeup.method = (
-        f"Out-of-fold scores were split by covariate, with {settings.bootstrap:,} bootstrap draws for each "
-        f"AUC and sensitivity and specificity at a score of {settings.threshold:g} or more."
+        "Out-of-fold scores were split by covariate, with sensitivity and specificity at a score of "
+        f"{context.settings.subgroups.threshold:g} or more."
     )
 
 
@@ -86,22 +83,19 @@ def _measurable(context: Context, rows: Rows) -> bool:
     return rarer_class_units(context.labels[rows], context.layout.unit[rows]) >= MIN_UNITS
 
 
-def _report(
-    context: Context,
-    writeup: Writeup,
-    cohort: str,
-    name: str,
-    rows: Rows,
-    scores: np.ndarray,
-    fits: list[Fit],
+def _measure(
+    context: Context, writeup: Writeup, cohort: str, name: str, predictions: Predictions
 ) -> Measured:
-    settings, labels, note = context.settings.subgroups, context.labels[rows], context.caveats(rows=rows)
-    measured, called = context.measure(rows, scores, settings.bootstrap), scores >= settings.threshold
-    writeup.add(cohort, "auc", measured, name, note=note, fits=fits)
-    writeup.add(cohort, "sensitivity", called[labels].mean(), name, n=int(labels.sum()), note=note, fits=fits)
-    writeup.add(
-        cohort, "specificity", 1 - called[~labels].mean(), name, n=int((~labels).sum()), note=note, fits=fits
-    )
+    settings = context.settings.subgroups
+    labels, units = context.labels[predictions.rows], context.layout.unit[predictions.rows]
+    measured = context.measure(predictions, settings.bootstrap)
+    right = (predictions.scores >= settings.threshold) == labels
+    writeup.add(cohort, "auc", measured, name)
+    for metric, among in (("sensitivity", labels), ("specificity", ~labels)):
+        interval = mean_interval(right[among], units[among])
+        writeup.add(
+            cohort, metric, right[among].mean(), name, of=measured, n=int(among.sum()), interval=interval
+        )
     return measured
 
 
@@ -110,7 +104,7 @@ def _subgroups(context: Context, writeup: Writeup, rows: Rows) -> dict[str, Rows
     wanted = sorted(table.columns if settings.covariates is None else set(settings.covariates))
     if unknown := sorted({*wanted, *settings.bins} - set(table.columns)):
         writeup.notes.append(
-            f"[analyses.subgroups] names {listing(unknown)}, which no study with profiles declares."
+            f"[analyses.subgroups] names {listed(unknown)}, which no study with profiles declares."
         )
     groups: dict[str, Rows] = {}
     for name in (name for name in wanted if name in table.columns and table[name].nunique() > 1):
@@ -122,8 +116,8 @@ def _subgroups(context: Context, writeup: Writeup, rows: Rows) -> dict[str, Rows
             levels = _binned(name, values.to_numpy(dtype=float), settings.bins.get(name))
         elif numeric:
             levels = {f"{name}={code:.15g}": values == code for code in sorted(values.dropna().unique())}
-        elif (text := categories(values)).nunique() <= MAX_LEVELS:
-            levels = {f"{name}={level}": text == level for level in sorted(text.dropna().unique())}
+        elif values.nunique() <= MAX_LEVELS:
+            levels = {f"{name}={level}": values == level for level in sorted(values.dropna().unique())}
         else:
             writeup.notes.append(f"{name} has more than {MAX_LEVELS} values, and is not used.")
             continue

@@ -1,6 +1,6 @@
 """What an analysis is given: the data, the settings, and the fits and figures that analyses share."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,28 +9,29 @@ import numpy as np
 
 from cohort_audit.audits.evaluation.fit import Arrays, Fit, Fitted
 from cohort_audit.audits.evaluation.layout import Layout, Rows, labels_of, layout_of
+from cohort_audit.audits.evaluation.measured import Measured
+from cohort_audit.audits.evaluation.predictions import Predictions, distinct, join
 from cohort_audit.audits.evaluation.splits import (
     MIN_UNITS,
     Split,
+    external_obstacle,
     external_training_rows,
     internal_splits,
-    linked_with,
 )
-from cohort_audit.audits.models.estimators import Estimator
-from cohort_audit.audits.models.taxa import Ranks
-from cohort_audit.audits.stats.auc import Measured, auc, bootstrap_auc
+from cohort_audit.audits.models.presets import Recipe
+from cohort_audit.audits.models.samples import Samples
+from cohort_audit.audits.models.selection import vocabulary_of
+from cohort_audit.audits.results import Caveat
+from cohort_audit.audits.stats.auc import auc, bootstrap_auc
+from cohort_audit.audits.stats.intervals import auc_spread
 from cohort_audit.audits.stats.resampling import enough_for_interval, rarer_class_units, stream
-from cohort_audit.audits.wording import listing
-from cohort_audit.contracts.declarations.settings import AnalysisSettings, ModelSettings
+from cohort_audit.contracts.declarations.settings import AnalysisSettings
 from cohort_audit.contracts.validated import Validated
 
-ONE_SAMPLE = "assumes one sample a person"
 FEW_UNITS = 10
-ROUGH = f"fewer than {FEW_UNITS} independent cases or controls, so intervals are rough"
-SHORT_INTERVALS = (
-    "The intervals hold each fold's model fixed, so with few samples they are too short: "
-    "a cross-validated AUC passes 0.5 by luck more often than they suggest."
-)
+ONE_SAMPLE = Caveat(kind="one sample", text="assumes one sample a person")
+ROUGH = Caveat(kind="few units", text=f"fewer than {FEW_UNITS} independent cases or controls")
+JOINED = Caveat(kind="descriptive", text="descriptive: joins the scores of different fits")
 TOO_FEW = f"fewer than {MIN_UNITS} independent cases or controls"
 
 
@@ -41,7 +42,7 @@ class Unsupported(Exception):
 @dataclass(frozen=True, eq=False)
 class Context:
     data: Validated
-    model: ModelSettings
+    recipe: Recipe
     settings: AnalysisSettings
     remember: Callable[[Sequence[object], Callable[[], Arrays]], Arrays] = lambda _, compute: compute()
     """(all that a result depends on, how to compute it): lets a rerun skip a long bootstrap."""
@@ -63,29 +64,26 @@ class Context:
         return [study for study in self.layout.ids if self.data.studies[study].role == "benchmark"]
 
     @property
-    def importance_text(self) -> str:
-        forest = self.model.estimator == "random_forest"
-        return "mean absolute path contribution" if forest else "mean absolute SHAP value"
+    def seed(self) -> int:
+        return self.recipe.settings.seed
 
     def has_both_classes(self, rows: Rows) -> bool:
         return 0 < self.labels[rows].sum() < len(rows)
 
-    def obstacle(self, study: str) -> str | None:
-        """Why a study cannot be given an external AUC."""
-        train = external_training_rows(self.data, study)
-        if not self.has_both_classes(self.layout.rows_of(study)):
-            return "it has one class only"
-        if not len(train):
-            return "no source study is independent of it"
-        if not self.has_both_classes(train):
-            return "the sources independent of it have one class only"
-        return None
+    def two_class(self, studies: Iterable[str]) -> list[str]:
+        return [study for study in studies if self.has_both_classes(self.layout.rows_of(study))]
 
     def scorable(self, studies: Iterable[str]) -> list[str]:
-        return [study for study in studies if self.obstacle(study) is None]
+        return [study for study in studies if external_obstacle(self.data, study) is None]
+
+    def vocabulary(self, rows: Rows) -> tuple[str, ...]:
+        return vocabulary_of(Samples(self.data, rows)) if len(rows) else ()
+
+    def values(self, rows: Rows, names: tuple[str, ...]) -> np.ndarray:
+        return Samples(self.data, rows).values(names).to_numpy()
 
     def splits(self, rows: Rows) -> list[Split]:
-        return internal_splits(self.data, rows, self.settings.folds, self.model.seed, self.labels[rows])
+        return internal_splits(self.data, rows, self.settings.folds, self.seed, self.labels[rows])
 
     def pooled_splits(self) -> list[Split]:
         if not self.sources:
@@ -102,14 +100,19 @@ class Context:
             "train": train,
             "test": self.layout.rows_of(study),
             "reach": self.layout.rows_of(*unseen),
-            "features": Ranks(),
-            "learner": Estimator(self.model, self.settings.panel.shap_rows),
+            "estimator": self.recipe.pipeline(),
         }
         return Fit(name=name, description=description, scope="external", **fields | changes)
 
+    def transfer_fit(self, study: str, *, keep_scores: bool = False) -> Fit:
+        """The model that other analyses compare theirs with. Its name is the study's id."""
+        estimator = self.recipe.pipeline(explained=self.settings.panel.shap_rows)
+        description = f"All sources independent of {study}"
+        return self.external_fit(study, study, description, estimator=estimator, keep_scores=keep_scores)
+
     def fold_fits(self, name: str, splits: Sequence[Split], description: str, **changes: Any) -> list[Fit]:
         """The project's model on each fold; `changes` are Fit fields."""
-        fields: dict[str, Any] = {"features": Ranks(), "learner": Estimator(self.model)} | changes
+        fields: dict[str, Any] = {"estimator": self.recipe.pipeline()} | changes
         return [
             Fit(
                 name=f"{name}/fold {number}",
@@ -122,53 +125,52 @@ class Context:
             for number, split in enumerate(splits, 1)
         ]
 
+    def pooled_fits(self, *, keep_scores: bool = False) -> list[Fit]:
+        return self.fold_fits("all", self.pooled_splits(), "All source studies", keep_scores=keep_scores)
+
     def measure(
-        self, rows: Rows, scores: np.ndarray, draws: int | None = None, labels: np.ndarray | None = None
+        self, predictions: Predictions, draws: int | None = None, labels: np.ndarray | None = None
     ) -> Measured:
-        """The AUC with its bootstrap. The same rows always draw the same units, so differences are paired."""
-        labels, units = self.labels[rows] if labels is None else labels, self.layout.units_in(rows)
-        if rarer_class_units(labels, units) < 2:
-            return Measured(auc(labels, scores), np.empty(0), len(rows))
-        count = draws or self.settings.bootstrap
-        seed, studies = self.model.seed, self.layout.studies_in(rows)
-        found = self.remember(
-            (seed, studies, count, labels, scores, units),
-            lambda: {
-                "draws": bootstrap_auc(labels, scores, units, count, stream(seed, "bootstrap", *studies))
-            },
+        """The AUC; NaN with one class. `labels` replace the rows' own."""
+        rows, scores = predictions.rows, predictions.scores
+        labels, units = self.labels[rows] if labels is None else labels, self.layout.unit[rows]
+        studies, rarer = self.layout.studies_in(rows), rarer_class_units(labels, units)
+        caveats = []
+        if not all(self.data.studies[study].has_subjects for study in studies):
+            caveats.append(ONE_SAMPLE)
+        if rarer < FEW_UNITS:
+            caveats.append(ROUGH)
+        drawn, coarse = None, False
+        if self.settings.interval == "conditional_bootstrap":
+            drawn = self._bootstrap(rows, labels, scores, draws) if rarer > 1 else np.empty(0)
+            coarse = rarer < 2 or not enough_for_interval(labels, self.layout.units_in(rows))
+        return Measured(
+            value=auc(labels, scores),
+            n=len(rows),
+            spread=auc_spread(labels, scores, units) if rarer else None,
+            scored=frozenset(studies),
+            teachers=frozenset(self.layout.studies_in(predictions.taught_by)),
+            fits=predictions.fits,
+            caveats=distinct([caveats, predictions.caveats]),
+            draws=drawn,
+            coarse=coarse,
         )
-        return Measured(auc(labels, scores), found["draws"], len(rows), enough_for_interval(labels, units))
 
-    def caveats(self, *fits: Fit, rows: Rows | None = None) -> str:
-        """What must stand beside a figure from these fits, measured on `rows` or on all that they score."""
-        rows = np.unique(np.concatenate([fit.test for fit in fits])) if rows is None else rows
-        notes = []
-        if not all(self.data.studies[study].has_subjects for study in self.layout.studies_in(rows)):
-            notes.append(ONE_SAMPLE)
-        if rarer_class_units(self.labels[rows], self.layout.units_in(rows)) < FEW_UNITS:
-            notes.append(ROUGH)
-        if lifted := sorted({pair for fit in fits for pair in self._lifted_links(fit)}):
-            notes.append(f"link lifted by a decision: {listing([' and '.join(pair) for pair in lifted], 99)}")
-        return "; ".join(notes)
-
-    def _lifted_links(self, fit: Fit) -> list[tuple[str, ...]]:
-        """Lifted links without which the fit could not have learned from what it did."""
-        if fit.scope == "internal" and not len(fit.rank):
-            return []
-        learning = (
-            fit.rank if fit.scope == "internal" else np.concatenate([fit.train, fit.rank, fit.calibrate])
+    def _bootstrap(self, rows: Rows, labels: np.ndarray, scores: np.ndarray, draws: int | None) -> np.ndarray:
+        """The same rows always draw the same units, so differences are paired."""
+        units, studies, count = (
+            self.layout.units_in(rows),
+            self.layout.studies_in(rows),
+            draws or self.settings.bootstrap,
         )
-        teachers = set(self.layout.studies_in(learning))
-        return [
-            tuple(sorted((near, far)))
-            for near in linked_with(self.data, *self.layout.studies_in(fit.test)) & self.data.studies.keys()
-            for far in self.data.studies[near].lifted
-            if far in teachers or (far in self.data.studies and self.data.studies[far].linked & teachers)
-        ]
+
+        def compute() -> Arrays:
+            return {
+                "draws": bootstrap_auc(labels, scores, units, count, stream(self.seed, "bootstrap", *studies))
+            }
+
+        return self.remember((self.seed, studies, count, labels, scores, units), compute)["draws"]
 
 
-def gather(fits: Sequence[Fit], done: dict[str, Fitted], version: int = 0) -> tuple[Rows, np.ndarray]:
-    """The rows that these fits score between them, and each row's score."""
-    rows = np.concatenate([fit.test for fit in fits])
-    order = np.argsort(rows, kind="stable")
-    return rows[order], np.concatenate([done[fit.name].versions[version] for fit in fits])[order]
+def gather(fits: Iterable[Fit], done: Mapping[str, Fitted]) -> Predictions:
+    return join([done[fit.name].predictions for fit in fits])

@@ -1,32 +1,17 @@
 """A request for a fit, and what comes back."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from cohort_audit.audits.evaluation.layout import NO_ROWS, Rows
-from cohort_audit.contracts.validated import Validated
+from cohort_audit.audits.evaluation.predictions import Predictions
+from cohort_audit.audits.models.samples import Thinning
 
 Arrays = dict[str, np.ndarray]
-
-
-@dataclass(frozen=True, eq=False)
-class Design:
-    names: tuple[str, ...]
-    train: np.ndarray
-    scored: np.ndarray
-    """One row for each scored sample, or several versions of all of them, stacked."""
-
-
-# Features and learners are frozen dataclasses of plain values with a __call__, defined in this package.
-# Their fields are their part of the cache key, so they must hold everything that the result depends on.
-Features = Callable[[Validated, Rows, Rows], Design]
-"""(data without labels, training rows, scored rows). Whatever it learns, it learns from the training rows."""
-Learner = Callable[[Design, np.ndarray], Arrays]
-"""(design, training labels). Returns `scores` for `design.scored`, and any other arrays worth keeping."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -37,8 +22,8 @@ class Fit:
     scope: Literal["external", "internal"]
     train: Rows
     test: Rows
-    features: Features
-    learner: Learner
+    estimator: Any
+    """A scikit-learn Pipeline whose first step takes `Samples`. A clone is fitted, never this one."""
     rank: Rows = field(default_factory=lambda: NO_ROWS)
     """Rows that shaped the fit beforehand: they ranked or chose its features, or gave it a prior."""
     calibrate: Rows = field(default_factory=lambda: NO_ROWS)
@@ -49,34 +34,42 @@ class Fit:
     """For an inner fold: the outer studies, which must stay out of it as if it scored them."""
     reach: Rows = field(default_factory=lambda: NO_ROWS)
     """Also scored, but never shown: fits that differ only in `test` are then one computation."""
+    thinnings: tuple[Thinning, ...] = ()
+    """The test rows are scored again under each."""
     published: bool = False
     """The model comes from outside the project, so it may have no training rows."""
     keep_scores: bool = False
-    """Whether the scores go into `predictions`."""
+    """Whether the scores go into the `predictions` view."""
+
+    @property
+    def taught_by(self) -> Rows:
+        return np.concatenate([self.train, self.rank, self.calibrate])
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
     fit: Fit
-    versions: np.ndarray
-    """Scores of the test rows, a row for each version. A calibrated fit has calibrated, then raw."""
+    predictions: Predictions
+    other_scores: np.ndarray
+    """A row of the test rows' scores before calibration, or one for each thinning."""
     learned: Arrays
-    """`names` (the design's columns), and what else the learner returned."""
+    """The arrays that the last step learned, such as `names_` and `importance_`."""
 
     @property
     def scores(self) -> np.ndarray:
-        return self.versions[0]
+        return self.predictions.scores
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(self.learned["names"].tolist())
+        return tuple(self.learned["names_"].tolist())
 
     @property
     def importance(self) -> pd.Series:
-        """Mean absolute SHAP value by feature, largest first, ties by name."""
-        values = pd.Series(self.learned["importance"], index=pd.Index(self.names, dtype="str"))
+        """By feature, largest first, ties by name; NaN where the model has none."""
+        values = pd.Series(self.learned.get("importance_", np.nan), pd.Index(self.names, dtype="str"))
         return values.sort_index().sort_values(ascending=False, kind="stable")
 
 
-Steps = Generator[list[Fit], dict[str, Fitted], None]
+Found = TypeVar("Found")
+Steps = Generator[list[Fit], dict[str, Fitted], Found]
 """An analysis yields batches of fits, and is sent each batch's results by name."""

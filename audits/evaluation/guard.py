@@ -2,13 +2,19 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
+from sklearn.isotonic import IsotonicRegression
 
-from cohort_audit.audits.evaluation.fit import Arrays, Features, Fit, Fitted, Learner
+from cohort_audit.audits.evaluation.fit import Arrays, Fit, Fitted
 from cohort_audit.audits.evaluation.layout import Rows, labels_of, layout_of
+from cohort_audit.audits.evaluation.predictions import Predictions
 from cohort_audit.audits.evaluation.splits import linked_with
+from cohort_audit.audits.models.samples import Samples, Thinning
+from cohort_audit.audits.results import Caveat
 from cohort_audit.contracts.errors import LeakError
 from cohort_audit.contracts.validated import Validated
 
@@ -19,13 +25,13 @@ MAY_LEARN_FROM_BENCHMARKS = frozenset({"within", "adaptation", "pooling", "porta
 class Job:
     """An admitted fit, reduced to what decides its result. It holds no label of a scored row."""
 
-    features: Features
-    learner: Learner
+    estimator: Any
     train: Rows
     labels: np.ndarray
     calibrate: Rows
     calibrate_labels: np.ndarray
     scored: Rows
+    thinnings: tuple[Thinning, ...]
 
 
 def without_labels(data: Validated) -> Validated:
@@ -33,20 +39,45 @@ def without_labels(data: Validated) -> Validated:
     return replace(data, samples=data.samples.drop(columns="label"))
 
 
-def fit_model(job: Job, unlabelled: Validated) -> Arrays:
-    design = job.features(unlabelled, job.train, job.scored)
-    learned = job.learner(design, job.labels)
-    scores = np.asarray(learned["scores"], dtype=float)
-    versions = scores.reshape(-1, len(job.scored)) if len(job.scored) else np.empty((1, 0))
-    if len(job.calibrate):
-        from sklearn.isotonic import IsotonicRegression
+def score(model: Any, samples: Samples) -> np.ndarray:
+    """Study by study, so that no step can carry anything from one scored study to another."""
+    studies = samples.by_study()
+    if hasattr(model, "predict_proba"):
+        return np.concatenate([[], *(model.predict_proba(study)[:, 1] for study in studies)])
+    return np.concatenate([[], *(model.decision_function(study) for study in studies)])
 
+
+def fit_model(job: Job, unlabelled: Validated) -> Arrays:
+    """`scores`, a row for each version, and the arrays that the last step learned."""
+    model = clone(job.estimator).fit(Samples(unlabelled, job.train), job.labels)
+    scores = [score(model, Samples(unlabelled, job.scored, thinning)) for thinning in (None, *job.thinnings)]
+    if len(job.calibrate):
         isotonic = IsotonicRegression(y_min=0, y_max=1, out_of_bounds="clip")
         isotonic.fit(
-            versions[0, np.searchsorted(job.scored, job.calibrate)], job.calibrate_labels.astype(float)
+            scores[0][np.searchsorted(job.scored, job.calibrate)], job.calibrate_labels.astype(float)
         )
-        versions = np.vstack([isotonic.predict(versions[0]), versions[0]])
-    return {"names": np.array(design.names, dtype=str), **learned, "scores": versions}
+        scores.insert(0, isotonic.predict(scores[0]))
+    learned = {
+        name: value
+        for name, value in vars(model[-1]).items()
+        if name.endswith("_") and isinstance(value, np.ndarray)
+    }
+    return {**learned, "scores": np.array(scores)}
+
+
+def lifted_links(data: Validated, fit: Fit) -> tuple[Caveat, ...]:
+    """The lifted links without which the fit could not have learned from what it did."""
+    layout = layout_of(data)
+    teachers = set(layout.studies_in(fit.rank if fit.scope == "internal" else fit.taught_by))
+    pairs = {
+        " and ".join(sorted((near, far)))
+        for near in linked_with(data, *layout.studies_in(fit.test)) & data.studies.keys()
+        for far in data.studies[near].lifted
+        if far in teachers or (far in data.studies and data.studies[far].linked & teachers)
+    }
+    return tuple(
+        Caveat(kind="lifted link", text=f"link lifted by a decision: {pair}") for pair in sorted(pairs)
+    )
 
 
 class Guard:
@@ -66,13 +97,13 @@ class Guard:
             raise LeakError(f"independence.leak: fit {analysis}/{fit.name} is refused, as {problem}.")
         self._record(analysis, fit)
         return Job(
-            features=fit.features,
-            learner=fit.learner,
+            estimator=fit.estimator,
             train=fit.train,
             labels=self._labels[fit.train] if fit.labels is None else fit.labels,
             calibrate=fit.calibrate,
             calibrate_labels=self._labels[fit.calibrate],
             scored=np.unique(np.concatenate([fit.test, fit.calibrate, fit.reach])),
+            thinnings=fit.thinnings,
         )
 
     def release(self, analysis: str, fit: Fit, job: Job, result: Arrays) -> Fitted:
@@ -80,12 +111,16 @@ class Guard:
         versions = result["scores"][:, np.searchsorted(job.scored, fit.test)]
         if fit.keep_scores:
             self._scores[analysis, fit.name] = (fit.test, versions[0])
-        return Fitted(fit, versions, {name: array for name, array in result.items() if name != "scores"})
+        learned = {name: array for name, array in result.items() if name != "scores"}
+        predictions = Predictions(
+            fit.test, versions[0], fit.taught_by, frozenset({fit.name}), lifted_links(self._data, fit)
+        )
+        return Fitted(fit, predictions, versions[1:], learned)
 
     def _leak(self, analysis: str, fit: Fit) -> str | None:
         if not len(fit.train) and not fit.published:
             return "nothing is left to train on"
-        learning = np.concatenate([fit.train, fit.rank, fit.calibrate])
+        learning = fit.taught_by
         teachers = self._layout.studies_in(learning)
         benchmarks = [study for study in teachers if self._data.studies[study].role == "benchmark"]
         if benchmarks and analysis not in MAY_LEARN_FROM_BENCHMARKS:

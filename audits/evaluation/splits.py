@@ -1,5 +1,6 @@
 """Who trains and who is scored. Splits are values, made apart from fitting."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,27 @@ def external_training_rows(data: Validated, *scored: str) -> Rows:
     barred = linked_with(data, *scored)
     sources = (study for study, facts in data.studies.items() if facts.role == "source")
     return layout_of(data).rows_of(*(study for study in sources if study not in barred))
+
+
+def external_obstacle(data: Validated, study: str) -> str | None:
+    """Why a study cannot be given an external AUC."""
+    labels, train = labels_of(data), external_training_rows(data, study)
+    if len(np.unique(labels[layout_of(data).rows_of(study)])) < 2:
+        return "it has one class only"
+    if not len(train):
+        return "no source study is independent of it"
+    if len(np.unique(labels[train])) < 2:
+        return "the sources independent of it have one class only"
+    return None
+
+
+def independent(data: Validated, studies: Iterable[str]) -> list[str]:
+    """Of studies linked to each other only the largest, as a summary must not count people twice."""
+    chosen: set[str] = set()
+    for study in sorted(studies, key=lambda study: (-len(layout_of(data).rows_of(study)), study)):
+        if not data.studies[study].linked & chosen:
+            chosen.add(study)
+    return sorted(chosen)
 
 
 def internal_splits(

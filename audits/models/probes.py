@@ -1,66 +1,80 @@
-"""Linear learners for the diagnostic analyses, whatever the project's estimator."""
+"""Linear last steps for the diagnostic analyses, whatever the project's estimator."""
 
-from dataclasses import dataclass
+import warnings
+from typing import Self
 
 import numpy as np
+import pandas as pd
+from scipy.optimize import minimize
 from scipy.special import expit
-
-from cohort_audit.audits.evaluation.fit import Arrays, Design
-from cohort_audit.audits.models.estimators import fit_logistic
-
-
-def _with_intercept(matrix: np.ndarray) -> np.ndarray:
-    return np.column_stack([matrix, np.ones(len(matrix))])
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
 
 
-@dataclass(frozen=True)
-class Probe:
-    """Balanced L2 logistic regression. Returns `coefficients` too, the intercept last."""
-
-    c: float
-
-    def __call__(self, design: Design, labels: np.ndarray) -> Arrays:
-        coefficients = np.zeros(len(design.names) + 1)
-        if design.names:
-            regression = fit_logistic(design.train, labels, self.c)
-            coefficients = np.append(regression.coef_[0], regression.intercept_)
-        return {"scores": expit(_with_intercept(design.scored) @ coefficients), "coefficients": coefficients}
+def _with_intercept(X: pd.DataFrame) -> np.ndarray:
+    return np.column_stack([X.to_numpy(), np.ones(len(X))])
 
 
-@dataclass(frozen=True, eq=False)
-class PulledProbe:
+class Probe(BaseEstimator):
+    """Balanced L2 logistic regression. Learns `coefficients_`, the intercept last, and `apparent_` scores."""
+
+    def __init__(self, c: float) -> None:
+        self.c = c
+
+    def fit(self, X: pd.DataFrame, y: np.ndarray) -> Self:
+        self.names_ = np.array(X.columns, dtype=str)
+        self.coefficients_ = np.zeros(X.shape[1] + 1)
+        if X.shape[1]:
+            regression = LogisticRegression(C=self.c, class_weight="balanced", max_iter=2000)
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                regression.fit(X.to_numpy(), y)
+            self.coefficients_ = np.append(regression.coef_[0], regression.intercept_)
+        self.apparent_ = self.decision_function(X)
+        return self
+
+    def decision_function(self, X: pd.DataFrame) -> np.ndarray:
+        return expit(_with_intercept(X) @ self.coefficients_)
+
+
+class PulledProbe(BaseEstimator):
     """Minimises Σ log loss + (λ / 2) ‖w − prior‖², the intercept included, so one class is enough."""
 
-    prior: np.ndarray
-    pull: float
+    def __init__(self, prior: np.ndarray, pull: float) -> None:
+        self.prior = prior
+        self.pull = pull
 
-    def __call__(self, design: Design, labels: np.ndarray) -> Arrays:
-        from scipy.optimize import minimize
-
-        matrix = _with_intercept(design.train)
+    def fit(self, X: pd.DataFrame, y: np.ndarray) -> Self:
+        matrix = _with_intercept(X)
 
         def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
             logits, moved = matrix @ weights, weights - self.prior
-            value = np.sum(np.logaddexp(0, logits) - labels * logits) + self.pull / 2 * moved @ moved
-            return value, matrix.T @ (expit(logits) - labels) + self.pull * moved
+            value = np.sum(np.logaddexp(0, logits) - y * logits) + self.pull / 2 * moved @ moved
+            return value, matrix.T @ (expit(logits) - y) + self.pull * moved
 
-        weights = minimize(loss, self.prior, jac=True, method="L-BFGS-B").x
-        return {"scores": expit(_with_intercept(design.scored) @ weights), "coefficients": weights}
+        self.coefficients_ = minimize(loss, self.prior, jac=True, method="L-BFGS-B").x
+        return self
+
+    def decision_function(self, X: pd.DataFrame) -> np.ndarray:
+        return expit(_with_intercept(X) @ self.coefficients_)
 
 
-@dataclass(frozen=True)
-class Mahalanobis:
-    """√(dᵀ (S + ridge · I)⁻¹ d) from the training centroid, S being the training covariance. Uses no label.
+class CentroidDistance(BaseEstimator):
+    """Scores every row by its study's Mahalanobis distance from the training rows. Uses no label.
 
-    `scores` are the single samples' distances, and `centroid` is that of their mean.
+    That is √(dᵀ (S + ridge · I)⁻¹ d), d being the difference of the centroids and S the training covariance.
     """
 
-    ridge: float
+    def __init__(self, ridge: float) -> None:
+        self.ridge = ridge
 
-    def __call__(self, design: Design, labels: np.ndarray) -> Arrays:
-        mean = design.train.mean(axis=0)
-        centred = design.train - mean
-        covariance = centred.T @ centred / max(len(centred) - 1, 1) + self.ridge * np.eye(len(mean))
-        offsets = np.vstack([design.scored, design.scored.mean(axis=0)]) - mean
-        distances = np.sqrt(np.sum(offsets * np.linalg.solve(covariance, offsets.T).T, axis=1))
-        return {"scores": distances[:-1], "centroid": distances[-1:]}
+    def fit(self, X: pd.DataFrame, y: np.ndarray | None = None) -> Self:
+        self.centroid_ = X.to_numpy().mean(axis=0)
+        self._centred = X.to_numpy() - self.centroid_
+        return self
+
+    def decision_function(self, X: pd.DataFrame) -> np.ndarray:
+        covariance = self._centred.T @ self._centred / max(len(self._centred) - 1, 1)
+        offset = X.to_numpy().mean(axis=0) - self.centroid_
+        solved = np.linalg.solve(covariance + self.ridge * np.eye(len(offset)), offset)
+        return np.full(len(X), np.sqrt(offset @ solved))

@@ -1,7 +1,5 @@
 """The area under the ROC curve, and its bootstrap over units."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -9,42 +7,6 @@ import numpy as np
 from cohort_audit.audits.stats.resampling import unit_kinds
 
 _CELLS_AT_ONCE = 100_000  # draws × rows; small enough to stay in the processor's cache
-
-
-@dataclass(frozen=True, eq=False)
-class Measured:
-    """A figure with its bootstrap draws, of which there are none if the units are too few."""
-
-    value: float
-    draws: np.ndarray
-    n: int
-    has_interval: bool = True
-    """False where the draws are too coarse to stand alone, though they may serve in a mean."""
-
-    @property
-    def low(self) -> float | None:
-        return float(np.percentile(self.draws, 2.5)) if len(self.draws) and self.has_interval else None
-
-    @property
-    def high(self) -> float | None:
-        return float(np.percentile(self.draws, 97.5)) if len(self.draws) and self.has_interval else None
-
-    def side_of(self, reference: float) -> int:
-        """1 or -1 if the whole interval lies above or below the reference; else 0."""
-        low, high = self.low, self.high
-        return 0 if low is None or high is None else (low > reference) - (high < reference)
-
-    def minus(self, other: "Measured") -> "Measured":
-        """The paired difference from a figure on the same rows, whose draws took the same units."""
-        return Measured(self.value - other.value, self.draws - other.draws, self.n, self.has_interval)
-
-
-def macro(parts: Sequence[Measured]) -> Measured:
-    """The unweighted mean over studies. Its interval is conditional on these studies."""
-    complete = all(len(part.draws) for part in parts)
-    draws = np.mean([part.draws for part in parts], axis=0) if complete else np.empty(0)
-    value, size = float(np.mean([part.value for part in parts])), sum(part.n for part in parts)
-    return Measured(value, draws, size, len(parts) > 1 or parts[0].has_interval)
 
 
 def auc(labels: np.ndarray, scores: np.ndarray) -> float:

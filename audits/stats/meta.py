@@ -13,6 +13,8 @@ class RandomEffects:
     high: float
     tau2: float
     i2: float
+    new_study: tuple[float, float] | None
+    """Where one more study's true effect should lie, 95 times in 100. It takes three studies."""
 
 
 def random_effects(effects: np.ndarray, variances: np.ndarray) -> RandomEffects:
@@ -29,7 +31,11 @@ def random_effects(effects: np.ndarray, variances: np.ndarray) -> RandomEffects:
     mean = float(np.average(effects, weights=weights))
     scale = max(1.0, weights @ (effects - mean) ** 2 / df)
     reach = float(stdtrit(df, 0.975) * np.sqrt(scale / weights.sum()))
-    return RandomEffects(mean, mean - reach, mean + reach, tau2, (q - df) / q if q > df else 0.0)
+    new_study = None
+    if df > 1:
+        wider = float(stdtrit(df - 1, 0.975) * np.sqrt(tau2 + scale / weights.sum()))
+        new_study = (mean - wider, mean + wider)
+    return RandomEffects(mean, mean - reach, mean + reach, tau2, (q - df) / q if q > df else 0.0, new_study)
 
 
 def logit_auc(value: float, cases: int, controls: int) -> tuple[float, float]:

@@ -24,7 +24,6 @@ def youden_threshold(labels: np.ndarray, scores: np.ndarray) -> float:
     return float((levels[cut] + levels[cut + 1]) / 2)
 
 
-def rates(labels: np.ndarray, called: np.ndarray) -> dict[str, tuple[int, int]]:
-    """Sensitivity, specificity and the predictive values, each as (right, out of)."""
-    among = {"sensitivity": labels, "specificity": ~labels, "ppv": called, "npv": ~called}
-    return {name: (int((labels == called)[own].sum()), int(own.sum())) for name, own in among.items()}
+def denominators(labels: np.ndarray, called: np.ndarray) -> dict[str, np.ndarray]:
+    """For sensitivity, specificity and the predictive values, the samples among which right calls count."""
+    return {"sensitivity": labels, "specificity": ~labels, "ppv": called, "npv": ~called}

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, FiniteFloat, field_validator
 
-from cohort_audit.contracts.declarations.base import Declared, Text
+from cohort_audit.contracts.declarations.base import Declared, Text, Transform
 
 Draws = Annotated[int, Field(ge=100, le=100_000)]
 Repeats = Annotated[int, Field(ge=1, le=10_000)]
@@ -15,6 +15,8 @@ Share = Annotated[float, Field(gt=0, lt=1)]
 
 class ModelSettings(Declared):
     estimator: Literal["catboost", "logistic", "random_forest"] = "catboost"
+    transform: Transform | None = None
+    """Left out: it follows the kind of feature and the estimator."""
     seed: int = Field(default=42, ge=0, lt=2**31)
     """Seeds the estimator, the folds and every resampling."""
     balanced: bool = True
@@ -138,9 +140,13 @@ QUICK = {
 
 
 class AnalysisSettings(Declared):
+    run: Literal["core", "all"] | Annotated[list[Text], Field(min_length=1)] = "core"
+    """`core` also runs whatever this table configures. A claimed analysis always runs."""
     folds: int = Field(default=5, ge=2, le=100)
+    interval: Literal["score", "conditional_bootstrap"] = "score"
+    """`conditional_bootstrap` holds the fitted models fixed. Verdicts never use it."""
     bootstrap: Draws = 10_000
-    """Draws behind each 95% interval."""
+    """Draws behind each conditional bootstrap interval."""
     panel: PanelSettings = PanelSettings()
     seeds: SeedsSettings = SeedsSettings()
     permutation: PermutationSettings = PermutationSettings()

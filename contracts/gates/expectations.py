@@ -57,9 +57,12 @@ def on_validated(project: ProjectFile, rows_validated: int) -> list[dict[str, An
     ]
 
 
-def on_counts() -> list[dict[str, Any]]:
-    """`[expect]`, counted again from the views."""
-    return [_expect("column_pair_values_to_be_equal", column_A="found", column_B="expected")]
+def found_as_required() -> list[dict[str, Any]]:
+    """For a founding contract, and for `[expect]` counted again from the views."""
+    return [
+        _expect("column_values_to_not_be_null", column="found"),
+        _expect("column_pair_values_to_be_equal", column_A="found", column_B="required"),
+    ]
 
 
 def _failures(suite: Suite, result: Any) -> Iterator[Finding]:

@@ -49,6 +49,12 @@ def validated_samples(project: ProjectFile, labelled_studies: list[str]) -> pand
     return Schema(columns, [_NOT_EMPTY, labelled], unique=_KEY, name="validated.samples")
 
 
+def found_as_required(name: str) -> pandera.DataFrameSchema:
+    """For a founding contract."""
+    holds = Check(lambda frame: frame["found"] == frame["required"], name="found as required")
+    return Schema({"study": Column(), "found": Column(), "required": Column()}, [holds], name=name)
+
+
 def metrics() -> pandera.DataFrameSchema:
     """From the analyses into the warehouse."""
     key = ["analysis", "cohort", "metric", "variant"]
@@ -67,4 +73,8 @@ def schema_findings(schema: pandera.DataFrameSchema, frame: pd.DataFrame) -> Ite
             named = pd.notna(index) and set(_KEY) <= set(frame.columns)
             study, sample = frame.loc[index, _KEY] if named else (None, None)
             subject = column if pd.notna(column) else "the table"
-            yield Finding(study, sample, f"pandera schema {schema.name}: {subject} fails {check}")
+            yield Finding(
+                study,
+                sample if pd.notna(sample) else None,
+                f"pandera schema {schema.name}: {subject} fails {check}",
+            )

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from cohort_audit.pipeline.commands.options import add_mirror, add_out, add_project
-from cohort_audit.pipeline.run.gate_process import second_process
+from cohort_audit.pipeline.run.children import gate_process
 from cohort_audit.registry.layout import REPORTS, WAREHOUSE, find_project_file
 
 HELP = "enforce the contracts and write their report, without fitting a model"
@@ -15,20 +15,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_project(parser)
     add_out(parser)
     add_mirror(parser)
+    parser.add_argument(
+        "--verbose", action="store_true", help="after the verdicts, every finding and analysis"
+    )
 
 
 def audit_and_print(command: Literal["run", "check"], args: argparse.Namespace, **options: Any) -> int:
     project = find_project_file(args.project or Path())
 
-    with second_process() as run_suites:
-        from cohort_audit.pipeline.report.terminal import summary
+    with gate_process() as process:
+        from cohort_audit.pipeline.report import terminal
         from cohort_audit.pipeline.run.stages import RunOptions, audit_project
 
-        results, out = audit_project(
-            RunOptions(command, project, args.out, args.mirror, **options), run_suites
-        )
+        results, out = audit_project(RunOptions(command, project, args.out, args.mirror, **options), process)
     out = out.relative_to(Path.cwd()) if out.is_relative_to(Path.cwd()) else out
-    print(summary(results).rstrip())
+    print(terminal.summary(results, verbose=args.verbose).rstrip())
     print(f"\nReport: {out / REPORTS / 'audit.html'}\nWarehouse: {out / WAREHOUSE}")
     return 0 if results.passed else 1
 

@@ -18,12 +18,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     from cohort_audit.pipeline.protocol.ledger import LEDGER_FILE
-    from cohort_audit.pipeline.protocol.lock import LOCK_FILE, differences, protocol_id, write_lock
+    from cohort_audit.pipeline.protocol.lock import (
+        LOCK_FILE,
+        Lock,
+        differences,
+        now,
+        protocol_id,
+        upgraded,
+        write_lock,
+    )
     from cohort_audit.pipeline.run.checked import checked_project
 
     with checked_project(args.project or Path(), args.mirror, enforce_lock=False) as (examined, _):
-        protocol, lock = examined.protocol, examined.lock
+        protocol = examined.protocol
+        lock = examined.lock and upgraded(examined.lock, protocol)
     if lock and lock.protocol == protocol:
+        if lock != examined.lock:
+            write_lock(examined.declared.root, lock)
         print(f"The protocol is already frozen, since {lock.frozen_at}, and has not changed.")
         return 0
     if lock and not args.replace:
@@ -32,7 +43,7 @@ def execute(args: argparse.Namespace) -> int:
             f"{LOCK_FILE} holds another protocol:{changes}\n"
             "Use --replace to give it up. Benchmarks scored under it then become exploratory."
         )
-    write_lock(examined.declared.root, protocol)
+    write_lock(examined.declared.root, Lock(frozen_at=now(), protocol=protocol, id=protocol_id(protocol)))
     print(
         f"Froze protocol {protocol_id(protocol)} in {LOCK_FILE}. Commit it, and {LEDGER_FILE} after each run."
     )

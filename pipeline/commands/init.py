@@ -20,7 +20,7 @@ studies = "studies/*.toml"   # `cohort-audit add` drafts these
 min_reads = 1000             # applies to counts only
 
 [features]
-kind = "taxa"                # or "genes"
+kind = "taxa"                # or "genes", or "measurements"
 """
 _IGNORED = """\
 # Rebuilt by every run. Do commit audit.lock and audit.ledger.
@@ -47,14 +47,22 @@ def _files(folder: Path, demo: bool) -> dict[Path, bytes]:
     }
 
 
+def _ignore(gitignore: Path) -> None:
+    """The warehouse holds each sample's label, so it must not reach a repository by accident."""
+    held = gitignore.read_bytes() if gitignore.exists() else b""
+    lines = [line for line in _IGNORED.encode().splitlines() if line not in held.splitlines()]
+    with gitignore.open("ab") as file:
+        file.write(b"\n" if lines and held and not held.endswith(b"\n") else b"")
+        file.writelines(line + b"\n" for line in lines)
+
+
 def execute(args: argparse.Namespace) -> int:
     folder: Path = args.folder
     files = _files(folder, args.demo)
     if taken := [path for path in files if path.exists()]:
         raise InputError(f"{taken[0]} exists already, and init overwrites nothing. Choose another folder.")
     (folder / "studies").mkdir(parents=True, exist_ok=True)
-    if not (folder / ".gitignore").exists():
-        files[folder / ".gitignore"] = _IGNORED.encode()
+    _ignore(folder / ".gitignore")
     for path, content in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)

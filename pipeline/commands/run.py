@@ -10,7 +10,9 @@ HELP = "enforce the contracts, run the analyses and write the reports"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     check.add_arguments(parser)
-    parser.add_argument("--only", metavar="NAMES", help="analyses to run, such as pooled,transfer")
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--all", action="store_true", help="every analysis, not only the core")
+    which.add_argument("--only", metavar="NAMES", help="analyses to run, such as pooled,transfer")
     parser.add_argument("--quick", action="store_true", help="fewer repeats, marked as such in every output")
     parser.add_argument("--jobs", type=positive, metavar="N", help="fits at a time (default: one a core)")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run the fits on this Dask cluster")
@@ -22,5 +24,5 @@ def execute(args: argparse.Namespace) -> int:
     only = None if args.only is None else [name.strip().lower() for name in args.only.strip(", ").split(",")]
     jobs = args.jobs or cpu_count()
     return check.audit_and_print(
-        "run", args, only=only, quick=args.quick, jobs=jobs, scheduler=args.scheduler
+        "run", args, only=only, everything=args.all, quick=args.quick, jobs=jobs, scheduler=args.scheduler
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from cohort_audit.contracts.declarations.decisions import decision_block, toml_text
 from cohort_audit.contracts.declarations.project import ProjectFile
+from cohort_audit.contracts.wording import count
 from cohort_audit.pipeline.drafting import toml
 from cohort_audit.pipeline.drafting.columns import Column, by_key_merit
 from cohort_audit.pipeline.drafting.draft import Draft
@@ -19,7 +20,6 @@ from cohort_audit.pipeline.drafting.profiles import (
     match_key,
 )
 from cohort_audit.pipeline.drafting.splitting import Part, study_column
-from cohort_audit.pipeline.report.wording import count
 
 
 @dataclass(frozen=True)

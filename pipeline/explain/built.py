@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from cohort_audit.pipeline.run.outputs import finish_interrupted
 from cohort_audit.registry.layout import (
@@ -13,6 +14,7 @@ from cohort_audit.registry.layout import (
     REPORTS,
     WAREHOUSE,
     find_project_file,
+    matching_files,
     relative_name,
     study_files,
 )
@@ -36,10 +38,23 @@ def _changed_inputs(warehouse: Reader, project_file: Path) -> list[str]:
     changed = [
         name for name, h in hashes.items() if not (root / name).is_file() or sha256_of(root / name) != h
     ]
-    listed = _declarations(project_file).get("studies", "studies/*.toml")
-    patterns = [str(pattern) for pattern in (listed if isinstance(listed, list) else [listed])]
-    current = (relative_name(path, root) for path in study_files(project_file, patterns))
-    return [*changed, *(name for name in current if name not in hashes)]
+    patterns = _listed(_declarations(project_file).get("studies", "studies/*.toml"))
+    studies = study_files(project_file, map(str, patterns))
+    current = (relative_name(path, root) for study in studies for path in (study, *_globbed(study)))
+    return [*changed, *(name for name in dict.fromkeys(current) if name not in hashes)]
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _globbed(study_file: Path) -> Iterator[Path]:
+    """The data files that a study file's globs match today."""
+    declared = _declarations(study_file)
+    for table in (*_listed(declared.get("metadata")), declared.get("profiles")):
+        for name in _listed(table.get("file")) if isinstance(table, dict) else ():
+            if isinstance(name, str) and "*" in name:
+                yield from matching_files(study_file.parent, name)
 
 
 def _project_file(warehouse: Reader, out: Path) -> Path | None:

@@ -20,7 +20,7 @@ def section(title: str, items: Iterable[str], empty: str | None = None) -> Lines
 def link_line(link: Link) -> str:
     shared = link.detail or (f"{link.shared:,} shared" if link.shared else "`related`")
     return f"{link.study_a} and {link.study_b}: {link.kind} ({shared})" + (
-        ", lifted by a decision" * link.lifted
+        ", lifted by a decision" if link.lifted else ""
     )
 
 

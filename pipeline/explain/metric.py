@@ -49,7 +49,7 @@ def _account(warehouse: Reader, results: Results, analysis: Section, metric: Met
     yield from section(analysis.title, filter(None, (analysis.method, analysis.limits, metric.note)))
     fits = warehouse.rows(_FITS, metric.analysis, metric.cohort, metric.metric, metric.variant)
     named = (f"{fit['fit']} ({fit['scope']}): {fit['description']}" for fit in fits[:_MAX_FITS_NAMED])
-    title = f"Fits ({len(fits):,}{', the first few' * (len(fits) > _MAX_FITS_NAMED)})"
+    title = f"Fits ({len(fits):,}{', the first few' if len(fits) > _MAX_FITS_NAMED else ''})"
     yield from section(title, named, "none: the figure needs no model")
     members = warehouse.rows(_MEMBERS, metric.analysis, [fit["fit"] for fit in fits]) if fits else []
     for purpose, heading in _PURPOSES.items():

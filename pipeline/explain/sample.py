@@ -52,7 +52,7 @@ def _rules_met(warehouse: Reader, results: Results, sample: dict[str, Any]) -> L
     findings = warehouse.rows(f"SELECT * FROM findings {_OWN}", *key)
     yield from (f"{row['rule']} ({row['severity']}): {row['message']}" for row in findings)
     for row in warehouse.rows(f"SELECT * FROM exclusions {_OWN}", *key):
-        yield f"{row['rule']} excluded it{' by a decision' * row['by_decision']}: {row['reason']}"
+        yield f"{row['rule']} excluded it{' by a decision' if row['by_decision'] else ''}: {row['reason']}"
         yield "No later rule looked at it."
     if sample["status"] == "validated":
         statuses = {r.id: s.status for r in results.rules for s in r.studies if s.study == sample["study"]}
@@ -99,7 +99,7 @@ def _account(warehouse: Reader, results: Results, sample: dict[str, Any]) -> Lin
     yield from section("Linked samples", links, "none")
     fits = (
         f"{row['analysis']}: {_PURPOSES[row['purpose']]} {row['fits']:,} "
-        f"({'; '.join(row['names'])}{'; …' * (row['fits'] > len(row['names']))})"
+        f"({'; '.join(row['names'])}{'; …' if row['fits'] > len(row['names']) else ''})"
         for row in warehouse.rows(_FITS, *key)
     )
     yield from section("Fits", fits, "none")

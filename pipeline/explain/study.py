@@ -18,7 +18,7 @@ def study_inputs(warehouse: Reader, results: Results, studies: list[str]) -> lis
 def _flow(study: Study) -> Lines:
     yield f"{study.deposited:,} deposited"
     for lost in study.exclusions:
-        yield f"{lost.samples:,} excluded under {lost.rule}{' by a decision' * lost.by_decision}"
+        yield f"{lost.samples:,} excluded under {lost.rule}{' by a decision' if lost.by_decision else ''}"
     if study.blocked:
         yield f"{study.blocked:,} blocked by a violation"
     yield f"{study.validated:,} validated: {study.cases:,} cases and {study.controls:,} controls"

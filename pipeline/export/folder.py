@@ -1,6 +1,8 @@
 """An export is a folder that appears whole, and replaces nothing but an earlier export."""
 
 import json
+import signal
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -44,13 +46,25 @@ def _require_replaceable(destination: Path) -> None:
 
 
 @contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """By default these end the process at once, and would leave samples in a hidden folder."""
+    numbers = [signal.Signals[name] for name in ("SIGTERM", "SIGHUP") if name in signal.Signals.__members__]
+    earlier = {number: signal.signal(number, lambda number, _: sys.exit(128 + number)) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
 def replacing_folder(destination: Path) -> Iterator[Path]:
     """Yields an empty folder, which becomes `destination` unless the block raises."""
     _require_replaceable(destination)
     final = destination.resolve()
     # On the destination's own file system, yet without making folders for an export that may fail.
     nearest = next(parent for parent in final.parents if parent.exists())
-    with tempfile.TemporaryDirectory(prefix=".export-", dir=nearest) as name:
+    with _unwinding_on_signals(), tempfile.TemporaryDirectory(prefix=".export-", dir=nearest) as name:
         new, old = Path(name) / "new", Path(name) / "old"
         new.mkdir()
         yield new

@@ -36,11 +36,11 @@ def judge_claim(claim: project.Claim, sections: Sequence[Section], unchecked: st
     return Claim(metric=name, stated=claim.value, found=found, status="fail", note=note)
 
 
-def claim_findings(claims: Sequence[Claim]) -> list[Observation]:
+def claim_findings(claims: Sequence[Claim], hint: str = "") -> list[Observation]:
     if not claims:
         return [NotApplicable(None, "the project states no [[claims]]")]
     return [
-        Finding(None, None, f"{claim.metric} is stated as {claim.stated}, but {claim.note}")
+        Finding(None, None, f"{claim.metric} is stated as {claim.stated}, but {claim.note}{hint}")
         if claim.status == "fail"
         else Checked(None)
         if claim.status == "pass"

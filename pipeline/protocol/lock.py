@@ -3,30 +3,45 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from copy import deepcopy
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
+import numpy as np
 from pydantic import BaseModel, ValidationError
 
+from cohort_audit.audits.models.description import transform_of
+from cohort_audit.contracts.declarations.project import ProjectFile
 from cohort_audit.contracts.errors import InputError
+from cohort_audit.contracts.features.gene_names import GENE_TABLE_VERSION
 from cohort_audit.contracts.features.vocabulary import choose_vocabulary
-from cohort_audit.contracts.findings import Checked, Finding, NotApplicable, Observation
+from cohort_audit.contracts.findings import Checked, Finding, Observation
 from cohort_audit.contracts.state import ProjectState, StudyState
 from cohort_audit.contracts.taxonomy import TABLE_VERSION
 from cohort_audit.pipeline import __version__
 
 LOCK_FILE = "audit.lock"
-_FITTING_LIBRARIES = ("catboost", "numpy", "pandas", "scikit-learn", "scipy")
+FITTING_LIBRARIES = ("catboost", "numpy", "pandas", "scikit-learn", "scipy")
 _GATE_LIBRARIES = ("duckdb", "great-expectations", "pandera")
 _MAX_NAMES = 6
 
 
 class Lock(BaseModel):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     frozen_at: str
     protocol: dict[str, Any]
+    id: str = ""
+    """By which the ledger knows the protocol. Format 1 leaves it to be computed."""
+
+
+class OwnModel(NamedTuple):
+    """An estimator that was passed to `Project.run`."""
+
+    name: str
+    fingerprint: str
+    prepares_itself: bool
 
 
 def now() -> str:
@@ -38,37 +53,67 @@ def digest(value: Any) -> str:
 
 
 def versions(with_gates: bool = True) -> dict[str, str]:
-    names = (*_FITTING_LIBRARIES, *(_GATE_LIBRARIES if with_gates else ()))
-    libraries = {name: metadata.version(name) for name in names}
-    return {"cohort-audit": __version__, "taxonomy table": str(TABLE_VERSION), **libraries}
+    names = (*FITTING_LIBRARIES, *(_GATE_LIBRARIES if with_gates else ()))
+    return {"cohort-audit": __version__} | {name: metadata.version(name) for name in names}
 
 
-def settings(project: ProjectState) -> dict[str, Any]:
-    tables = project.config.model_dump(mode="json", include={"eligibility", "features", "model", "analyses"})
+def table_versions(project: ProjectState) -> dict[str, str]:
+    """Not part of the protocol, which holds the names and values that the tables gave."""
+    if "expression" in project.kind.traits:
+        return {"gene table": GENE_TABLE_VERSION}
+    return {"taxonomy table": str(TABLE_VERSION)} if "abundances" in project.kind.traits else {}
+
+
+def settings(project: ProjectState, own_model: OwnModel | None = None) -> dict[str, Any]:
+    config = project.config
+    tables = config.model_dump(mode="json", include={"eligibility", "features", "model", "analyses"})
     for key in ("vocabulary", "signature"):
         # What the file holds is recorded instead; its path may be absolute.
         tables["features"][key] = tables["features"][key] is not None
+    tables["model"]["transform"] = transform_of(
+        config.model, project.kind, bool(own_model and own_model.prepares_itself)
+    )
     return tables
 
 
+def _values(study: StudyState) -> str:
+    """However they were read. Rounded, as the last digit of a logarithm depends on the machine."""
+    profiles = study.profiles(study.profiled).features
+    values = profiles.values.astype(np.float32)
+    if isinstance(values, np.ndarray):
+        arrays = [np.nan_to_num(values, nan=-np.inf)]
+    else:
+        values.sort_indices()
+        arrays = [values.data, values.indices.astype("<i8"), values.indptr.astype("<i8")]
+    found = [[study.value(field, s) for s in study.profiled] for field in ("cluster", *study.covariate_names)]
+    return digest(
+        [found, profiles.features, *(hashlib.sha256(array.tobytes()).hexdigest() for array in arrays)]
+    )
+
+
 def _source(study: StudyState) -> dict[str, Any]:
-    covariates = sorted(study.config.covariates)
-    samples = [
-        [sample, study.label(sample), *(study.value(field, sample) for field in ("subject", *covariates))]
-        for sample in study.profiled
-    ]
-    return {"files": dict(study.records.data_hashes), "validated samples": digest(samples)}
+    fields = ["subject", *sorted(study.config.covariates)]
+    samples = [[s, study.label(s), *(study.value(field, s) for field in fields)] for s in study.profiled]
+    return {
+        "files": dict(study.records.data_hashes),
+        "validated samples": digest(samples),
+        "values": _values(study),
+    }
 
 
-def current_protocol(project: ProjectState) -> dict[str, Any]:
-    records, features = project.records, project.config.features
+def current_protocol(project: ProjectState, own_model: OwnModel | None = None) -> dict[str, Any]:
+    records, tables = project.records, settings(project, own_model)
     sources = [study for study in project if study.config.role == "source" and study.fittable]
     vocabulary = records.vocabulary or ()
     if project.kind.sparse and not vocabulary:
         profiles = (study.profiles(study.profiled).features for study in sources)
-        vocabulary = choose_vocabulary(profiles, features.max_features)
+        vocabulary = choose_vocabulary(profiles, project.config.features.max_features)
+    for key in ("run", "interval"):  # these change what is reported, and no score
+        del tables["analyses"][key]
+    if own_model:
+        tables["model"]["estimator"] = f"{own_model.name} ({own_model.fingerprint[:12]})"
     return {
-        **settings(project),
+        **tables,
         "vocabulary": list(vocabulary),
         "signature": dict(records.signature or {}),
         "sources": {study.id: _source(study) for study in sources},
@@ -76,10 +121,36 @@ def current_protocol(project: ProjectState) -> dict[str, Any]:
     }
 
 
+def upgraded(lock: Lock, current: dict[str, Any]) -> Lock:
+    """A lock of format 1 in today's terms. Its models all took ranks; what it never recorded is today's."""
+    if lock.format > 1:
+        return lock
+    protocol = deepcopy(lock.protocol)
+    protocol["versions"].pop("taxonomy table", None)
+    protocol["model"]["transform"] = "rank"
+    protocol["analyses"] = current["analyses"] | protocol["analyses"]
+    for study, source in protocol["sources"].items():
+        source["values"] = current["sources"].get(study, {}).get("values", "")
+    return Lock(frozen_at=lock.frozen_at, protocol=protocol, id=protocol_id(lock.protocol))
+
+
+def recipe_hint(config: ProjectFile) -> str:
+    """For a project that meets defaults which were once otherwise; it ends a message."""
+    stated = config.model.model_fields_set | config.features.model_fields_set
+    lines = {
+        "estimator": 'estimator = "catboost" under [model]',
+        "transform": 'transform = "rank" under [model]',
+        "max_features": "max_features = 139 under [features]",
+    }
+    missing = [line for key, line in lines.items() if key not in stated]
+    return f". For the model of release 0.1.0, add to audit.toml: {'; '.join(missing)}" if missing else ""
+
+
 def protocol_id(protocol: dict[str, Any]) -> str:
     """By content: renaming a source study or one of its files makes no new protocol."""
     sources = sorted(
-        [sorted(s["files"].values()), s["validated samples"]] for s in protocol["sources"].values()
+        [sorted(source["files"].values()), *(source[key] for key in sorted(source) if key != "files")]
+        for source in protocol["sources"].values()
     )
     return digest({**protocol, "sources": sources})[:16]
 
@@ -122,16 +193,15 @@ def read_lock(root: Path) -> Lock | None:
         ) from error
 
 
-def write_lock(root: Path, protocol: dict[str, Any]) -> None:
+def write_lock(root: Path, lock: Lock) -> None:
     partial = root / f".{LOCK_FILE}.partial"
-    partial.write_text(Lock(frozen_at=now(), protocol=protocol).model_dump_json(indent=2) + "\n", "utf-8")
+    partial.write_text(lock.model_dump_json(indent=2) + "\n", "utf-8")
     partial.replace(root / LOCK_FILE)
 
 
-def frozen_findings(lock: Lock | None, protocol: dict[str, Any]) -> list[Observation]:
-    if lock is None:
-        return [NotApplicable(None, "the protocol is not frozen")]
-    changed = [
-        Finding(None, None, f"since the freeze, {text}") for text in differences(lock.protocol, protocol)
-    ]
-    return [*changed] or [Checked(None)]
+def frozen_findings(lock: Lock, protocol: dict[str, Any], config: ProjectFile) -> list[Observation]:
+    frozen = upgraded(lock, protocol).protocol
+    changes = [f"since the freeze, {text}" for text in differences(frozen, protocol)]
+    if lock.format == 1 and any(frozen[table] != protocol[table] for table in ("model", "features")):
+        changes[0] += recipe_hint(config)
+    return [Finding(None, None, change) for change in changes] or [Checked(None)]

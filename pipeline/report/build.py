@@ -6,45 +6,65 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from cohort_audit.contracts.declarations.decisions import decision_block
-from cohort_audit.contracts.findings import Finding, Findings, Rule, severity
+from cohort_audit.contracts.findings import Finding, Findings, Rule, Status, severity
+from cohort_audit.contracts.gates.founding import Contract
 from cohort_audit.contracts.links import publications
 from cohort_audit.contracts.rules import RULES
-from cohort_audit.contracts.state import ProjectState, StudyState
+from cohort_audit.contracts.state import ProjectState
+from cohort_audit.contracts.wording import count
 from cohort_audit.pipeline.protocol import lock as protocol
 from cohort_audit.pipeline.protocol.ledger import Standing
 from cohort_audit.pipeline.report import model
 from cohort_audit.pipeline.run.examine import Examined
 from cohort_audit.pipeline.run.model_results import ModelResults
+from cohort_audit.registry.warehouse.reading import Reader
 
 _MAX_EXAMPLES = 25
 _MAX_IDS_IN_DECISION = 400
+_FLOW = """
+    SELECT study, count(sample) AS deposited, count(*) FILTER (status = 'blocked') AS blocked,
+           count(*) FILTER (status = 'validated') AS validated,
+           count(*) FILTER (status = 'validated' AND label = 'case') AS cases,
+           count(*) FILTER (status = 'validated' AND label = 'control') AS controls,
+           coalesce(list_sort(list_distinct(list(specimen) FILTER (status = 'validated'))), []) AS specimens
+    FROM studies LEFT JOIN samples USING (study) GROUP BY study"""
+_EXCLUSIONS = "SELECT study, rule, by_decision, count(*) AS samples FROM exclusions GROUP BY ALL"
 
 
-def _study(study: StudyState, project: ProjectState, standing: Standing | None) -> model.Study:
-    config, records, samples = study.config, study.records, study.samples
-    rank = project.config.features.rank
-    validated = [sample for sample in samples if study.status(sample) == "validated"]
-    labels = Counter(study.label(sample) for sample in validated)
-    exclusions = Counter((excluded.rule, excluded.by_decision) for excluded in study.excluded.values())
-    return model.Study(
-        **config.model_dump(include={"id", "role", "aliases", "country", "condition"}),
-        publications=publications(study, project),
-        specimens=sorted({name for sample in validated if (name := study.specimen_name(sample))}),
-        deposited=len(samples),
-        exclusions=[
-            model.Exclusion(rule=rule, samples=exclusions[rule, decided], by_decision=decided)
-            for rule, decided in sorted(exclusions, key=lambda key: (list(RULES).index(key[0]), key[1]))
-        ],
-        blocked=len(study.blocked),
-        validated=len(validated),
-        cases=labels["case"],
-        controls=labels["control"],
-        has_profiles=records.profiles is not None,
-        has_subjects=study.has_subjects,
-        preparation=project.kind.describe(records.profiles, rank) if records.profiles else None,
-        processing=records.processing.description if records.processing else None,
-        **(standing._asdict() if standing and standing.standing else {}),
-    )
+def describe_studies(
+    warehouse: Reader, project: ProjectState, standings: Mapping[str, Standing]
+) -> list[model.Study]:
+    """The counts are the warehouse's, so that a report cannot disagree with a query."""
+    flows = {row.pop("study"): row for row in warehouse.rows(_FLOW)}
+    lost: dict[str, list[model.Exclusion]] = {}
+    for row in sorted(
+        warehouse.rows(_EXCLUSIONS), key=lambda row: (list(RULES).index(row["rule"]), row["by_decision"])
+    ):
+        lost.setdefault(row.pop("study"), []).append(model.Exclusion(**row))
+    studies = []
+    for study in project:
+        profiles, processing, standing = (
+            study.records.profiles,
+            study.records.processing,
+            standings.get(study.id),
+        )
+        studies.append(
+            model.Study(
+                **study.config.model_dump(include={"id", "role", "aliases", "country", "condition"}),
+                **flows[study.id],
+                publications=publications(study, project),
+                exclusions=lost.get(study.id, []),
+                has_profiles=profiles is not None,
+                has_subjects=study.has_subjects,
+                preparation=project.kind.describe(profiles, project.config.features.rank)
+                if profiles
+                else None,
+                large_losses=[str(loss) for loss in profiles.losses if loss.large] if profiles else [],
+                processing=processing.description if processing else None,
+                **(standing._asdict() if standing and standing.standing else {}),
+            )
+        )
+    return studies
 
 
 def _rules(findings: Findings) -> Iterator[model.RuleResult]:
@@ -75,7 +95,7 @@ def _offer(rule: Rule, findings: Sequence[Finding]) -> str:
 
 def _examples(findings: Sequence[Finding]) -> list[model.Example]:
     unnamed = Counter(finding.message for finding in findings if finding.anonymous and finding.sample)
-    shown = [(None, f"{message} ({n:,} sample{'s' * (n > 1)})") for message, n in sorted(unnamed.items())]
+    shown = [(None, f"{message} ({count(n, 'sample')})") for message, n in sorted(unnamed.items())]
     named = {(f.sample, f.message): None for f in findings if not (f.anonymous and f.sample)}
     # One example of each kind of message first, so that a rare value is not lost among a common one's.
     ordered = sorted(named, key=lambda pair: pair[0] or "")
@@ -102,6 +122,8 @@ def _finding_groups(findings: Findings, project: ProjectState) -> Iterator[model
             count=len(members),
             examples=_examples(members),
             remedy=rule.remedy,
+            spoils=any(finding.spoils for finding in members),
+            leads=any(finding.leads for finding in members),
             decision=offer,
             decision_file=(members[0].offer and members[0].offer_file) or study.records.file
             if offer and study
@@ -127,7 +149,8 @@ def build_results(
     command: Literal["run", "check"],
     models: ModelResults,
     claims: list[model.Claim],
-    standings: Mapping[str, Standing],
+    studies: list[model.Study],
+    contracts: Mapping[Contract, Status],
 ) -> model.Results:
     project, findings = examined.review.project, examined.review.findings
     config = project.config
@@ -144,7 +167,10 @@ def build_results(
         results_kept=models.kept,
         frozen=examined.lock is not None,
         passed=not findings.broken_rules,
-        studies=[_study(study, project, standings.get(study.id)) for study in project],
+        verdicts=models.verdicts,
+        studies=studies,
+        contracts=[model.ContractResult(**one._asdict(), status=status) for one, status in contracts.items()],
+        own_model=examined.own_model.name if examined.own_model else None,
         rules=list(_rules(findings)),
         findings=list(_finding_groups(findings, project)),
         links=[model.Link(**link._asdict()) for link in examined.review.links.studies],
@@ -155,10 +181,10 @@ def build_results(
         ],
         claims=claims,
         analyses=models.sections,
-        settings=protocol.settings(project),
+        settings=protocol.settings(project, examined.own_model),
         inputs=[
             model.InputFile(name=file.name, sha256=file.sha256, url=file.url, pinned=file.pinned)
             for file in examined.inputs.files
         ],
-        versions=protocol.versions(),
+        versions=protocol.versions() | protocol.table_versions(project),
     )

@@ -5,10 +5,10 @@ Which item each answer serves is model-compiled. TRIPOD+AI items go by their num
 """
 
 from cohort_audit.contracts.kinds import KINDS
+from cohort_audit.contracts.wording import count, listed
 from cohort_audit.pipeline.report import digest, methods
 from cohort_audit.pipeline.report.model import Results
 from cohort_audit.pipeline.report.tables import Cell, Table, table
-from cohort_audit.pipeline.report.wording import count, listed
 
 # Topic: the STORMS item, the TRIPOD+AI item and the DOME item.
 ITEMS = {

@@ -1,12 +1,13 @@
-"""What a run comes to: its verdict, its marks and the three things that matter most."""
+"""What a run comes to: its status, its marks and the three findings that matter most."""
 
 from dataclasses import dataclass
 
-from cohort_audit.audits.results import Headline, Metric, Section
+from cohort_audit.audits.results import Metric, Section
+from cohort_audit.contracts.wording import count, listed
 from cohort_audit.pipeline.report.findings import merged
 from cohort_audit.pipeline.report.flow import sample_flow
 from cohort_audit.pipeline.report.model import Claim, FindingGroup, Link, Results, RuleResult
-from cohort_audit.pipeline.report.wording import count, listed, sentence
+from cohort_audit.pipeline.report.wording import sentence
 
 CLAIMS_RULE = "claims.mismatch"
 DISCREPANCY_RULE = "counts.published"
@@ -21,7 +22,7 @@ MARKS = {
 
 
 @dataclass(frozen=True)
-class Verdict:
+class RunStatus:
     title: str
     detail: str
 
@@ -29,7 +30,6 @@ class Verdict:
 @dataclass(frozen=True)
 class KeyPoint:
     weight: int
-    """On the scale of `Headline.weight`; a violation is above it."""
     topic: str
     text: str
     anchor: str
@@ -53,7 +53,7 @@ def is_blocked(results: Results) -> bool:
 
 
 def publishable(results: Results) -> Results:
-    return results.model_copy(update={"analyses": []}) if is_blocked(results) else results
+    return results.model_copy(update={"analyses": [], "verdicts": []}) if is_blocked(results) else results
 
 
 def completed(results: Results) -> list[Section]:
@@ -69,8 +69,10 @@ def skipped(results: Results) -> dict[str, list[str]]:
     return reasons
 
 
-def top_headline(section: Section) -> Headline | None:
-    return max(section.headlines, key=lambda headline: headline.weight, default=None)
+def leading(results: Results) -> list[str]:
+    """The warnings that no reader may miss."""
+    groups = [group for group in results.findings if group.leads]
+    return [sentence(f"{group.rule} in {group.study}: {group.examples[0].message}") for group in groups]
 
 
 def headline_metrics(section: Section) -> list[Metric]:
@@ -82,9 +84,8 @@ def headline_metrics(section: Section) -> list[Metric]:
 
 
 def gist(section: Section) -> list[str]:
-    """The headline and the first few sentences."""
-    first = [top.text] if (top := top_headline(section)) else []
-    sentences = list(dict.fromkeys(first + section.summary))
+    """The first few sentences."""
+    sentences = section.summary
     rest = len(sentences) - GIST_SENTENCES
     return (
         sentences if rest <= 1 else [*sentences[:GIST_SENTENCES], f"The full report has {rest} more results."]
@@ -100,6 +101,10 @@ def unchecked(rule: RuleResult) -> dict[str, list[str]]:
     return lacking
 
 
+def applicable(results: Results) -> list[RuleResult]:
+    return [rule for rule in results.rules if rule.status != "not applicable"]
+
+
 def not_fully_checked(results: Results) -> list[RuleResult]:
     return [rule for rule in results.rules if rule.status == "not checkable" or unchecked(rule)]
 
@@ -111,17 +116,17 @@ def link_evidence(link: Link) -> str:
     return count(link.shared, noun)
 
 
-def verdict(results: Results) -> Verdict:
+def status(results: Results) -> RunStatus:
     errors = violations(results)
     if is_blocked(results):
         rules = len({group.rule for group in errors})
-        return Verdict(
+        return RunStatus(
             "Contracts broken",
             f"{count(sum(group.count for group in errors), 'violation')} of {count(rules, 'rule')}. "
             "There are no model results until each is mended at its source or settled by a decision.",
         )
     if not results.passed:
-        return Verdict(
+        return RunStatus(
             "Claims do not match",
             f"The data contracts hold, but the run does not bear out "
             f"{count(sum(group.count for group in errors), 'stated figure')}. The results are kept.",
@@ -134,20 +139,21 @@ def verdict(results: Results) -> Verdict:
     if warned := {group.rule for group in warnings(results)}:
         parts.append(f"{count(len(warned), 'rule')} raised a warning.")
     if lacking := not_fully_checked(results):
-        parts.append(f"{len(lacking)} of {count(len(results.rules), 'rule')} could not be checked in full.")
+        parts.append(
+            f"{len(lacking)} of {count(len(applicable(results)), 'rule')} could not be checked in full."
+        )
     if results.results_kept:
         parts.append("The analyses come from an earlier run on the same inputs.")
     elif results.command == "check":
         parts.append("Only the contracts were checked; no model was fitted.")
-    return Verdict("Contracts hold", " ".join(parts))
+    if completed(results):
+        parts.append("That clears the data for analysis; only the verdicts say whether a model works.")
+    return RunStatus("Contracts hold", " ".join(parts))
 
 
 def key_points(results: Results) -> list[KeyPoint]:
-    """The three heaviest, with at most one from each analysis, rule or other topic."""
+    """The three heaviest, with at most one from each rule or other topic."""
     points = _finding_points(results) + _link_points(results.links)
-    for position, section in enumerate(results.analyses):
-        if top := top_headline(section):
-            points.append(KeyPoint(top.weight, section.title, top.text, f"analysis-{position}"))
     if lacking := [rule.id for rule in not_fully_checked(results)]:
         text = f"The project lacks what is needed to check {listed(lacking, 3)} in full. That is not a pass."
         points.append(KeyPoint(20, "Not checkable", text, "rules"))
@@ -174,7 +180,8 @@ def _finding_points(results: Results) -> list[KeyPoint]:
         elif rule == DISCREPANCY_RULE:
             points.append(KeyPoint(55, "Open discrepancy", text, "discrepancies"))
         else:
-            points.append(KeyPoint(40, f"Warning from {rule}", text, "warnings"))
+            weight = 150 if any(group.leads or group.spoils for group in groups) else 40
+            points.append(KeyPoint(weight, f"Warning from {rule}", text, "warnings"))
     return points
 
 

@@ -1,10 +1,11 @@
 """All the figures of a run, each drawn once for the page and for its own file."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cohort_audit.audits.results import Bars, Chart, Estimate, Forest, Plot
-from cohort_audit.pipeline.report import digest
+from cohort_audit.pipeline.report import conclusions, digest
+from cohort_audit.pipeline.report.charts.data import as_csv
 from cohort_audit.pipeline.report.flow_diagram import flow_diagram
 from cohort_audit.pipeline.report.link_graph import link_graph
 from cohort_audit.pipeline.report.model import Results
@@ -16,13 +17,14 @@ from cohort_audit.pipeline.report.svg import Figure
 class Figures:
     flow: Figure
     links: Figure | None
+    verdicts: Figure | None
     overview: Figure | None
     analyses: list[list[Figure]]
     """In the order of `Results.analyses`."""
 
     def all(self) -> list[Figure]:
         charts = [figure for section in self.analyses for figure in section]
-        return [figure for figure in (self.flow, self.links, self.overview, *charts) if figure]
+        return [figure for figure in (self.flow, self.links, self.verdicts, self.overview, *charts) if figure]
 
 
 def draw_figures(results: Results) -> Figures:
@@ -41,7 +43,10 @@ def draw_figures(results: Results) -> Figures:
             drawn[stem] = drawn.get(stem, 0) + 1
             figures.append(_draw(section_chart, f"{stem}-{drawn[stem]}", marks))
         analyses.append(figures)
-    return Figures(flow_diagram(results), link_graph(results) if results.links else None, summary, analyses)
+    links, forest = link_graph(results) if results.links else None, conclusions.forest(results)
+    return Figures(
+        flow_diagram(results), links, _draw(forest, "verdicts", marks) if forest else None, summary, analyses
+    )
 
 
 def _draw(chart: Chart, name: str, marks: list[str], headed: list[Estimate | str] | None = None) -> Figure:
@@ -49,7 +54,7 @@ def _draw(chart: Chart, name: str, marks: list[str], headed: list[Estimate | str
         draw,  # `check` has no chart, and need not load matplotlib
     )
 
-    return draw(chart, name, marks, headed)
+    return replace(draw(chart, name, marks, headed), csv=as_csv(chart, marks), tabular=chart.kind == "grid")
 
 
 def _has_data(chart: Chart) -> bool:

@@ -20,6 +20,7 @@ def write_reports(results: Results, folder: Path) -> None:
         "results.json": results.model_dump_json(indent=1) + "\n",
         "junit.xml": junit_xml(results),
         **{f"figures/{figure.name}.svg": figure.svg + "\n" for figure in figures.all()},
+        **{f"figures/{figure.name}.csv": figure.csv for figure in figures.all() if figure.csv},
     }
     (folder / "figures").mkdir()
     for name, text in files.items():

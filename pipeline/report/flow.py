@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from cohort_audit.pipeline.report.model import Exclusion, Study
 
-FAMILY_ORDER = ("identity", "specimen", "label", "profile")
+FAMILY_ORDER = ("identity", "specimen", "label", "metadata", "profile")
 
 
 @dataclass(frozen=True)

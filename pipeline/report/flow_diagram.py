@@ -2,11 +2,11 @@
 
 from xml.etree.ElementTree import Element
 
+from cohort_audit.contracts.wording import count
 from cohort_audit.pipeline.report import digest, svg
 from cohort_audit.pipeline.report.flow import Arm, sample_flow
 from cohort_audit.pipeline.report.model import Results
 from cohort_audit.pipeline.report.svg import label, shape
-from cohort_audit.pipeline.report.wording import count
 
 WIDTH = 440
 STAGE_WIDTH, STAGE_HEIGHT = 212, 48

@@ -3,11 +3,12 @@
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
+from cohort_audit.contracts.wording import count
 from cohort_audit.pipeline.report import digest
 from cohort_audit.pipeline.report.findings import example_line
 from cohort_audit.pipeline.report.flow import exclusion_reason
 from cohort_audit.pipeline.report.model import FindingGroup, Results, RuleResult, StudyStatus
-from cohort_audit.pipeline.report.wording import count, plain, plain_block
+from cohort_audit.pipeline.report.wording import plain, plain_block
 
 PROJECT_CASE = "(project)"
 

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from cohort_audit.pipeline.report import digest, tables
+from cohort_audit.contracts.wording import count, listed
+from cohort_audit.pipeline.report import conclusions, digest, tables
 from cohort_audit.pipeline.report.findings import example_line, few
 from cohort_audit.pipeline.report.methods import methods
 from cohort_audit.pipeline.report.model import FindingGroup, Results
-from cohort_audit.pipeline.report.wording import code_spans, count, listed, plain, plain_block
+from cohort_audit.pipeline.report.wording import code_spans, plain, plain_block
 
 MAX_BYTES = 900_000
 """GitHub drops a job summary above 1 MiB."""
@@ -50,10 +51,12 @@ def _code(text: str) -> str:
 
 
 def _blocks(results: Results) -> Iterator[str]:
-    verdict = digest.verdict(results)
+    status = digest.status(results)
     yield f"# {escaped(results.name)}"
     yield from (f"> **{mark}.** {digest.MARKS[mark]}" for mark in digest.marks(results))
-    yield f"**{'PASS' if results.passed else 'FAIL'}: {verdict.title}.** {verdict.detail}"
+    yield f"**{'PASS' if results.passed else 'FAIL'}: {status.title}.** {status.detail}"
+    yield from (f"> **Warning.** {escaped(text)}" for text in digest.leading(results))
+    yield from _conclusions(results)
     points = enumerate(digest.key_points(results), 1)
     yield "\n".join(f"{rank}. **{escaped(key.topic)}:** {escaped(key.text)}" for rank, key in points)
     yield from _findings("Violations", digest.violations(results))
@@ -64,6 +67,7 @@ def _blocks(results: Results) -> Iterator[str]:
     yield from _table("## Rules that could not be checked", tables.unchecked_rules(results))
     passed = [_code(r.id) for r in results.rules if r.status == "pass" and not digest.unchecked(r)]
     yield from ["## Rules that passed in full", ", ".join(passed)] if passed else []
+    yield from _table("## Founding contracts", tables.contracts(results))
     yield from _table("## Links between studies", tables.links(results))
     yield from _findings("Open discrepancies and warnings", digest.warnings(results))
     yield from _table("## Decisions", tables.decisions(results))
@@ -74,6 +78,19 @@ def _blocks(results: Results) -> Iterator[str]:
     if unpinned := [file.name for file in results.inputs if not file.pinned]:
         yield f"Not pinned by a hash: {escaped(listed(unpinned, 20))}."
     yield f"Run {_code(results.run_id)}, {escaped(results.created)}. The full report is `audit.html`."
+
+
+def _conclusions(results: Results) -> Iterator[str]:
+    if not results.verdicts:
+        return
+    yield from _table("## Verdicts", tables.verdicts(results))
+    if abstract := conclusions.abstract(results):
+        yield f"**You may write:** {escaped(abstract)}"
+    yield f"**You may not claim:** {escaped('; '.join(conclusions.forbidden(results)))}."
+    if steps := conclusions.next_steps(results):
+        yield "**Next steps**"
+        yield "\n".join(f"{number}. {_ours(step)}" for number, step in enumerate(steps, 1))
+    yield "## Findings"
 
 
 def _analyses(results: Results) -> Iterator[str]:

@@ -1,15 +1,15 @@
 """The methods paragraph, written from what ran."""
 
-from cohort_audit.audits.models.estimators import describe
+from cohort_audit.audits.models.description import describe_estimator, describe_features, transform_of
 from cohort_audit.contracts.declarations.settings import AnalysisSettings, ModelSettings
 from cohort_audit.contracts.kinds import KINDS
+from cohort_audit.contracts.wording import count, listed
 from cohort_audit.pipeline.report import digest
 from cohort_audit.pipeline.report.flow import sample_flow
 from cohort_audit.pipeline.report.model import Results
-from cohort_audit.pipeline.report.wording import count, listed, sentence
+from cohort_audit.pipeline.report.wording import sentence
 
-WITHOUT_THE_MODEL = ("markers", "adaptation", "shift")
-WITHOUT_THE_BOOTSTRAP = ("markers", "adaptation", "seeds", "permutation", "subgroups")
+WITHOUT_THE_MODEL = ("markers", "adaptation", "shift", "signature", "cohorts", "associations")
 
 
 def methods(results: Results) -> list[str]:
@@ -19,42 +19,67 @@ def methods(results: Results) -> list[str]:
         "All data are simulated." if results.simulated else "",
         sources(results),
         f"Samples were checked with cohort-audit {version}".strip()
-        + f" against {count(len(results.rules), 'rule')}.",
+        + f" against {count(len(digest.applicable(results)), 'rule')}.",
         _unchecked(results),
         eligibility(results),
         attrition(results),
+        _preparation(results),
         _decisions(results),
         independence(results),
         protocol(results),
     ]
     ran = [sentence(section.method) for section in digest.completed(results)]
-    if ran and results.kind == "taxa":
-        ran.insert(0, _shared(results))
+    if ran:
+        ran = [*_shared(results), *ran]
     if ran and results.quick:
         ran.append("This was a quick run, with fewer repeats than the protocol asks for.")
     paragraphs = (" ".join(filter(None, dict.fromkeys(sentences))) for sentences in (data, ran))
     return list(filter(None, paragraphs))
 
 
-def _shared(results: Results) -> str:
-    """What the analyses of taxa have in common, whichever of them ran."""
-    features, done = results.settings["features"], digest.completed(results)
-    vocabulary = (
-        "a fixed vocabulary"
-        if features["vocabulary"]
-        else f"a vocabulary of at most {features['max_features']} taxa, chosen from the training rows"
-    )
-    parts = [f"Abundances became within-sample ranks over {vocabulary}."]
+def _shared(results: Results) -> list[str]:
+    """What the analyses have in common, whichever of them ran."""
+    features, model = results.settings["features"], ModelSettings(**results.settings["model"])
+    done, parts = digest.completed(results), []
     if any(section.analysis not in WITHOUT_THE_MODEL for section in done):
-        parts.append(f"The model was {describe(ModelSettings(**results.settings['model']))}.")
-    if any(section.analysis not in WITHOUT_THE_BOOTSTRAP for section in done):
-        settings = AnalysisSettings(**results.settings["analyses"])
+        kind = KINDS[results.kind]
+        parts.append(
+            describe_features(
+                transform_of(model, kind), kind, features["vocabulary"], features["max_features"]
+            )
+        )
+        own = f"the authors' own scikit-learn estimator ({results.own_model})"
+        parts.append(f"The model was {own if results.own_model else describe_estimator(model)}.")
+    if results.verdicts:
+        tested = sum(verdict.p_adjusted is not None for verdict in results.verdicts)
+        parts.append(
+            f"The primary analysis was {count(tested, 'two-sided test')} of signal, transfer or added value, "
+            "on "
+            "case/control pairs within a study, adjusted together by Holm's method at 5%; where depth "
+            "followed the "
+            "label, a result also had to hold on pairs of like depth. All other figures are unadjusted "
+            "estimates."
+        )
+    settings = AnalysisSettings(**results.settings["analyses"])
+    if settings.interval == "conditional_bootstrap":
         draws = (settings.quickened() if results.quick else settings).bootstrap
         parts.append(
-            f"Intervals of AUCs came from {draws:,} stratified bootstrap draws of units (one person's "
-            "samples and their duplicates), with the fitted models held fixed."
+            f"Except in the primary analysis, intervals of AUCs came from up to {draws:,} stratified "
+            "bootstrap "
+            "draws of units, with the fitted models held fixed."
         )
-    return " ".join(parts)
+    elif any(metric.metric == "auc" for section in done for metric in section.metrics):
+        parts.append(
+            "Intervals of AUCs were score intervals by unit (one person's or cluster's samples), with the "
+            "variance doubled wherever scored samples also trained one another's models."
+        )
+    return parts
+
+
+def _preparation(results: Results) -> str:
+    steps = [f"{study.id}: {study.preparation}" for study in results.studies if study.preparation]
+    more = f" Another {len(steps) - 10:,} are in results.json." if len(steps) > 10 else ""
+    return f"The tables were prepared as follows. {'. '.join(steps[:10])}.{more}" if steps else ""
 
 
 def sources(results: Results) -> str:

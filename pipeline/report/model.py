@@ -2,11 +2,9 @@
 
 from typing import Any, Literal
 
-from cohort_audit.audits.results import Record, Section
+from cohort_audit.audits.results import Record, Section, Verdict
 from cohort_audit.contracts.declarations.base import Kind
 from cohort_audit.contracts.findings import Effect, Status
-
-FORMAT_VERSION = 1
 
 
 class InputFile(Record):
@@ -42,6 +40,8 @@ class Study(Record):
     has_subjects: bool
     preparation: str | None = None
     """What was deposited and what was done to it, such as `counts; 2,230 features to 188 genera`."""
+    large_losses: list[str] = []
+    """The steps of the preparation that dropped much of the table."""
     processing: str | None = None
     """How `cohort-audit reads` made the table, where it did."""
     standing: Literal["confirmatory", "exploratory"] | None = None
@@ -67,6 +67,14 @@ class RuleResult(Record):
     studies: list[StudyStatus]
 
 
+class ContractResult(Record):
+    """A founding contract, as pandera and Great Expectations found it."""
+
+    name: str
+    summary: str
+    status: Status
+
+
 class Example(Record):
     sample: str | None
     message: str
@@ -86,6 +94,10 @@ class FindingGroup(Record):
     """A `[[decisions]]` block ready to paste."""
     decision_file: str = ""
     """The project file to paste it into."""
+    spoils: bool = False
+    """While it stands, its study supports no verdict."""
+    leads: bool = False
+    """A warning that the reports give first."""
 
 
 class Link(Record):
@@ -129,7 +141,8 @@ class Claim(Record):
 
 
 class Results(Record):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
+    """Format 2 adds fields only, so format 1 is read with their defaults."""
     run_id: str
     """Also in the warehouse, so that a pair from two different runs can be told."""
     created: str
@@ -144,6 +157,10 @@ class Results(Record):
     """The analyses come from an earlier run on the same inputs."""
     frozen: bool = False
     passed: bool
+    verdicts: list[Verdict] = []
+    contracts: list[ContractResult] = []
+    own_model: str | None = None
+    """The classes of the estimator that was passed to `Project.run`."""
     studies: list[Study]
     rules: list[RuleResult]
     findings: list[FindingGroup]

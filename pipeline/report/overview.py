@@ -36,7 +36,7 @@ def overview(results: Results) -> Overview:
     omitted = 0
 
     def add(name: str, metric: Metric, group: str) -> None:
-        cited = [notes.setdefault(note, len(notes) + 1) for note in metric.note.split("; ") if note]
+        cited = [notes.setdefault(caveat.text, len(notes) + 1) for caveat in metric.caveats]
         name += f" {sorted(cited)}" if cited else ""
         rows.append(Estimate(label=name, value=metric.value, low=metric.low, high=metric.high, group=group))
 

@@ -4,7 +4,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from cohort_audit.contracts.kinds import KINDS
-from cohort_audit.pipeline.report import digest, tables, wording
+from cohort_audit.contracts.wording import count
+from cohort_audit.pipeline.report import conclusions, digest, tables, wording
 from cohort_audit.pipeline.report.checklists import checklist
 from cohort_audit.pipeline.report.figures import Figures
 from cohort_audit.pipeline.report.findings import few
@@ -24,7 +25,9 @@ def audit_html(results: Results, figures: Figures) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals.update(digest=digest, few=few, tables=tables, wording=wording)
+    environment.globals.update(
+        conclusions=conclusions, count=count, digest=digest, few=few, tables=tables, wording=wording
+    )
     environment.filters["block"] = lambda text: Markup.escape(wording.plain_block(text))
     return environment.get_template("page.html.j2").render(
         results=results,

@@ -20,6 +20,10 @@ class Figure:
     svg: str
     width: float
     """In CSS pixels."""
+    csv: str = ""
+    """What it shows, as a table."""
+    tabular: bool = False
+    """The page gives it as text instead."""
 
 
 def text_width(text: str, size: float = TEXT_SIZE) -> float:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from cohort_audit.audits.results import Metric
-from cohort_audit.pipeline.report import digest
+from cohort_audit.contracts.wording import count, listed
+from cohort_audit.pipeline.report import conclusions, digest
 from cohort_audit.pipeline.report.flow import exclusion_reason, sample_flow
 from cohort_audit.pipeline.report.model import Link, Results, RuleResult, Study
-from cohort_audit.pipeline.report.wording import count, interval, listed, percent, point
+from cohort_audit.pipeline.report.wording import interval, percent, point
 
 MAX_ROWS = 200
 
@@ -45,6 +46,28 @@ def table(headers: Sequence[str], rows: Sequence[Sequence[Cell | str]], limit: i
     )
 
 
+def verdicts(results: Results) -> Table:
+    styles = {"supported": "pass", "not shown": "routine", "opposite": "fail", "withheld": "warn"}
+    rows: list[list[Cell | str]] = [
+        [
+            Cell(conclusions.question(verdict), verdict.reason, "strong"),
+            Cell(verdict.verdict, style=styles[verdict.verdict]),
+            Cell(conclusions.figure(verdict), conclusions.p_value(verdict)),
+        ]
+        for verdict in conclusions.shown(results)
+    ]
+    return table(["Question", "Verdict", "95% interval, adjusted p"], rows)
+
+
+def contracts(results: Results) -> Table:
+    styles = {"pass": "pass", "fail": "fail", "not checkable": "unknown", "not applicable": "routine"}
+    rows: list[list[Cell | str]] = [
+        [Cell(one.name, style="strong"), one.summary, Cell(one.status, style=styles[one.status])]
+        for one in results.contracts
+    ]
+    return table(["Contract", "Requires", "Outcome"], rows)
+
+
 def exclusions(results: Results) -> Table:
     summaries = {rule.id: rule.summary for rule in results.rules}
     rows: list[list[Cell | str]] = []
@@ -67,7 +90,8 @@ def studies(results: Results) -> Table:
     any_blocked = any(study.blocked for study in results.studies)
     rows: list[list[Cell | str]] = []
     for study in sorted(results.studies, key=lambda study: study.role != "source"):
-        lacks = ["no profiles"] * (not study.has_profiles) + ["no subject ids"] * (not study.has_subjects)
+        has = {"no profiles": study.has_profiles, "no subject ids": study.has_subjects}
+        lacks = [text for text, present in has.items() if not present]
         rows.append(
             [
                 Cell(study.id, " · ".join(filter(None, [study.country, *study.publications])), "strong"),

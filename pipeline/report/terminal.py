@@ -4,34 +4,87 @@ import textwrap
 from collections.abc import Sequence
 
 from cohort_audit.audits.results import Section
-from cohort_audit.pipeline.report import digest
+from cohort_audit.contracts.wording import count, listed
+from cohort_audit.pipeline.report import conclusions, digest
 from cohort_audit.pipeline.report.findings import example_line, few
 from cohort_audit.pipeline.report.flow import exclusion_reason, sample_flow
 from cohort_audit.pipeline.report.model import FindingGroup, Results
-from cohort_audit.pipeline.report.wording import count, interval, listed, plain, plain_block, point, shorten
+from cohort_audit.pipeline.report.wording import interval, plain, plain_block, point, shorten
 
 WIDTH = 100
 MAX_EXAMPLES = 6
 MAX_METRICS = 12
 
 
-def summary(results: Results) -> str:
-    """Opens and closes with the verdict, so that it is in view however long the rest is."""
+def summary(results: Results, verbose: bool = False) -> str:
+    """With results, one screen. The long form closes with the status too, so that it is in view."""
     results = digest.publishable(results)
-    verdict = digest.verdict(results)
-    outcome = f"{'PASS' if results.passed else 'FAIL'}: {verdict.title}"
+    status = digest.status(results)
+    outcome = f"{'PASS' if results.passed else 'FAIL'}: {status.title}"
     tags = "".join(f" [{mark}]" for mark in digest.marks(results))
     blocks = [
-        _wrap(f"{results.name} ({results.target}){tags}") + _wrap(f"{outcome}. {verdict.detail}"),
-        _flow(results),
-        *(_finding(group) for group in digest.violations(results) + digest.warnings(results)),
-        _unchecked(results),
-        _results(results, tags),
-        _claims(results),
-        _key_points(results),
-        [f"{outcome}.{tags}"],
+        _wrap(f"{results.name} ({results.target}){tags}") + _wrap(f"{outcome}. {status.detail}"),
+        [line for text in digest.leading(results) for line in _wrap(f"WARNING {text}", 0, 2)]
+        + _losses(results),
+        _verdicts(results),
+        *_conclusions(results),
     ]
+    violations = [_finding(group) for group in digest.violations(results)]
+    if results.verdicts and not verbose:
+        blocks += violations
+    else:
+        warnings = [_finding(group) for group in digest.warnings(results)]
+        blocks += [
+            _flow(results),
+            *violations,
+            *warnings,
+            _unchecked(results),
+            _results(results, tags),
+            _claims(results),
+            [f"{outcome}.{tags}"],
+        ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _losses(results: Results) -> list[str]:
+    losing = [study for study in results.studies if study.large_losses]
+    if not losing:
+        return []
+    others = (
+        f", and much in {count(len(losing) - 1, 'other study', 'other studies')}" if len(losing) > 1 else ""
+    )
+    return _wrap(
+        f"In {losing[0].id}, {listed(losing[0].large_losses)}{others}. See the feature_names view.", 0, 2
+    )
+
+
+def _verdicts(results: Results) -> list[str]:
+    verdicts = conclusions.shown(results)
+    kept = verdicts[:MAX_METRICS]
+    if not kept:
+        return []
+    cells = [
+        [shorten(conclusions.question(v), 36), v.verdict, conclusions.figure(v), conclusions.p_value(v)]
+        for v in kept
+    ]
+    lines = ["Verdicts (95% intervals; p adjusted for all of them)"]
+    for verdict, row in zip(kept, _columns(cells, "<<<<", 2), strict=True):
+        lines += [row, *(_wrap(verdict.reason, 6) if verdict.reason else [])]
+    if len(verdicts) > len(kept):
+        lines.append(f"  ... and {len(verdicts) - len(kept):,} more in the verdicts view")
+    return lines
+
+
+def _conclusions(results: Results) -> list[list[str]]:
+    if not results.verdicts:
+        return []
+    abstract, steps = conclusions.abstract(results), enumerate(conclusions.next_steps(results), 1)
+    step_lines = [line for number, step in steps for line in _wrap(f"{number}. {step}", 2, 3)]
+    return [
+        _wrap(f"You may write: {abstract}", 0, 2) if abstract else [],
+        _wrap(f"You may not claim: {'; '.join(conclusions.forbidden(results))}.", 0, 2),
+        ["Next steps", *step_lines] if step_lines else [],
+    ]
 
 
 def _wrap(text: str, indent: int = 0, hanging: int = 0) -> list[str]:
@@ -143,13 +196,3 @@ def _claims(results: Results) -> list[str]:
         note = f" ({claim.note})" if claim.note else ""
         lines += _wrap(f"{claim.status}: {claim.metric} stated as {claim.stated}{found}{note}", 2, 2)
     return ["Claims", *lines] if lines else []
-
-
-def _key_points(results: Results) -> list[str]:
-    """Only after analyses: without them, the findings above have said it all."""
-    if not digest.completed(results):
-        return []
-    lines = ["What matters most"]
-    for position, key in enumerate(digest.key_points(results), 1):
-        lines += _wrap(f"{position}. {key.text}", 2, 3)
-    return lines

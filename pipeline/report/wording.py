@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Sequence
 
 from cohort_audit.audits.results import Estimate, Metric
 
@@ -37,15 +36,6 @@ def shorten(text: str, limit: int) -> str:
         return text
     tail = (limit - 1) // 3
     return f"{text[: limit - 1 - tail]}…{text[-tail:]}"
-
-
-def count(number: int, singular: str, plural: str = "") -> str:
-    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
-
-
-def listed(names: Sequence[str], limit: int = 6) -> str:
-    shown = list(names) if len(names) <= limit + 1 else [*names[:limit], f"{len(names) - limit:,} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def sentence(text: str) -> str:

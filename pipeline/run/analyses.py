@@ -1,8 +1,8 @@
 """The stage between validated data and the reports."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
-from difflib import get_close_matches
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,25 +11,27 @@ from cohort_audit.audits.analyses.catalogue import ANALYSES, NAMES, Analysis
 from cohort_audit.audits.evaluation.context import Context, Unsupported
 from cohort_audit.audits.evaluation.fit import Steps
 from cohort_audit.audits.evaluation.guard import Guard, without_labels
-from cohort_audit.audits.results import Section, Tables
+from cohort_audit.audits.evaluation.verdicts import judge
+from cohort_audit.audits.models.presets import Recipe
+from cohort_audit.audits.results import Section, Tables, Verdict
 from cohort_audit.audits.writeup import Writeup
-from cohort_audit.contracts.declarations.base import Kind
+from cohort_audit.contracts.declarations.project import ProjectFile
 from cohort_audit.contracts.declarations.settings import AnalysisSettings, ModelSettings
 from cohort_audit.contracts.errors import InputError
+from cohort_audit.contracts.kinds import KINDS
+from cohort_audit.contracts.messages import suggestion
 from cohort_audit.contracts.validated import Validated
 from cohort_audit.pipeline.run.fit_cache import FitCache
-from cohort_audit.pipeline.run.scheduler import open_queue, run_together
+from cohort_audit.pipeline.run.scheduler import run_together
+from cohort_audit.pipeline.run.workers import open_workers
 
 QUICK_NOTE = "Quick run: fewer repeats than the project's settings ask for."
-_OTHER_KIND = {
-    "taxa": "For gene expression only, and the project has taxa.",
-    "genes": "For taxa only, and the project has gene expression.",
-}
 
 
 @dataclass(frozen=True, eq=False)
 class Audit:
     sections: list[Section]
+    verdicts: list[Verdict]
     fits: pd.DataFrame
     """analysis, fit, scope, scored, left_out, description"""
     fit_members: pd.DataFrame
@@ -41,67 +43,86 @@ class Audit:
     tables: Tables
 
 
-def choose_analyses(kind: Kind, only: Sequence[str] | None) -> list[Analysis]:
-    applicable = [analysis for analysis in ANALYSES if kind in analysis.kinds]
-    for name in only or ():
+def choose_analyses(config: ProjectFile, only: Collection[str] | None, everything: bool = False) -> list[str]:
+    """`only`, or else the project's choice with whatever it configures or claims."""
+    traits, run = KINDS[config.features.kind].traits, config.analyses.run
+    suited = [analysis for analysis in ANALYSES if analysis.needs in {None, *traits}]
+    if only is not None:
+        _require_known(only, "--only")
+        if not any(analysis.name in only for analysis in suited):
+            names = ", ".join(analysis.name for analysis in suited)
+            raise InputError(
+                f'--only {",".join(only)}: for kind = "{config.features.kind}", choose from {names}.'
+            )
+        return [name for name in NAMES if name in only]
+    if everything or run == "all":
+        return [analysis.name for analysis in suited]
+    wanted = {claim.metric.partition("/")[0] for claim in config.claims}
+    if run == "core":
+        wanted |= {analysis.name for analysis in suited if analysis.core} | config.analyses.model_fields_set
+    else:
+        _require_known(run, "audit.toml: analyses.run")
+        wanted |= set(run)
+    return [name for name in NAMES if name in wanted]
+
+
+def _require_known(names: Collection[str], where: str) -> None:
+    for name in names:
         if name not in NAMES:
-            near = "".join(f" Did you mean {match}?" for match in get_close_matches(name, NAMES, 1))
-            raise InputError(f"--only: there is no analysis {name!r}.{near} Choose from {', '.join(NAMES)}.")
-    chosen = [analysis for analysis in applicable if only is None or analysis.name in only]
-    if only and not chosen:
-        names = ", ".join(analysis.name for analysis in applicable)
-        raise InputError(f'--only {",".join(only)}: for features of kind "{kind}", choose from {names}.')
-    return chosen
+            raise InputError(
+                f'{where}: there is no analysis "{name}". {suggestion(name, NAMES)} All: {", ".join(NAMES)}.'
+            )
 
 
 def run_analyses(
     data: Validated,
     model: ModelSettings,
     settings: AnalysisSettings,
+    names: Collection[str],
     *,
-    only: Sequence[str] | None = None,
+    own_model: Any = None,
     quick: bool = False,
     jobs: int = 1,
     scheduler: str | None = None,
 ) -> Audit:
     """Raises LeakError if the guard refuses a fit."""
-    chosen = choose_analyses(data.kind, only)
-    unlabelled = without_labels(data)
-    guard, cache = Guard(data), FitCache(unlabelled)
-    context = Context(data, model, settings.quickened() if quick else settings, cache.remember)
-    sections: dict[str, Section] = {}
-    tables: Tables = {}
-    metric_fits: list[tuple[str, ...]] = []
+    kind, unlabelled = KINDS[data.kind], without_labels(data)
+    guard, cache = Guard(data), FitCache(unlabelled, on_disk=own_model is None)
+    recipe = Recipe(model, kind, own_model)
+    context = Context(data, recipe, settings.quickened() if quick else settings, cache.remember)
+    chosen = [analysis for analysis in ANALYSES if analysis.name in names]
+    written: dict[str, Writeup] = {}
+    skipped: dict[str, str] = {}
 
-    def steps(analysis: Analysis) -> Steps:
+    def steps(analysis: Analysis) -> Steps[None]:
         writeup = Writeup(analysis.name, analysis.title, notes=[QUICK_NOTE] if quick else [])
         try:
+            if analysis.needs not in {None, *kind.traits}:
+                raise Unsupported(f"It needs {analysis.needs}, and the project has {kind.title}.")
             if data.samples.empty:
                 raise Unsupported("No validated sample has both a label and a profile.")
             yield from analysis.run(context, writeup)
+            written[analysis.name] = writeup
         except Unsupported as reason:
-            sections[analysis.name] = Section(
-                analysis=analysis.name, title=analysis.title, skipped=str(reason)
-            )
-        else:
-            sections[analysis.name] = writeup.section()
-            tables.update(writeup.tables)
-            metric_fits.extend(writeup.metric_fits)
+            skipped[analysis.name] = str(reason)
 
-    by_priority = sorted(chosen, key=lambda analysis: analysis.filler)
-    # A gene fit takes less time than a worker needs to receive its own copy of the dense matrix.
-    workers = 1 if data.kind == "genes" else jobs
-    with open_queue(unlabelled, cache, workers, scheduler) as fits:
-        run_together({analysis.name: steps(analysis) for analysis in by_priority}, guard, cache, fits)
-    columns = ["analysis", "cohort", "metric", "variant", "fit"]
-    tables["metric_fits"] = pd.DataFrame(sorted(metric_fits), columns=columns, dtype="str")
-    unsuited = [
-        Section(analysis=analysis.name, title=analysis.title, skipped=_OTHER_KIND[data.kind])
-        for analysis in ANALYSES
-        if data.kind not in analysis.kinds and (only is None or analysis.name in only)
-    ]
+    with open_workers(unlabelled, jobs, scheduler) as compute:
+        run_together({analysis.name: steps(analysis) for analysis in chosen}, guard, cache, compute)
+    writeups = [written[analysis.name] for analysis in chosen if analysis.name in written]
+    tables = {name: table for writeup in writeups for name, table in writeup.tables.items()}
+    tables["metric_fits"] = pd.DataFrame(
+        sorted(row for writeup in writeups for row in writeup.metric_fits),
+        columns=["analysis", "cohort", "metric", "variant", "fit"],
+        dtype="str",
+    )
     return Audit(
-        sections=[sections[analysis.name] for analysis in chosen] + unsuited,
+        sections=[
+            written[one.name].section()
+            if one.name in written
+            else Section(analysis=one.name, title=one.title, skipped=skipped[one.name])
+            for one in chosen
+        ],
+        verdicts=judge(question for writeup in writeups for question in writeup.questions),
         fits=guard.fits(),
         fit_members=guard.fit_members(),
         member_sets=dict(sorted(guard.member_sets.items())),

@@ -8,7 +8,7 @@ from pathlib import Path
 from cohort_audit.contracts.errors import ContractError
 from cohort_audit.contracts.findings import Findings, is_violation
 from cohort_audit.pipeline.run.examine import Examined, examine
-from cohort_audit.pipeline.run.gate import publish_and_gate
+from cohort_audit.pipeline.run.gate import Gate
 from cohort_audit.registry.layout import WAREHOUSE
 from cohort_audit.registry.warehouse.reading import BLOCKED, Reader, open_warehouse
 
@@ -34,7 +34,7 @@ def checked_project(
     """Builds a throwaway warehouse, and raises ContractError unless every contract holds."""
     examined = examine(project, mirrors, enforce_lock)
     with tempfile.TemporaryDirectory() as folder:
-        publish_and_gate(Path(folder) / WAREHOUSE, examined.review, examined.suites)
+        Gate(Path(folder) / WAREHOUSE, examined.review).publish(examined.suites)
         if examined.review.findings.broken_rules:
             raise broken_contract(examined.review.findings)
         with open_warehouse(Path(folder) / WAREHOUSE) as warehouse:

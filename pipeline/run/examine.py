@@ -6,15 +6,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from cohort_audit.contracts.findings import NotApplicable
 from cohort_audit.contracts.review import Review, review
 from cohort_audit.contracts.rules.outcome import protocol_frozen
 from cohort_audit.pipeline.protocol.ledger import Look, read_ledger
 from cohort_audit.pipeline.protocol.lock import (
     Lock,
+    OwnModel,
     current_protocol,
     digest,
     frozen_findings,
+    protocol_id,
     read_lock,
+    table_versions,
+    upgraded,
     versions,
 )
 from cohort_audit.pipeline.run.gate import OwnSuites, read_suite
@@ -31,19 +36,39 @@ class Examined:
     suites: OwnSuites
     lock: Lock | None
     ledger: list[Look]
+    own_model: OwnModel | None
 
     @cached_property
     def protocol(self) -> dict[str, Any]:
-        return current_protocol(self.review.project)
+        return current_protocol(self.review.project, self.own_model)
+
+    @property
+    def protocol_id(self) -> str:
+        """A frozen protocol keeps the id that it was frozen under."""
+        lock = self.lock and upgraded(self.lock, self.protocol)
+        return lock.id if lock and lock.protocol == self.protocol else protocol_id(self.protocol)
 
     @property
     def fingerprint(self) -> str:
         """Equal for two runs that would give the same results. Claims only judge results."""
         files = [(file.name, file.sha256) for file in self.inputs.files if file != self.declared.file]
-        return digest([self.declared.config.model_dump(mode="json", exclude={"claims"}), files, versions()])
+        config = self.declared.config.model_dump(mode="json", exclude={"claims"})
+        return digest([config, files, versions(), table_versions(self.review.project), self.own_model])
 
 
-def examine(project: Path, mirrors: Sequence[Path], enforce_lock: bool = True) -> Examined:
+def _identify(model: Any) -> OwnModel:
+    from cohort_audit.audits.models.fingerprint import fingerprint
+    from cohort_audit.audits.models.presets import prepares_itself
+
+    steps = [step for _, step in getattr(model, "steps", [("", model)])]
+    return OwnModel(
+        " + ".join(type(step).__name__ for step in steps), fingerprint(model), prepares_itself(model)
+    )
+
+
+def examine(
+    project: Path, mirrors: Sequence[Path], enforce_lock: bool = True, own_model: Any = None
+) -> Examined:
     declared = load_project(project)
     lock, ledger = read_lock(declared.root), read_ledger(declared.root)
     inputs = Inputs(declared.root, mirrors)
@@ -51,9 +76,14 @@ def examine(project: Path, mirrors: Sequence[Path], enforce_lock: bool = True) -
         (inputs.one(suite.file, declared.file, "suites"), suite.view) for suite in declared.config.suites
     ]
     suites = {(file.name, view): read_suite(file) for file, view in files}
-    examined = Examined(declared, inputs, review(read_project(declared, inputs)), suites, lock, ledger)
-    if enforce_lock:
+    identity = None if own_model is None else _identify(own_model)
+    examined = Examined(
+        declared, inputs, review(read_project(declared, inputs)), suites, lock, ledger, identity
+    )
+    if lock is None:
+        examined.review.findings.record(protocol_frozen, [NotApplicable(None, "the protocol is not frozen")])
+    elif enforce_lock:
         examined.review.findings.record(
-            protocol_frozen, frozen_findings(lock, examined.protocol if lock else {})
+            protocol_frozen, frozen_findings(lock, examined.protocol, declared.config)
         )
     return examined

@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from cohort_audit.audits.results import Metric, Section
+from cohort_audit.audits.results import Metric, Section, Verdict
 from cohort_audit.contracts.validated import Validated
 from cohort_audit.pipeline.report.model import Results
-from cohort_audit.pipeline.run.analyses import Audit
 from cohort_audit.registry.warehouse.reading import open_warehouse
 from cohort_audit.registry.warehouse.writing import stored_results
+
+if TYPE_CHECKING:
+    from cohort_audit.pipeline.run.analyses import Audit
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class ModelResults:
     analysis_tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     quick: bool = False
     kept: bool = False
+    verdicts: list[Verdict] = field(default_factory=list)
 
     @property
     def studies_used(self) -> set[str]:
@@ -34,7 +38,7 @@ class ModelResults:
         return {*fitted, *self.tables["metrics"]["cohort"]}.union(*tabled)
 
 
-def from_audit(audit: Audit, data: Validated, quick: bool) -> ModelResults:
+def from_audit(audit: "Audit", data: Validated, quick: bool) -> ModelResults:
     sets = audit.member_sets
     metrics = [metric.model_dump() for section in audit.sections for metric in section.metrics]
     members = {
@@ -50,9 +54,14 @@ def from_audit(audit: Audit, data: Validated, quick: bool) -> ModelResults:
         "fit_members": audit.fit_members,
         "member_sets": pd.DataFrame(members),
         "predictions": audit.predictions,
-        "metrics": pd.DataFrame(metrics, columns=list(Metric.model_fields)).astype({"value": float}),
+        "metrics": pd.DataFrame(metrics, columns=list(Metric.model_fields))
+        .astype({"value": float})
+        .drop(columns="caveats"),
+        "verdicts": pd.DataFrame(
+            [verdict.model_dump() for verdict in audit.verdicts], columns=list(Verdict.model_fields)
+        ),
     }
-    return ModelResults(audit.sections, tables, audit.tables, quick)
+    return ModelResults(audit.sections, tables, audit.tables, quick, verdicts=audit.verdicts)
 
 
 def kept_results(warehouse_file: Path, fingerprint: str) -> ModelResults:
@@ -66,4 +75,6 @@ def kept_results(warehouse_file: Path, fingerprint: str) -> ModelResults:
         last = Results.model_validate_json(run["results"])
         if not last.analyses:
             return ModelResults()
-        return ModelResults(last.analyses, *stored_results(warehouse), quick=last.quick, kept=True)
+        return ModelResults(
+            last.analyses, *stored_results(warehouse), quick=last.quick, kept=True, verdicts=last.verdicts
+        )

@@ -6,7 +6,7 @@ replaced, each file is renamed into place, and the marker goes. Whoever finds th
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,12 +14,20 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from cohort_audit.contracts.errors import InputError
+from cohort_audit.pipeline.report.svg import FONT
 from cohort_audit.registry.layout import REPORTS, WAREHOUSE
 from cohort_audit.registry.warehouse.reading import require_replaceable
 
 _WORK = ".cohort-audit"
 _FIGURE_LIST = "figures.txt"
 MARKER = "INCOMPLETE.txt"
+_SIGNATURES = {
+    ".html": '<p class="eyebrow">cohort-audit report</p>',
+    ".json": '"results_kept":',
+    ".md": "The full report is `audit.html`.",
+    ".svg": f'font-family="{FONT}"',
+    ".xml": '<testsuites name="cohort-audit: ',
+}
 _MARKER_TEXT = (
     "A run was stopped while it replaced these reports and warehouse.duckdb, so they may be of two runs.\n"
     "Any cohort-audit command on this folder finishes the replacement.\n"
@@ -61,9 +69,28 @@ def _move_into_place(out: Path) -> None:
     if (new_list := staging.folder / _FIGURE_LIST).exists():
         old = figure_list.read_text("utf-8").split() if figure_list.exists() else []
         for name in set(old) - set(new_list.read_text("utf-8").split()):
-            (out / REPORTS / "figures" / Path(name).name).unlink(missing_ok=True)
+            if _is_ours(stale := out / REPORTS / "figures" / Path(name).name, figure_list):
+                stale.unlink(missing_ok=True)
         new_list.replace(figure_list)
     (out / REPORTS / MARKER).unlink()
+
+
+def _is_ours(file: Path, figure_list: Path) -> bool:
+    """By its content, since a fresh clone has reports and no record of who wrote them."""
+    if file.suffix != ".csv":
+        return file.is_file() and _SIGNATURES[file.suffix].encode() in file.read_bytes()
+    if figure_list.exists():
+        return file.name in figure_list.read_text("utf-8").split()
+    return _is_ours(file.with_suffix(".svg"), figure_list)
+
+
+def _require_ours(out: Path, names: Iterable[str | Path]) -> None:
+    for target in (out / REPORTS / name for name in names):
+        if target.exists() and not _is_ours(target, out / _WORK / _FIGURE_LIST):
+            raise InputError(
+                f"{target} was not written by cohort-audit, and a run would overwrite it. Move it away, or "
+                "choose another --out."
+            )
 
 
 def _commit(out: Path) -> None:
@@ -76,6 +103,7 @@ def _commit(out: Path) -> None:
             with path.open("rb+") as file:
                 os.fsync(file.fileno())
     require_replaceable(out / WAREHOUSE)
+    _require_ours(out, (path.relative_to(staging.reports) for path in staging.reports.rglob("*.*")))
     (out / REPORTS / "figures").mkdir(parents=True, exist_ok=True)
     (staging.folder / MARKER).replace(out / REPORTS / MARKER)
     _move_into_place(out)
@@ -95,6 +123,7 @@ def replacing_outputs(out: Path) -> Iterator[Staging]:
     staging, lock = _staging(out), _lock(out)
     finish_interrupted(out)
     require_replaceable(out / WAREHOUSE)
+    _require_ours(out, ("audit.html", "audit.md", "junit.xml", "results.json"))  # before the long part
     staging.folder.parent.mkdir(parents=True, exist_ok=True)
     try:
         lock.acquire()

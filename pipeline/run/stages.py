@@ -2,27 +2,25 @@
 
 import sys
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
 from cohort_audit.contracts.errors import LeakError
 from cohort_audit.contracts.findings import Checked, Finding
-from cohort_audit.contracts.gates import schemas
 from cohort_audit.contracts.rules.independence import leak
-from cohort_audit.contracts.rules.outcome import claims_mismatch, expectations_failed
+from cohort_audit.contracts.rules.outcome import claims_mismatch
 from cohort_audit.pipeline.protocol import ledger
 from cohort_audit.pipeline.protocol.claims import claim_findings, judge_claim
-from cohort_audit.pipeline.protocol.lock import protocol_id
-from cohort_audit.pipeline.report.build import build_results
+from cohort_audit.pipeline.protocol.lock import recipe_hint
+from cohort_audit.pipeline.report.build import build_results, describe_studies
 from cohort_audit.pipeline.report.files import write_reports
 from cohort_audit.pipeline.report.model import Claim, Results
-from cohort_audit.pipeline.run.analyses import run_analyses
 from cohort_audit.pipeline.run.examine import Examined, examine
-from cohort_audit.pipeline.run.gate import publish_and_gate
-from cohort_audit.pipeline.run.gate_process import RunSuites
+from cohort_audit.pipeline.run.gate import Gate
 from cohort_audit.pipeline.run.model_results import ModelResults, from_audit, kept_results
 from cohort_audit.pipeline.run.outputs import Staging, replacing_outputs
 from cohort_audit.registry import cache
@@ -43,9 +41,13 @@ class RunOptions:
     quick: bool = False
     jobs: int = 1
     scheduler: str | None = None
+    everything: bool = False
+    own_model: Any = None
 
 
 def _analyse(examined: Examined, warehouse_file: Path, options: RunOptions) -> ModelResults:
+    from cohort_audit.pipeline.run.analyses import choose_analyses, run_analyses  # `check` needs no estimator
+
     findings, records = examined.review.findings, examined.review.project.records
     with open_warehouse(warehouse_file) as warehouse:
         data = read_fittable(warehouse, records)
@@ -54,7 +56,8 @@ def _analyse(examined: Examined, warehouse_file: Path, options: RunOptions) -> M
             data,
             records.config.model,
             records.config.analyses,
-            only=options.only,
+            choose_analyses(records.config, options.only, options.everything),
+            own_model=options.own_model,
             quick=options.quick,
             jobs=options.jobs,
             scheduler=options.scheduler,
@@ -64,20 +67,22 @@ def _analyse(examined: Examined, warehouse_file: Path, options: RunOptions) -> M
         return ModelResults()
     if len(audit.fits):
         findings.record(leak, [Checked(None)])
-    models = from_audit(audit, data, options.quick)
-    findings.record(expectations_failed, schemas.schema_findings(schemas.metrics(), models.tables["metrics"]))
-    return ModelResults() if findings.broken_rules else models
+    return from_audit(audit, data, options.quick)
 
 
-def _why_unchecked(metric: str, options: RunOptions, blocked: bool) -> str | None:
+def _why_unchecked(metric: str, models: ModelResults, options: RunOptions, blocked: bool) -> str | None:
+    analysis = metric.partition("/")[0]
     if blocked:
         return "a contract is broken, so no model was fitted"
-    if options.command == "check":
+    if options.command == "check" and not models.kept:
         return "`check` fits no model"
-    if options.quick:
+    if models.quick:
         return "--quick uses fewer repeats"
-    if options.only is not None and metric.partition("/")[0] not in options.only:
-        return "--only leaves its analysis out"
+    from cohort_audit.audits.analyses.catalogue import NAMES
+
+    ran = {section.analysis for section in models.sections}
+    if (models.kept or options.only is not None) and analysis in NAMES and analysis not in ran:
+        return "the run left its analysis out"
     return None
 
 
@@ -85,11 +90,11 @@ def _judge_claims(examined: Examined, models: ModelResults, options: RunOptions)
     findings = examined.review.findings
     claims = [
         judge_claim(
-            claim, models.sections, _why_unchecked(claim.metric, options, bool(findings.broken_rules))
+            claim, models.sections, _why_unchecked(claim.metric, models, options, bool(findings.broken_rules))
         )
         for claim in examined.declared.config.claims
     ]
-    findings.record(claims_mismatch, claim_findings(claims))
+    findings.record(claims_mismatch, claim_findings(claims, recipe_hint(examined.declared.config)))
     return claims
 
 
@@ -101,7 +106,7 @@ def _record_looks(examined: Examined, models: ModelResults) -> dict[str, ledger.
     ]
     if not studies or not (used or examined.ledger):
         return {}
-    protocol, frozen = protocol_id(examined.protocol), examined.lock is not None
+    protocol, frozen = examined.protocol_id, examined.lock is not None
     by_id, linked = examined.review.project.studies, examined.review.links.linked
     contents = {s.id: ledger.content_of(s, (by_id[other] for other in linked[s.id])) for s in studies}
     looks = [
@@ -155,21 +160,27 @@ def _finish_warehouse(
         )
 
 
-def audit_project(options: RunOptions, run_suites: RunSuites) -> tuple[Results, Path]:
+def audit_project(options: RunOptions, gate_process: Executor | None = None) -> tuple[Results, Path]:
     """Replaces the warehouse and reports; returns what they say and the folder that holds them."""
-    examined = examine(options.project, options.mirrors)
+    examined = examine(options.project, options.mirrors, own_model=options.own_model)
     findings, out = examined.review.findings, options.out or examined.declared.root
     with replacing_outputs(out) as staging:
-        publish_and_gate(staging.warehouse, examined.review, examined.suites, run_suites)
+        gate = Gate(staging.warehouse, examined.review, gate_process)
+        gate.publish(examined.suites)
         if findings.broken_rules:
             models = ModelResults()
         elif options.command == "run":
             models = _analyse(examined, staging.warehouse, options)
         else:
             models = kept_results(out / WAREHOUSE, examined.fingerprint)
-        blocking = findings.broken_rules  # a mismatched claim, judged next, keeps the results
+        if models.tables:
+            gate.check_results(models.tables)
+        if blocking := findings.broken_rules:  # a mismatched claim, judged next, keeps the results
+            models = ModelResults()
         claims = _judge_claims(examined, models, options)
-        results = build_results(examined, options.command, models, claims, _record_looks(examined, models))
+        with open_warehouse(staging.warehouse) as warehouse:
+            studies = describe_studies(warehouse, examined.review.project, _record_looks(examined, models))
+        results = build_results(examined, options.command, models, claims, studies, gate.statuses)
         _finish_warehouse(staging, examined, models, results, blocking)
         write_reports(results, staging.reports)
     cache.prune()

@@ -1,75 +1,71 @@
-"""Where fits run: in processes on this machine, or on a Dask cluster."""
+"""Where fits run: on this machine's cores or on a Dask cluster, through joblib."""
 
 import os
-import pickle
-import signal
-import sys
-from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
+from joblib import Parallel, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 
 from cohort_audit.audits.evaluation.fit import Arrays
 from cohort_audit.audits.evaluation.guard import Job, fit_model
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.validated import Validated
-from cohort_audit.pipeline.run import worker_process
+from cohort_audit.pipeline.run.children import follow_parent
 from cohort_audit.pipeline.run.fit_cache import software
 
 CONNECT_SECONDS = 10
-THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+Compute = Callable[[Mapping[str, Job]], Iterator[tuple[str, Arrays]]]
+"""From jobs by key to their results, in any order."""
 
 
-@dataclass(frozen=True)
-class Workers:
-    count: int
-    run: Callable[[Job], Arrays]
-    """Blocks until the job is done. For feeder threads, of which several may call it at once."""
-
-
-def one_thread() -> threadpool_limits:
+@cache
+def _one_thread_in(process: int) -> None:
     """Sums in BLAS depend on the number of threads, and one fit on each core is faster anyway."""
-    import scipy.linalg  # noqa: F401  # only libraries that are loaded can be limited
+    threadpool_limits(1)
 
-    return threadpool_limits(1)
+
+def _fit(key: str, job: Job, unlabelled: Validated, parent: int) -> tuple[str, Arrays]:
+    if os.getpid() != parent:
+        _one_thread_in(os.getpid())
+    return key, fit_model(job, unlabelled)
 
 
 @contextmanager
-def local_workers(unlabelled: Validated, count: int) -> Iterator[Workers]:
-    from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
-
-    pool = ProcessPoolExecutor(
-        count,
-        initializer=worker_process.start,
-        initargs=(pickle.dumps(unlabelled), os.getpid()),
-        env=dict.fromkeys(THREAD_VARIABLES, "1"),
-    )
-
-    def run(job: Job) -> Arrays:
-        # Workers inherit this thread's mask, so Ctrl-C cannot reach one that is still starting.
-        if sys.platform != "win32":
-            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+def open_workers(unlabelled: Validated, count: int, address: str | None) -> Iterator[Compute]:
+    def compute(jobs: Mapping[str, Job]) -> Iterator[tuple[str, Arrays]]:
+        parallel = Parallel(return_as="generator_unordered", batch_size=1)
         try:
-            return pool.submit(worker_process.fit, job).result()
-        except BrokenProcessPool as error:
+            yield from parallel(delayed(_fit)(key, job, unlabelled, os.getpid()) for key, job in jobs.items())
+        except lost as error:
             raise InputError(
-                "A worker process was killed, most often for lack of memory. Run again with a lower --jobs; "
-                "the finished fits are kept."
+                "A worker was lost, most often for lack of memory. Run again, with a lower --jobs; the "
+                "finished fits are kept."
             ) from error
 
-    try:
-        yield Workers(count, run)
-    finally:
-        pool.shutdown(kill_workers=True)
+    lost: tuple[type[Exception], ...] = (BrokenExecutor,)
+    with threadpool_limits(1):
+        if address is None:
+            with parallel_config("loky", n_jobs=count, initializer=follow_parent, initargs=(os.getpid(),)):
+                yield compute
+        else:
+            with (
+                _cluster(address) as client,
+                parallel_config("dask", n_jobs=-1, client=client, scatter=[unlabelled]),
+            ):
+                from distributed import KilledWorker
+
+                lost = (KilledWorker, OSError)
+                yield compute
 
 
 @contextmanager
-def dask_workers(unlabelled: Validated, address: str) -> Iterator[Workers]:
+def _cluster(address: str) -> Iterator[Any]:
     try:
-        from distributed import Client, KilledWorker
+        from distributed import Client
     except ImportError as error:
         raise InputError("--scheduler needs Dask: pip install 'dask[distributed]'") from error
     try:
@@ -79,49 +75,26 @@ def dask_workers(unlabelled: Validated, address: str) -> Iterator[Workers]:
             f"--scheduler {address}: no Dask scheduler answers there ({error}). Check the address, "
             "or leave the option out to fit on this machine."
         ) from error
+
+    # A local function travels by value, so a worker without the package answers with an ImportError.
+    def their_software() -> dict[str, str]:
+        from cohort_audit.pipeline.run import fit_cache
+
+        return fit_cache.software()
+
     with client:
         try:
             client.wait_for_workers(1, timeout=CONNECT_SECONDS)
-            theirs = client.run(_software_on_cluster())
+            theirs = client.run(their_software)
         except (TimeoutError, ImportError) as error:
             raise InputError(
                 f"--scheduler {address}: the cluster has no worker with cohort-audit installed ({error})."
             ) from error
         # Results are cached under this machine's versions, so the cluster's must be the same.
-        ours = software()
         for worker, versions in theirs.items():
-            if differing := [name for name in ours if versions.get(name) != ours[name]]:
+            if differing := [name for name, ours in software().items() if versions.get(name) != ours]:
                 raise InputError(
                     f"--scheduler {address}: worker {worker} has another version of {', '.join(differing)}. "
                     "Install the same packages there as here."
                 )
-        [data] = client.scatter([unlabelled], broadcast=True, hash=False)
-
-        def run(job: Job) -> Arrays:
-            try:
-                return client.submit(_fit_on_cluster, job, data, pure=False).result()
-            except (KilledWorker, CancelledError, OSError) as error:
-                raise InputError(
-                    f"--scheduler {address}: the cluster lost a fit ({error}). Run again; the finished fits "
-                    "are kept."
-                ) from error
-
-        yield Workers(sum(client.nthreads().values()), run)
-
-
-def _software_on_cluster() -> Callable[[], dict[str, str]]:
-    # A local function travels by value, so a worker without the package answers with an ImportError.
-    def report() -> dict[str, str]:
-        from cohort_audit.pipeline.run import fit_cache
-
-        return fit_cache.software()
-
-    return report
-
-
-_limit_threads_once = cache(one_thread)
-
-
-def _fit_on_cluster(job: Job, unlabelled: Validated) -> Arrays:
-    _limit_threads_once()
-    return fit_model(job, unlabelled)
+        yield client

@@ -4,6 +4,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,8 @@ from cohort_audit.contracts.errors import ContractError, InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 1 lacks the views `verdicts` and `columns`, and is read as it is."""
 BLOCKED = "A contract is broken"
 OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 _SANDBOX = {**OFFLINE, "temp_directory": "", "python_enable_replacements": False}
@@ -31,6 +33,10 @@ _VECTORS_AT_ONCE = 256  # of 2,048 rows each
 
 def quoted(identifier: str) -> str:
     return '"' + identifier.replace('"', '""') + '"'
+
+
+def script(name: str) -> str:
+    return files(__package__).joinpath(name).read_text("utf-8")
 
 
 def object_names(connection: duckdb.DuckDBPyConnection) -> list[str]:
@@ -120,9 +126,26 @@ def open_warehouse(path: Path) -> Iterator[Reader]:
             raise foreign from error
         if version > FORMAT_VERSION:
             raise InputError(
-                f"{path} has format {version}, and this release reads format {FORMAT_VERSION}. "
+                f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. "
                 "Upgrade cohort-audit, or choose another --out."
             )
+        yield Reader(connection)
+
+
+@contextmanager
+def open_for_gate(path: Path) -> Iterator[Reader]:
+    """A staged warehouse as it would be if the gate passed. The open views exist in memory only."""
+    with duckdb.connect(config=_SANDBOX) as connection:
+        location = str(path).replace("'", "''")
+        connection.execute(f"ATTACH '{location}' AS staged (READ_ONLY); CREATE SCHEMA store")
+        mirrored = (
+            "SELECT table_schema, table_name FROM information_schema.tables WHERE table_schema <> 'validated'"
+        )
+        for schema, table in connection.execute(mirrored).fetchall():
+            name = f"{quoted(schema)}.{quoted(table)}"
+            connection.execute(f"CREATE VIEW {name} AS FROM staged.{name}")
+        connection.execute(script("validated.sql"))
+        connection.execute(_LOCK_DOWN)
         yield Reader(connection)
 
 

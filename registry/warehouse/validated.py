@@ -69,6 +69,7 @@ def read_validated(warehouse: Reader, records: ProjectRecords, condition: str) -
             country=row["country"],
             has_subjects=row["has_subjects"],
             label_of=row["label_of"],
+            spoiled_by=tuple(row["spoiled_by"]),
         )
         for row in warehouse.rows("SELECT * FROM validated.studies ORDER BY study")
         if row["study"] in present

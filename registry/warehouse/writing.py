@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +19,10 @@ from cohort_audit.registry.warehouse.reading import (
     Reader,
     object_names,
     quoted,
+    script,
 )
 
-RESULT_TABLES = ("fit_rows", "fits", "fit_members", "member_sets", "predictions", "metrics")
+RESULT_TABLES = ("fit_rows", "fits", "fit_members", "member_sets", "predictions", "metrics", "verdicts")
 _CELLS_AT_ONCE = 2_000_000
 
 
@@ -31,9 +31,15 @@ class Writer:
         self._connection = connection
 
     def create(self) -> None:
-        for script in ("schema.sql", "validated.sql"):
-            self._connection.execute(files(__package__).joinpath(script).read_text("utf-8"))
+        """The `validated.*` views start closed."""
+        for name in ("schema.sql", "verdicts.sql", "validated.sql"):
+            self._connection.execute(script(name))
         self._connection.execute("INSERT INTO store.run (format_version) VALUES (?)", [FORMAT_VERSION])
+        self.block(["the gate has not passed"])
+
+    def open_validated(self) -> None:
+        self._connection.execute(script("validated.sql"))
+        self._connection.execute("UPDATE store.run SET blocked = NULL")
 
     def _with(self, rows: pd.DataFrame | pa.Table, sql: str) -> None:
         self._connection.register("incoming", rows)

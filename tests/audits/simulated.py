@@ -6,13 +6,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from cohort_audit.audits.evaluation.context import Context
+from cohort_audit.audits.models.presets import Recipe
+from cohort_audit.contracts.declarations.project import ProjectFile
 from cohort_audit.contracts.declarations.settings import AnalysisSettings, ModelSettings
 from cohort_audit.contracts.features.profiles import Profiles
+from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.validated import StudyFacts, Validated
-from cohort_audit.pipeline.run.analyses import run_analyses
+from cohort_audit.pipeline.run.analyses import choose_analyses, run_analyses
 
 LOGISTIC = ModelSettings(estimator="logistic")
-SMALL_CATBOOST = ModelSettings(iterations=10)
+SMALL_CATBOOST = ModelSettings(estimator="catboost", iterations=10)
 FEW_REPEATS = {
     "bootstrap": 200,
     "panel": {"size": 5},
@@ -127,10 +131,20 @@ def with_flipped_labels(data, study):
     return replace(data, samples=data.samples.assign(label=label))
 
 
-def audit(data, *only, model=LOGISTIC, jobs=1, scheduler=None, **settings):
+def audit(data, *only, model=LOGISTIC, own=None, jobs=1, scheduler=None, **settings):
     chosen = AnalysisSettings.model_validate(FEW_REPEATS | settings)
-    return run_analyses(data, model, chosen, only=only or None, jobs=jobs, scheduler=scheduler)
+    project = ProjectFile(name="test", target="test", features={"kind": data.kind})
+    names = choose_analyses(project, only or None, everything=True)
+    return run_analyses(data, model, chosen, names, own_model=own, jobs=jobs, scheduler=scheduler)
 
 
 def metrics(result):
     return {metric.key: metric for section in result.sections for metric in section.metrics}
+
+
+def verdicts(result):
+    return {(verdict.question, verdict.cohort): verdict for verdict in result.verdicts}
+
+
+def context_of(data, model=LOGISTIC, **settings):
+    return Context(data, Recipe(model, KINDS[data.kind]), AnalysisSettings(**settings))

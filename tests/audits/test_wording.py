@@ -55,13 +55,11 @@ def test_a_perfect_auc_that_luck_could_give_is_not_above_chance():
     plans = (Plan(name, "benchmark", people=people, signal=6) for name, people in sizes.items())
     result = audit(simulate(Plan("A", signal=6), *plans), "transfer")
     found, (transfer,) = metrics(result), result.sections
-    assert [(found[f"transfer/{name}/auc"].value, found[f"transfer/{name}/auc"].low) for name in sizes] == [
-        (1, None),
-        (1, 1),
-    ]
-    assert "not distinguishable" in transfer.summary[0] and "above chance" in transfer.summary[1]
-    assert found["transfer/macro/auc"].low == 1
-    assert any("in Y rest on fewer than 10" in note for note in transfer.notes)
+    assert [found[f"transfer/{name}/auc"].value for name in sizes] == [1, 1]
+    assert (
+        found["transfer/X/auc"].low < 0.5 < found["transfer/Y/auc"].low < found["transfer/macro/auc"].low < 1
+    )
+    assert any("in X and Y rest on fewer than 10" in note for note in transfer.notes)
 
 
 @pytest.mark.parametrize(("name", "used"), [("markers", True), ("pooled", False)])

@@ -18,10 +18,13 @@ from cohort_audit.audits.analyses.signature.fits import (
 from cohort_audit.audits.evaluation.context import TOO_FEW, Context, Unsupported
 from cohort_audit.audits.evaluation.fit import Steps
 from cohort_audit.audits.evaluation.layout import NO_ROWS, Rows
-from cohort_audit.audits.evaluation.splits import Split, external_training_rows
+from cohort_audit.audits.evaluation.splits import (
+    Split,
+    external_training_rows,
+)
 from cohort_audit.audits.stats.differential import MIN_PER_CLASS
-from cohort_audit.audits.wording import listing
 from cohort_audit.audits.writeup import Writeup
+from cohort_audit.contracts.wording import listed
 
 
 def _teaching_rows(context: Context, writeup: Writeup) -> Rows:
@@ -35,7 +38,7 @@ def _teaching_rows(context: Context, writeup: Writeup) -> Rows:
             f"{problem} To score a published signature, name it as `signature` under [features]."
         )
     if lopsided:
-        writeup.notes.append(f"Not learned from, having {reason}: {listing(lopsided)}.")
+        writeup.notes.append(f"Not learned from, having {reason}: {listed(lopsided)}.")
     return context.layout.rows_of(*labels.keys() - lopsided)
 
 
@@ -52,7 +55,7 @@ def _benchmark_trials(context: Context, writeup: Writeup, teaching: Rows) -> lis
             trials.append(Trial(study, f"the sources independent of {study}", "external", train, rows))
             if linked := context.layout.studies_in(np.setdiff1d(teaching, train)):
                 writeup.notes.append(
-                    f"All that is fitted for {study} leaves out {listing(linked)}, linked to it."
+                    f"All that is fitted for {study} leaves out {listed(linked)}, linked to it."
                 )
     return trials
 
@@ -64,7 +67,7 @@ def _fold_trials(splits: list[Split]) -> list[Trial]:
     ]
 
 
-def run(context: Context, writeup: Writeup) -> Steps:
+def run(context: Context, writeup: Writeup) -> Steps[None]:
     teaching = _teaching_rows(context, writeup)
     whole = Trial("all", "all source samples", "internal", teaching, NO_ROWS)
     benchmarks = _benchmark_trials(context, writeup, teaching)
@@ -74,7 +77,7 @@ def run(context: Context, writeup: Writeup) -> Steps:
     if len(teaching) and not splits:
         writeup.notes.append(f"Not cross-validated: the sources have {TOO_FEW}.")
     folds = _fold_trials(splits)
-    trials = [whole] * bool(len(teaching)) + folds + benchmarks
+    trials = [whole, *folds, *benchmarks] if len(teaching) else benchmarks
 
     tests: dict[Trial, pd.DataFrame] = {}
     if context.data.signature is None:
@@ -87,11 +90,13 @@ def run(context: Context, writeup: Writeup) -> Steps:
     description.describe_signature(context, writeup, signature, tests.get(whole))
 
     if signature.empty:
-        # Leaving out a linked source may still give a benchmark a signature of its own.
-        trials, splits = benchmarks, []
+        # The folds go on: cross-validating only where all the data choose a gene would keep the lucky runs.
+        trials = folds + benchmarks
     fits = [score_fit(context, trial, signatures[trial]) for trial in trials]
     fits += [logistic_fit(context, trial, signatures[trial]) for trial in trials if len(trial.train)]
-    optimistic = optimistic_fit(context, whole, signature, splits) if splits and tests else None
+    optimistic = (
+        optimistic_fit(context, whole, signature, splits) if splits and tests and len(signature) else None
+    )
     done = yield fits + ([optimistic] if optimistic else [])
     outcomes = {
         t: TrialResult(t, signatures[t], done[t.name], done.get(f"{t.name}/logistic")) for t in trials

@@ -5,17 +5,15 @@ import math
 import numpy as np
 import pandas as pd
 
+from cohort_audit.audits.analyses.curves import MAX_CURVES, curves
 from cohort_audit.audits.analyses.signature.figures import Scored
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.results import Bars, Chart, Estimate, Forest, Plot, Series
-from cohort_audit.audits.stats.thresholds import called_at_each_score
 from cohort_audit.audits.writeup import estimate
 from cohort_audit.contracts.declarations.settings import SignatureSettings
 
 TOP_GENES = 20
-MAX_COHORTS = 6
 MAX_POINTS = 1000
-_ROC_STEPS = 100
 _SMALLEST_FDR = 1e-300
 
 
@@ -26,34 +24,21 @@ def performance(context: Context, shown: list[Scored]) -> list[Chart]:
     charts: list[Chart] = [Forest(title="AUC of the signature", estimates=estimates)]
     held_out = [scored for scored in shown if scored.group == "signature score"]
     if held_out:
-        cut = f" (first {MAX_COHORTS} of {len(held_out)} cohorts)" * (len(held_out) > MAX_COHORTS)
-        roc = Plot(
-            title=f"ROC curves of the signature score{cut}",
-            x_label="1 − specificity",
-            y_label="Sensitivity",
-            series=[_roc(context, scored) for scored in held_out[:MAX_COHORTS]],
-            style="curves",
-            diagonal=True,
+        charts += curves(
+            context, {scored.label: scored.predictions for scored in held_out}, "the signature score"
         )
-        charts += [roc, *(_distribution(context, scored) for scored in held_out[:MAX_COHORTS])]
-    return charts
-
-
-def _roc(context: Context, scored: Scored) -> Series:
-    _, cases, controls = called_at_each_score(context.labels[scored.rows], scored.scores)
-    x, y = np.r_[0, controls / controls[-1]], np.r_[0, cases / cases[-1]]
-    kept = np.unique(np.linspace(0, len(x) - 1, _ROC_STEPS + 1).round().astype(int))
-    return Series(label=scored.label, x=x[kept].round(4).tolist(), y=y[kept].round(4).tolist())
+    return charts + [_distribution(context, scored) for scored in held_out[:MAX_CURVES]]
 
 
 def _distribution(context: Context, scored: Scored) -> Plot:
     """In bins of a round width, so that the edges do not give the extreme scores away."""
-    wanted = max(np.ptp(scored.scores), 0.1) / np.clip(math.sqrt(len(scored.scores)) * 1.5, 6, 24)
+    scores = scored.predictions.scores
+    wanted = max(np.ptp(scores), 0.1) / np.clip(math.sqrt(len(scores)) * 1.5, 6, 24)
     power = 10 ** math.floor(math.log10(wanted))
     width = next(step * power for step in (1, 2, 2.5, 5, 10) if step * power >= wanted)
-    bins = np.floor(scored.scores / width).astype(int)
+    bins = np.floor(scores / width).astype(int)
     centres = ((np.arange(bins.min(), bins.max() + 1) + 0.5) * width).round(6).tolist()
-    labels = context.labels[scored.rows]
+    labels = context.labels[scored.predictions.rows]
     return Plot(
         title=f"Signature scores: {scored.label}",
         x_label="Mean signed z-score",

@@ -2,31 +2,32 @@
 
 import pandas as pd
 
+from cohort_audit.audits.analyses.signature.chance import RANDOM_SETS
 from cohort_audit.audits.analyses.signature.fits import SOURCE_TESTS, passing
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.layout import Rows
-from cohort_audit.audits.wording import counted, listing
 from cohort_audit.audits.writeup import Writeup
 from cohort_audit.contracts.declarations.settings import SignatureSettings
-
-_PREPARED = {"log2": "taken as log2", "counts": "turned from counts into log2(CPM + 1)"}
+from cohort_audit.contracts.features.expression import CONVERSIONS
+from cohort_audit.contracts.wording import count, listed
 
 
 def _preparation(context: Context) -> str:
     studies: dict[str, list[str]] = {}
     for study in context.layout.ids:
-        how = _PREPARED.get(
-            context.data.studies[study].value_unit, "turned from intensities into log2(x + 1)"
-        )
+        how = CONVERSIONS[context.data.studies[study].value_unit]
         studies.setdefault(how, []).append(study)
-    steps = "; ".join(f"{how} in {listing(names, 20)}" for how, names in studies.items())
+    steps = "; ".join(f"{how} in {listed(names, 20)}" for how, names in studies.items())
     return f"Values were {steps}. Of a gene's probes, that with the highest mean was used."
 
 
 def _thresholds(settings: SignatureSettings) -> str:
-    fdr = [f"FDR < {settings.fdr:g}"] * (settings.fdr < 1)
-    change = [f"|log2 fold change| ≥ {settings.log2_fold_change:g}"] * (settings.log2_fold_change > 0)
-    return " and ".join(fdr + change) or "any change"
+    limits = []
+    if settings.fdr < 1:
+        limits.append(f"FDR < {settings.fdr:g}")
+    if settings.log2_fold_change > 0:
+        limits.append(f"|log2 fold change| ≥ {settings.log2_fold_change:g}")
+    return " and ".join(limits) or "any change"
 
 
 def describe_signature(
@@ -38,20 +39,18 @@ def describe_signature(
     fits = [] if tests is None else [SOURCE_TESTS]
     writeup.add("all", "genes", len(signature), fits=fits)
     writeup.add("all", "genes_up", up, n=len(signature), fits=fits)
-    size = f"{counted(len(signature), 'gene')}, {up:,} up and {len(signature) - up:,} down in cases"
+    size = f"{count(len(signature), 'gene')}, {up:,} up and {len(signature) - up:,} down in cases"
     if tests is None:
         writeup.summary.append(f"The published signature has {size}.")
         return
     passed = len(passing(tests, settings))
     writeup.tables["signature_tests"] = tests
     writeup.add("all", "genes_passing", passed, n=len(tests), fits=fits)
-    tested = f"of the {counted(len(tests), 'gene')} tested"
+    tested = f"of the {count(len(tests), 'gene')} tested"
     if signature.empty:
-        sentence = f"The signature is empty, and has no AUC: none {tested} has {_thresholds(settings)}."
-        writeup.summary.append(sentence)
-        writeup.headline(sentence, 85)
+        writeup.say(f"The signature is empty: none {tested} has {_thresholds(settings)}")
     else:
-        capped = ", those with the largest changes" * (passed > len(signature))
+        capped = ", those with the largest changes" if passed > len(signature) else ""
         writeup.summary.append(
             f"The signature has {size}{capped}; {passed:,} {tested} had {_thresholds(settings)}."
         )
@@ -71,9 +70,8 @@ def describe_method(context: Context, writeup: Writeup, teaching: Rows, folds: i
         "cohort's case mix, so a score, a threshold or a predictive value does not carry over to a single "
         "patient or to a cohort with another share of cases."
     )
-    within = ", cases against the controls of their own study," * (
-        len(context.layout.studies_in(teaching)) > 1
-    )
+    several = len(context.layout.studies_in(teaching)) > 1
+    within = ", cases against the controls of their own study," if several else ""
     sentences = [
         _preparation(context),
         f"Genes were compared by Welch tests{within} with Benjamini–Hochberg adjustment; of those with "
@@ -92,6 +90,8 @@ def describe_method(context: Context, writeup: Writeup, teaching: Rows, folds: i
     if folds:
         refitted = "gene selection, z-scores and models" if derived else "z-scores and models"
         sentences.append(f"Cross-validation refitted {refitted} in {folds} stratified folds of whole units.")
-    if scored:
-        sentences.append(f"Intervals come from {settings.bootstrap:,} stratified bootstrap draws of units.")
+    if any(metric.metric == "random_auc" for metric in writeup.metrics.values()):
+        sentences.append(
+            f"The signature was set against {RANDOM_SETS:,} random sets of as many genes, with its signs."
+        )
     writeup.method = " ".join(sentences)

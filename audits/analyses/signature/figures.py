@@ -1,26 +1,37 @@
 """The figures and sentences of a signature's scores."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from cohort_audit.audits.analyses.signature.fits import TrialResult
+from cohort_audit.audits.analyses.held_out import ask_for_transfer
+from cohort_audit.audits.analyses.pooled import ask_for_signal
+from cohort_audit.audits.analyses.signature.chance import random_aucs
+from cohort_audit.audits.analyses.signature.fits import TrialResult, z_scores
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.fit import Fitted
-from cohort_audit.audits.evaluation.held_out import STUDIES_SPELLED_OUT
-from cohort_audit.audits.evaluation.layout import Rows
-from cohort_audit.audits.stats.auc import Measured, macro
-from cohort_audit.audits.stats.thresholds import rates
-from cohort_audit.audits.wording import against_chance, counted, figure, listing
-from cohort_audit.audits.writeup import Writeup, beside, joined
+from cohort_audit.audits.evaluation.measured import Measured, mean_of
+from cohort_audit.audits.evaluation.predictions import Predictions, join
+from cohort_audit.audits.evaluation.verdicts import Question
+from cohort_audit.audits.results import Caveat
+from cohort_audit.audits.stats.intervals import mean_interval
+from cohort_audit.audits.stats.resampling import permutation_p
+from cohort_audit.audits.stats.thresholds import denominators
+from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup, figure
+from cohort_audit.contracts.wording import count, listed
 
-OPTIMISTIC = "optimistic: the genes were chosen on the samples that are scored"
-APPARENT = "optimistic: measured on the training samples"
-PUBLISHED = "a published signature: optimistic if it was derived from any of these samples"
+OPTIMISTIC = Caveat(
+    kind="optimistic", text="optimistic: the genes were chosen on the samples that are scored"
+)
+APPARENT = Caveat(kind="optimistic", text="optimistic: measured on the training samples")
+PUBLISHED = Caveat(
+    kind="optimistic", text="a published signature: optimistic if it was derived from any of these samples"
+)
 _RATE_NAMES = {"sensitivity": "sensitivity", "specificity": "specificity", "ppv": "PPV", "npv": "NPV"}
+Group = Literal["signature score", "logistic model", "optimistic"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,179 +39,248 @@ class Scored:
     """An AUC and the scores behind it."""
 
     label: str
-    group: Literal["signature score", "logistic model", "optimistic"]
-    rows: Rows
-    scores: np.ndarray
+    group: Group
+    predictions: Predictions
     auc: Measured
     threshold: float = math.nan
 
 
-def _measure(context: Context, rows: Rows, scores: np.ndarray) -> tuple[Rows, np.ndarray, Measured]:
-    """Without the samples that have no score. The AUC is NaN if a class is then missing."""
-    order = np.argsort(rows)
-    order = order[~np.isnan(scores[order])]
-    rows, scores = rows[order], scores[order]
-    return rows, scores, context.measure(rows, scores, context.settings.signature.bootstrap)
+def _scored(
+    context: Context, label: str, group: Group, predictions: Predictions, threshold: float = math.nan
+) -> Scored | None:
+    """Without the samples that have no score; None if a class is then missing."""
+    predictions = predictions.only(predictions.rows[~np.isnan(predictions.scores)])
+    if not context.has_both_classes(predictions.rows):
+        return None
+    if context.data.signature is not None and group != "optimistic":
+        predictions = predictions.noting(PUBLISHED)
+    return Scored(
+        label,
+        group,
+        predictions,
+        context.measure(predictions, context.settings.signature.bootstrap),
+        threshold,
+    )
 
 
-def _defined(*scored: Scored) -> list[Scored]:
-    return [one for one in scored if math.isfinite(one.auc.value)]
+def _report_rates(
+    context: Context, writeup: Writeup, cohort: str, results: list[TrialResult], basis: Measured
+) -> None:
+    """At the threshold that each trial fixed in training."""
+    if not all(math.isfinite(result.threshold) for result in results):
+        return
+    margins = join(
+        [result.score.predictions.scoring(result.score.scores - result.threshold) for result in results]
+    )
+    margins = margins.only(margins.rows[~np.isnan(margins.scores)])
+    labels, units, called = (
+        context.labels[margins.rows],
+        context.layout.unit[margins.rows],
+        margins.scores >= 0,
+    )
+    words, failed = [], []
+    for name, among in denominators(labels, called).items():
+        if len(right := (labels == called)[among]):
+            writeup.add(
+                cohort,
+                name,
+                right.mean(),
+                of=basis,
+                n=len(right),
+                interval=mean_interval(right, units[among]),
+            )
+            words.append(f"{_RATE_NAMES[name]} {right.mean():.2f} ({right.sum():,} of {len(right):,})")
+            if name in ("sensitivity", "specificity") and right.mean() < 0.5:
+                failed.append(name)
+    if cohort != "all" and len(context.benchmarks) <= STUDIES_SPELLED_OUT:
+        outcome = (
+            f"the training threshold fails, with a {listed(failed)} under half"
+            if failed
+            else "at the training threshold"
+        )
+        writeup.say(f"In {cohort}, {outcome}: {', '.join(words)}")
 
 
-def _note(context: Context, *outcomes: TrialResult) -> str:
-    published = PUBLISHED if context.data.signature is not None else ""
-    return joined(published, context.caveats(*(outcome.score.fit for outcome in outcomes)))
-
-
-def _add_rates(context: Context, writeup: Writeup, cohort: str, outcomes: list[TrialResult]) -> str:
-    """At the threshold that each outcome fixed in training. Returns them in words."""
-    if not all(math.isfinite(outcome.threshold) for outcome in outcomes):
-        return ""
-    labels = np.concatenate([context.labels[outcome.trial.test] for outcome in outcomes])
-    margins = np.concatenate([outcome.score.scores - outcome.threshold for outcome in outcomes])
-    known, words, fits = ~np.isnan(margins), [], [outcome.score.fit for outcome in outcomes]
-    for name, (right, among) in rates(labels[known], margins[known] >= 0).items():
-        if among:
-            writeup.add(cohort, name, right / among, n=among, note=_note(context, *outcomes), fits=fits)
-            words.append(f"{_RATE_NAMES[name]} {right / among:.2f} ({right:,} of {among:,})")
-    return ", ".join(words)
+def _against_random_genes(
+    context: Context,
+    writeup: Writeup,
+    cohort: str,
+    scored: Scored,
+    directions: pd.Series,
+    questions: list[Question],
+) -> None:
+    """Puts the questions, on the condition that random genes do worse."""
+    null = random_aucs(context, scored.predictions.rows, directions.to_numpy())
+    p, (low, high) = permutation_p(scored.auc.value, null), np.percentile(null, [2.5, 97.5]).tolist()
+    writeup.add(
+        cohort,
+        "random_auc",
+        null.mean(),
+        of=scored.auc,
+        n=len(null),
+        interval=(low, high),
+        remark="mean and 95% range of random gene sets",
+    )
+    writeup.add(cohort, "random_p", p, of=scored.auc, n=len(null))
+    as_good = (
+        f"{np.mean(null >= scored.auc.value):.1%} of random sets of {count(len(directions), 'gene')} do as "
+        "well"
+    )
+    if len(context.benchmarks) <= STUDIES_SPELLED_OUT:
+        writeup.say(f"{scored.label}: {as_good} (95% of them give {low:.2f} to {high:.2f})")
+    published = context.data.signature is not None
+    writeup.questions += [
+        replace(question, conditions={**question.conditions, as_good: p}, takes_precedence=published)
+        for question in questions
+    ]
 
 
 def _note_unscored(writeup: Writeup, where: str, samples: int) -> None:
     if samples:
-        writeup.notes.append(f"Left out of {where}, having no signature gene: {counted(samples, 'sample')}.")
+        writeup.notes.append(f"Left out of {where}, having no signature gene: {count(samples, 'sample')}.")
 
 
 def _benchmark_score(
-    context: Context, writeup: Writeup, outcome: TrialResult, spell_out: bool
-) -> list[Scored]:
-    study, size, fits = outcome.trial.name, len(outcome.signature), [outcome.score.fit]
-    absent = sorted(outcome.signature["gene"][~outcome.score.learned["present"]])
-    writeup.add(study, "genes", size - len(absent), n=size, fits=fits)
-    writeup.add(study, "genes_absent", len(absent), n=size, fits=fits)
+    context: Context, writeup: Writeup, result: TrialResult, genes: pd.DataFrame
+) -> Scored | None:
+    study, size = result.trial.name, len(genes)
+    absent = sorted(genes.loc[~genes["present"], "gene"])
+    writeup.add(study, "genes", size - len(absent), n=size, fits=[study])
+    writeup.add(study, "genes_absent", len(absent), n=size, fits=[study])
     if absent:
         writeup.notes.append(
-            f"{study} lacks {len(absent):,} of the {counted(size, 'signature gene')}, left out of its score "
-            f"as unmeasured or constant: {listing(absent, 10)}."
+            f"{study} lacks {len(absent):,} of the {count(size, 'signature gene')}, left out of its score "
+            f"as unmeasured or constant: {listed(absent, 10)}."
         )
-    measured = _measure(context, outcome.trial.test, outcome.score.scores)
-    scored = Scored(study, "signature score", *measured, outcome.threshold)
-    if not size or not _defined(scored):
+    scored = _scored(context, study, "signature score", result.score.predictions, result.threshold)
+    if not size or scored is None:
         why = "its cases or its controls have no signature gene" if size else "its signature is empty"
         writeup.notes.append(f"{study} is not scored: {why}.")
-        return []
-    _note_unscored(writeup, study, len(outcome.trial.test) - len(scored.rows))
-    note = _note(context, outcome)
-    writeup.add(study, "auc", scored.auc, note=note, fits=fits)
-    writeup.add(study, "threshold", outcome.threshold, fits=fits)
-    sentence = beside(
-        f"{study}, on {size - len(absent):,} of {size:,} genes: {against_chance(scored.auc)}", note
+        return None
+    _note_unscored(writeup, study, len(result.trial.test) - scored.auc.n)
+    writeup.add(study, "auc", scored.auc)
+    writeup.add(study, "threshold", result.threshold, fits=[study])
+    if len(context.benchmarks) <= STUDIES_SPELLED_OUT:
+        writeup.say(
+            f"{study}, on {size - len(absent):,} of {size:,} genes: AUC {figure(scored.auc)}", scored.auc
+        )
+    questions = ask_for_transfer(context, study, {study: scored.predictions}, "the signature's score")
+    _against_random_genes(
+        context, writeup, study, scored, genes.loc[genes["present"], "direction"], questions
     )
-    if words := _add_rates(context, writeup, study, [outcome]):
-        sentence += f" At the training threshold: {words}."
-    if spell_out:
-        writeup.summary.append(sentence)
-    return [scored]
+    _report_rates(context, writeup, study, [result], scored.auc)
+    return scored
 
 
-def _benchmark_logistic(context: Context, writeup: Writeup, outcome: TrialResult) -> list[Scored]:
-    study = outcome.trial.name
-    if outcome.logistic is None:
+def _benchmark_logistic(context: Context, writeup: Writeup, result: TrialResult) -> list[Scored]:
+    study, model = result.trial.name, result.logistic
+    if model is None:
         return []
-    shared = int(outcome.logistic.learned["shared"].sum())
-    writeup.add(study, "genes", shared, "logistic", n=len(outcome.signature), fits=[outcome.logistic.fit])
-    if not shared:
+    writeup.add(study, "genes", len(model.names), "logistic", n=len(result.signature), fits=[model.fit.name])
+    if not model.names:
         writeup.notes.append(
             f"No logistic model for {study}: every signature gene is missing in some sample."
         )
         return []
-    measured = _measure(context, outcome.trial.test, outcome.logistic.scores)
-    scored = Scored(f"{study}, logistic", "logistic model", *measured)
-    writeup.add(
-        study, "auc", scored.auc, "logistic", note=_note(context, outcome), fits=[outcome.logistic.fit]
+    return _reported(
+        writeup,
+        study,
+        "logistic",
+        _scored(context, f"{study}, logistic", "logistic model", model.predictions),
     )
+
+
+def _reported(writeup: Writeup, cohort: str, variant: str, scored: Scored | None) -> list[Scored]:
+    """Adds the AUC, where there is one."""
+    if scored is None:
+        return []
+    writeup.add(cohort, "auc", scored.auc, variant)
     return [scored]
 
 
-def report_benchmarks(context: Context, writeup: Writeup, outcomes: list[TrialResult]) -> list[Scored]:
-    if not outcomes:
-        return []
-    shown, aucs = [], {}
-    for outcome in outcomes:
-        for scored in _benchmark_score(context, writeup, outcome, len(outcomes) <= STUDIES_SPELLED_OUT):
-            shown += [scored, *_benchmark_logistic(context, writeup, outcome)]
-            aucs[outcome] = scored.auc
-    tables = (
-        o.signature[["gene", "direction"]].assign(study=o.trial.name, present=o.score.learned["present"])
-        for o in outcomes
-    )
-    writeup.tables["signature_features"] = pd.concat(tables)[["study", "gene", "direction", "present"]]
-    if not aucs:
-        return []
-
-    note, mean = _note(context, *aucs), macro(list(aucs.values()))
-    unshown = [outcome.trial.name for outcome, measured in aucs.items() if measured.side_of(0.5) < 1]
-    text = f"The signature on {shown[0].label}: {against_chance(mean)}"
+def report_benchmarks(context: Context, writeup: Writeup, results: list[TrialResult]) -> list[Scored]:
+    shown, aucs, tables = [], [], []
+    for result in results:
+        trial, genes = result.trial, result.signature[["gene", "direction"]]
+        present = z_scores(context, trial.train, trial.test, tuple(genes["gene"])).notna().any().to_numpy()
+        tables.append(genes.assign(study=trial.name, present=present))
+        if scored := _benchmark_score(context, writeup, result, tables[-1]):
+            shown += [scored, *_benchmark_logistic(context, writeup, result)]
+            aucs.append(scored.auc)
+    if tables:
+        writeup.tables["signature_features"] = pd.concat(tables)[["study", "gene", "direction", "present"]]
     if len(aucs) > 1:
-        writeup.add("macro", "auc", mean, note=note, fits=[outcome.score.fit for outcome in aucs])
-        text = f"The signature's mean over {len(aucs)} benchmarks: {against_chance(mean)}"
-        text += f"; it is not shown to beat chance on {listing(unshown)}" if unshown else ""
-        writeup.summary.append(beside(text, note))
-    writeup.headline(beside(text, note), 80 if unshown else 60)
+        mean = mean_of(aucs)
+        writeup.add("macro", "auc", mean)
+        writeup.say(f"The signature's mean over {len(aucs)} benchmarks: AUC {figure(mean)}", mean)
     return shown
 
 
 def report_folds(context: Context, writeup: Writeup, folds: list[TrialResult]) -> list[Scored]:
-    rows, note = np.concatenate([fold.trial.test for fold in folds]), _note(context, *folds)
+    remarks = []
     if empty := sum(fold.signature.empty for fold in folds):
-        note = joined(f"no gene passes in {empty} of {len(folds)} folds, whose samples all score 0", note)
-    scores = np.concatenate([fold.score.scores for fold in folds])
-    shown = _defined(Scored("Sources, cross-validated", "signature score", *_measure(context, rows, scores)))
-    if not shown:
+        text = f"no gene passes in {empty} of {len(folds)} folds, whose samples all score 0"
+        remarks.append(Caveat(kind="remark", text=text))
+    predictions = join([fold.score.predictions for fold in folds]).noting(*remarks)
+    scored = _scored(context, "Sources, cross-validated", "signature score", predictions)
+    if scored is None:
         return []
-    _note_unscored(writeup, "the cross-validation", len(rows) - len(shown[0].rows))
-    writeup.add("all", "auc", shown[0].auc, note=note, fits=[fold.score.fit for fold in folds])
-    _add_rates(context, writeup, "all", folds)
+    _note_unscored(writeup, "the cross-validation", len(predictions.rows) - scored.auc.n)
+    shown = _reported(writeup, "all", "", scored)
+    _report_rates(context, writeup, "all", folds, scored.auc)
     how = "" if context.data.signature is not None else ", with the genes chosen anew in each fold"
-    sentence = (
-        f"Cross-validated on {len(shown[0].rows):,} source samples{how}: {against_chance(shown[0].auc)}."
-    )
-    writeup.summary.append(sentence)
-    writeup.headline(sentence, 50)
+    writeup.say(f"Cross-validated on {scored.auc.n:,} source samples{how}: AUC {figure(scored.auc)}")
+    questions = ask_for_signal(context, scored.predictions, "the signature's score")
+    if context.data.signature is None:
+        writeup.questions += questions
+    else:
+        signature = folds[0].signature
+        directions = signature.loc[signature["gene"].isin(context.data.profiles.features), "direction"]
+        _against_random_genes(context, writeup, "all", scored, directions, questions)
 
     # An empty signature ties its fold's scores in both models; a signature with no shared gene has no model.
     models = [
-        fold.logistic
-        for fold in folds
-        if fold.logistic and (fold.signature.empty or fold.logistic.learned["shared"].any())
+        fold.logistic for fold in folds if fold.logistic and (fold.signature.empty or fold.logistic.names)
     ]
     if len(models) == len(folds):
-        measured = _measure(context, rows, np.concatenate([model.scores for model in models]))
-        shown.append(Scored("Sources, cross-validated, logistic", "logistic model", *measured))
-        writeup.add("all", "auc", shown[-1].auc, "logistic", note=note, fits=[model.fit for model in models])
-    return shown
-
-
-def report_optimistic(context: Context, writeup: Writeup, fitted: Fitted) -> list[Scored]:
-    measured = _measure(context, fitted.fit.train, fitted.learned["apparent"])
-    shown = _defined(Scored("Sources, genes fixed (optimistic)", "optimistic", *measured))
-    for scored in shown:
-        writeup.add("all", "auc", scored.auc, "optimistic", note=OPTIMISTIC, fits=[fitted.fit])
-        writeup.summary.append(
-            "With the genes chosen on all source samples and only the z-scores refitted in each fold, the "
-            f"AUC is {figure(scored.auc)}. That figure is optimistic: the samples it scores chose the genes."
+        predictions = join([model.predictions for model in models]).noting(*remarks)
+        shown += _reported(
+            writeup,
+            "all",
+            "logistic",
+            _scored(context, "Sources, cross-validated, logistic", "logistic model", predictions),
         )
     return shown
 
 
+def _apparent(model: Fitted, caveat: Caveat) -> Predictions:
+    return replace(
+        model.predictions, rows=model.fit.train, scores=model.learned["apparent_"], caveats=(caveat,)
+    )
+
+
+def report_optimistic(context: Context, writeup: Writeup, fitted: Fitted) -> list[Scored]:
+    scored = _scored(
+        context, "Sources, genes fixed (optimistic)", "optimistic", _apparent(fitted, OPTIMISTIC)
+    )
+    if scored:
+        writeup.say(
+            "With the genes chosen on all source samples and only the z-scores refitted in each fold, the "
+            f"AUC is {figure(scored.auc)}. That figure is optimistic: the samples it scores chose the genes"
+        )
+    return _reported(writeup, "all", "optimistic", scored)
+
+
 def report_apparent(context: Context, writeup: Writeup, whole: TrialResult) -> list[Scored]:
-    models = {"apparent": whole.score}
-    if whole.logistic and whole.logistic.learned["shared"].any():
+    models, shown = {"apparent": whole.score}, []
+    if whole.logistic and whole.logistic.names:
         models["apparent, logistic"] = whole.logistic
-    shown = []
     for variant, model in models.items():
-        measured = _measure(context, whole.trial.train, model.learned["apparent"])
-        shown.append(Scored(f"Sources, {variant}", "optimistic", *measured))
-        writeup.add("all", "auc", shown[-1].auc, variant, note=APPARENT, fits=[model.fit])
-    writeup.add("all", "threshold", whole.threshold, fits=[whole.score.fit])
-    return _defined(*shown)
+        shown += _reported(
+            writeup,
+            "all",
+            variant,
+            _scored(context, f"Sources, {variant}", "optimistic", _apparent(model, APPARENT)),
+        )
+    writeup.add("all", "threshold", whole.threshold, fits=[whole.score.fit.name])
+    return shown

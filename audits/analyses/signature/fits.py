@@ -1,24 +1,23 @@
 """The fits of a signature: the genes' tests first, then the score and logistic model of those chosen."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import make_pipeline
 
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.fit import Fit, Fitted
 from cohort_audit.audits.evaluation.layout import NO_ROWS, Rows
-from cohort_audit.audits.evaluation.splits import Split
-from cohort_audit.audits.models.genes import (
-    AllGenes,
-    SharedLogistic,
-    SignedMean,
-    WelchTests,
-    ZScores,
-    ZScoresByFold,
-    fold_numbers,
+from cohort_audit.audits.evaluation.splits import (
+    Split,
 )
+from cohort_audit.audits.models.probes import Probe
+from cohort_audit.audits.models.samples import Samples
+from cohort_audit.audits.models.selection import Vocabulary
+from cohort_audit.audits.models.signature import SignedMean, StandardisedByOtherFolds, WelchTests
+from cohort_audit.audits.models.transforms import StandardisedByStudy
 from cohort_audit.contracts.declarations.settings import SignatureSettings
 
 SOURCE_TESTS = "all/genes"
@@ -46,7 +45,7 @@ class TrialResult:
 
     @property
     def threshold(self) -> float:
-        return float(self.score.learned["threshold"][0])
+        return float(self.score.learned["threshold_"][0])
 
 
 def testing_fit(context: Context, trial: Trial) -> Fit:
@@ -57,14 +56,13 @@ def testing_fit(context: Context, trial: Trial) -> Fit:
         train=trial.train,
         test=NO_ROWS,
         serves=(trial.name,) if trial.scope == "external" else (),
-        features=AllGenes(),
-        learner=WelchTests(context.layout.study[trial.train]),
+        estimator=make_pipeline(Vocabulary(context.data.profiles.features), WelchTests()),
     )
 
 
 def gene_tests(tested: Fitted) -> pd.DataFrame:
     """The genes that have a test, largest change first, ties by name."""
-    columns = {"gene": "names", "log2_fold_change": "change", "p_value": "p", "fdr": "fdr"}
+    columns = {"gene": "names_", "log2_fold_change": "change_", "p_value": "p_", "fdr": "fdr_"}
     table = pd.DataFrame({column: tested.learned[name] for column, name in columns.items()}).dropna()
     order = np.lexsort((table["gene"].to_numpy(str), -table["log2_fold_change"].abs().round(10)))
     return table.iloc[order].astype({"gene": "str"}).reset_index(drop=True)
@@ -89,6 +87,17 @@ def published_signature(context: Context) -> pd.DataFrame:
     return table.assign(**unknown, rank=pd.array([None] * len(table), dtype="Int64"))
 
 
+def z_scores(context: Context, train: Rows, rows: Rows, genes: tuple[str, ...]) -> pd.DataFrame:
+    """What a signature's fit would see of `rows`. No label has a part in it."""
+    steps = make_pipeline(Vocabulary(genes), StandardisedByStudy()).fit(Samples(context.data, train))
+    return steps.transform(Samples(context.data, rows))
+
+
+def _scorer(signature: pd.DataFrame, standardise: Any) -> Any:
+    directions = tuple(signature["direction"].tolist())
+    return make_pipeline(Vocabulary(tuple(signature["gene"])), standardise, SignedMean(directions))
+
+
 def score_fit(context: Context, trial: Trial, signature: pd.DataFrame) -> Fit:
     published = context.data.signature is not None
     return Fit(
@@ -100,19 +109,27 @@ def score_fit(context: Context, trial: Trial, signature: pd.DataFrame) -> Fit:
         train=trial.train,
         rank=NO_ROWS if published else trial.train,
         test=trial.test,
-        features=ZScores(tuple(signature["gene"])),
-        learner=SignedMean(tuple(signature["direction"].tolist())),
+        estimator=_scorer(signature, StandardisedByStudy()),
         published=published,
         keep_scores=bool(len(signature)),
     )
 
 
 def logistic_fit(context: Context, trial: Trial, signature: pd.DataFrame) -> Fit:
+    """On the genes that every training and scored row has. With none, every score is 0.5."""
+    known = (
+        z_scores(context, trial.train, np.union1d(trial.train, trial.test), tuple(signature["gene"]))
+        .notna()
+        .all()
+    )
+    shared = tuple(known.index[known])
     return replace(
         score_fit(context, trial, signature),
         name=f"{trial.name}/logistic",
         description=f"Logistic model of the signature's shared genes in {trial.teachers}",
-        learner=SharedLogistic(context.settings.signature.c),
+        estimator=make_pipeline(
+            Vocabulary(shared), StandardisedByStudy(), Probe(context.settings.signature.c)
+        ),
         published=False,
     )
 
@@ -123,9 +140,12 @@ def optimistic_fit(context: Context, whole: Trial, signature: pd.DataFrame, spli
     Every row helped to choose the genes, so none is held out: all are recorded as training rows, and the
     figure comes from the fit's apparent scores.
     """
+    fold = np.empty(len(whole.train), dtype=int)
+    for number, split in enumerate(splits):
+        fold[np.searchsorted(whole.train, split.test)] = number
     return replace(
         score_fit(context, whole, signature),
         name=f"{whole.name}/optimistic",
         description="Optimistic: z-scores refitted by fold, with genes that all the same samples chose",
-        features=ZScoresByFold(tuple(signature["gene"]), fold_numbers(whole.train, splits)),
+        estimator=_scorer(signature, StandardisedByOtherFolds(fold)),
     )

@@ -24,7 +24,9 @@ def test_case_rates_alone_give_a_high_pooled_auc_that_nothing_else_confirms():
     assert found["permutation/all/null_auc"].value > 0.8
     assert found["loso/macro/auc"].low < 0.5 < found["loso/macro/auc"].high
     assert found["baselines/all/auc/study"].value > 0.8
-    assert any("shuffled" in line.text for section in result.sections for line in section.headlines)
+    assert found["pooled/all/auc/within studies"].low < 0.5 < found["pooled/all/auc/within studies"].high
+    assert found["baselines/all/profile_adds"].low < 0
+    assert {verdict.verdict for verdict in result.verdicts} == {"not shown"}
 
 
 def test_a_true_signal_passes_the_permutation_test_at_its_floor():
@@ -50,10 +52,11 @@ def test_paired_sites_are_tested_within_the_person():
 
 
 @pytest.mark.parametrize(("age_gap", "signal", "alarmed"), [(20, 0.4, True), (0, 1.5, False)])
-def test_covariates_that_beat_the_profile_make_the_headline(age_gap, signal, alarmed):
+def test_covariates_that_beat_the_profile_leave_it_no_added_value(age_gap, signal, alarmed):
     result = audit(simulate(Plan("A", people=300, age_gap=age_gap, signal=signal)), "baselines")
-    headlines = [line for line in result.sections[0].headlines if line.weight >= 90]
-    assert ["beaten by the covariates (age, sex)" in line.text for line in headlines] == [True] * alarmed
+    (added,) = result.verdicts
+    assert (added.verdict == "supported") != alarmed
+    assert not alarmed or "from the covariates (age and sex) alone" in added.reason
     found = metrics(result)
     assert (found["baselines/all/profile_lead/covariates"].high < 0) == alarmed
     assert alarmed or found["baselines/all/profile_adds"].low > 0.2
@@ -79,7 +82,9 @@ def test_importance_on_features_that_a_study_never_observes():
 def test_the_matrix_leaves_linked_pairs_blank():
     found = values(simulate(Plan("A", linked=("B",)), Plan("B", linked=("A",)), Plan("C")), "loso")
     cells = {key for key in found if "matrix_auc" in key}
-    assert cells == {f"loso/{scored}/matrix_auc/{source}" for scored, source in ("AC", "BC", "CA", "CB")}
+    assert cells == {
+        f"loso/{scored}/matrix_auc/{source}" for scored, source in ("AA", "AC", "BB", "BC", "CA", "CB", "CC")
+    }
 
 
 def test_a_tie_keeps_all_features():

@@ -17,7 +17,7 @@ from cohort_audit.pipeline.run.analyses import QUICK_NOTE, run_analyses
 from tests.audits.simulated import LOGISTIC, Plan, audit, metrics, paper_design, simulate, with_flipped_labels
 
 DATA = paper_design()
-TAXA = [analysis.name for analysis in ANALYSES if "taxa" in analysis.kinds]
+TAXA = [analysis.name for analysis in ANALYSES if analysis.needs != "expression"]
 
 
 @pytest.fixture(scope="module")
@@ -34,13 +34,13 @@ def members(result):
 
 
 def test_every_analysis_runs_and_fills_its_section(result):
-    *sections, signature = result.sections
+    sections = result.sections
     assert [section.analysis for section in sections] == TAXA
-    assert signature.analysis == "signature" and "gene expression only" in signature.skipped
     for section in sections:
         assert section.skipped is None
-        assert section.charts and section.summary and section.limits and section.method
-        assert section.analysis == "markers" or any(
+        assert section.charts and section.summary and section.limits
+        assert section.method or section.analysis == "cohorts"
+        assert section.analysis in ("markers", "cohorts") or any(
             m.metric == "auc" and not m.variant for m in section.metrics
         )
     found = metrics(result)
@@ -136,7 +136,7 @@ def test_an_analysis_alone_gives_what_it_gives_among_the_others(result, name):
 def test_figures_say_when_they_assume_one_sample_a_person(result):
     found = metrics(result)
     for key in ("pooled/all/auc", "within/C/auc", "loso/C/auc", "permutation/all/p"):
-        assert ONE_SAMPLE in found[key].note
+        assert ONE_SAMPLE in found[key].caveats
     assert found["within/D/auc"].note == found["transfer/Y/auc"].note == ""
 
 
@@ -154,14 +154,14 @@ def test_a_lifted_link_stands_beside_each_figure_that_it_affects():
 
 
 def test_quick_lowers_the_repeats_and_says_so():
-    result = run_analyses(DATA, LOGISTIC, AnalysisSettings(), only=["permutation"], quick=True)
+    result = run_analyses(DATA, LOGISTIC, AnalysisSettings(), ["permutation"], quick=True)
     assert metrics(result)["permutation/all/p"].n == 5
     assert QUICK_NOTE in result.sections[0].notes
     assert AnalysisSettings(bootstrap=200).quickened().bootstrap == 200
 
 
 def test_an_unknown_analysis_is_named_with_the_nearest():
-    with pytest.raises(InputError, match="Did you mean pooled"):
+    with pytest.raises(InputError, match='Did you mean "pooled"'):
         audit(DATA, "poled")
 
 

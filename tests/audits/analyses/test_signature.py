@@ -8,14 +8,13 @@ from sklearn.metrics import roc_auc_score, roc_curve
 
 from cohort_audit.audits.analyses.signature.charts import MAX_POINTS
 from cohort_audit.audits.analyses.signature.fits import Trial, published_signature, score_fit
-from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.guard import Guard
 from cohort_audit.audits.stats.differential import benjamini_hochberg, welch
-from cohort_audit.audits.stats.thresholds import rates, youden_threshold
-from cohort_audit.contracts.declarations.settings import AnalysisSettings, ModelSettings
+from cohort_audit.audits.stats.thresholds import denominators, youden_threshold
 from cohort_audit.contracts.errors import LeakError
 from cohort_audit.contracts.features.profiles import Profiles
-from tests.audits.simulated import Plan, audit, metrics, simulate, with_flipped_labels
+from tests.audits import simulated
+from tests.audits.simulated import Plan, context_of, metrics, simulate, with_flipped_labels
 
 THRESHOLDS_OFF = {"fdr": 1, "log2_fold_change": 0}
 SOURCE, BENCHMARK = Plan("A", signal=2), Plan("X", "benchmark", signal=0.5)
@@ -34,6 +33,10 @@ def arrays(*plans, genes=300, seed=0, **options):
         values[np.ix_(own, list(plan.never))] = np.nan
     names = tuple(f"G{index:04d}" for index in range(genes))
     return replace(data, kind="genes", profiles=Profiles(data.profiles.samples, names, values))
+
+
+def audit(data, **settings):
+    return simulated.audit(data, "signature", **settings)
 
 
 def figures(result):
@@ -77,9 +80,8 @@ def test_youden_threshold_is_a_best_cut_and_lies_between_scores():
     labels = rng.random(80) < 0.3
     scores = (rng.normal(size=80) + labels).round(1)
     false, true, _ = roc_curve(labels, scores)
-    found = {
-        name: a / b for name, (a, b) in rates(labels, scores >= youden_threshold(labels, scores)).items()
-    }
+    called = scores >= youden_threshold(labels, scores)
+    found = {name: (called == labels)[among].mean() for name, among in denominators(labels, called).items()}
     assert found["sensitivity"] + found["specificity"] - 1 == pytest.approx(max(true - false))
     assert youden_threshold(np.array([False, False, True]), np.array([0.0, 1, 3])) == 2
     assert np.isnan(youden_threshold(labels, np.zeros(80)))
@@ -133,7 +135,7 @@ def test_the_optimistic_fit_claims_no_held_out_sample():
 @pytest.mark.parametrize("signature", [None, {"G0000": 1}])
 def test_the_guard_still_refuses_to_score_training_rows(signature):
     data = arrays(SOURCE, signature=signature)
-    context, rows = Context(data, ModelSettings(), AnalysisSettings()), np.arange(60)
+    context, rows = context_of(data), np.arange(60)
     fit = score_fit(context, Trial("all", "", "internal", rows, rows), published_signature(context))
     with pytest.raises(LeakError, match="after learning from"):
         Guard(data).admit("signature", fit)
@@ -157,10 +159,13 @@ def test_each_source_is_standardised_by_itself():
     assert moved.predictions["score"].to_numpy() == pytest.approx(audit(data).predictions["score"], abs=1e-6)
 
 
-def test_an_empty_signature_has_no_auc():
+def test_an_empty_signature_scores_no_benchmark():
     result = audit(arrays(Plan("A", signal=0), BENCHMARK))
     assert figures(result)["all/genes"].value == 0
-    assert not [key for key in figures(result) if "auc" in key]
+    assert {key: metric.value for key, metric in figures(result).items() if "auc" in key} == {
+        "all/auc": 0.5,
+        "all/auc/logistic": 0.5,
+    }
     assert result.sections[0].summary[0].startswith("The signature is empty")
     assert result.predictions.empty
 
@@ -225,3 +230,31 @@ def test_charts_are_small_aggregates():
     assert [sum(series.y) for series in charts["Signature scores: X"].series] == [30, 30]
     curve = charts["ROC curves of the signature score"].series[0]
     assert np.trapezoid(curve.y, curve.x) == pytest.approx(figures(result)["X/auc"].value, abs=0.001)
+
+
+def test_cross_validation_does_not_depend_on_whether_all_the_data_choose_a_gene():
+    data = arrays(Plan("A", signal=0))
+    largest = audit(data).tables["signature_tests"]["log2_fold_change"].abs().max()
+    found = figures(audit(data, signature={"fdr": 1, "log2_fold_change": largest * 1.01}))
+    assert found["all/genes"].value == 0 and "all/auc" in found
+
+
+@pytest.mark.parametrize(("moved", "verdict"), [(15, "supported"), (300, "not shown")])
+def test_a_signature_must_do_better_than_random_genes(moved, verdict):
+    data = arrays(replace(BENCHMARK, signal=0), signature={"G0000": 1, "G0001": 1, "G0002": 1})
+    data.profiles.values[(data.samples["label"] == "case").to_numpy(), :moved] += 1.2
+    result = audit(data)
+    assert figures(result)["X/auc"].low > 0.7
+    assert result.verdicts[0].verdict == verdict
+    assert ("random sets of 3 genes do as well" in result.verdicts[0].reason) == (verdict == "not shown")
+
+
+@pytest.mark.parametrize(("signal", "fails"), [(4, False), (0.1, True)])
+def test_a_threshold_that_fails_is_said_to(signal, fails):
+    result = audit(
+        arrays(
+            Plan("A", signal=1.5, people=200, case_rate=0.85),
+            replace(BENCHMARK, signal=signal, case_rate=0.85),
+        )
+    )
+    assert any("the training threshold fails" in line for line in result.sections[0].summary) == fails

@@ -6,19 +6,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cohort_audit.audits.analyses.catalogue import NAMES, Analysis
-from cohort_audit.audits.analyses.transfer import transfer_fit
-from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.guard import Guard, fit_model, without_labels
 from cohort_audit.audits.evaluation.layout import NO_ROWS, labels_of, layout_of
 from cohort_audit.audits.evaluation.splits import external_training_rows, hold_out, internal_splits
-from cohort_audit.contracts.declarations.settings import AnalysisSettings
 from cohort_audit.contracts.errors import LeakError
-from tests.audits.simulated import LOGISTIC, Plan, audit, paper_design, simulate
+from tests.audits.simulated import Plan, audit, context_of, paper_design, simulate
 
 DATA = paper_design()
-CONTEXT = Context(DATA, LOGISTIC, AnalysisSettings())
+CONTEXT = context_of(DATA)
 rows_of = layout_of(DATA).rows_of
-SOUND = transfer_fit(CONTEXT, "X")
+SOUND = CONTEXT.transfer_fit("X")
 
 
 def test_external_training_leaves_out_benchmarks_and_the_whole_chain():
@@ -77,16 +74,16 @@ def test_a_leak_stops_the_run_even_when_the_result_is_cached(monkeypatch):
         yield [replace(SOUND, train=rows_of("A", "C"), reach=rows_of("X", "Y"))]
 
     monkeypatch.setattr("cohort_audit.pipeline.run.analyses.ANALYSES", [Analysis("transfer", "", honest)])
-    assert len(audit(DATA).fits) == 1
+    assert len(audit(DATA, "transfer").fits) == 1
     monkeypatch.setattr("cohort_audit.pipeline.run.analyses.ANALYSES", [Analysis("transfer", "", leaking)])
     with pytest.raises(LeakError, match="transfer/X"):
-        audit(DATA)
+        audit(DATA, "transfer")
 
 
 def test_the_vocabulary_comes_from_the_training_rows_alone():
     data = simulate(Plan("A", linked=("X",)), Plan("B", never=(7,)), Plan("X", "benchmark", linked=("A",)))
-    job = Guard(data).admit("transfer", transfer_fit(Context(data, LOGISTIC, AnalysisSettings()), "X"))
-    assert set(data.profiles.features) - set(fit_model(job, without_labels(data))["names"]) == {"G007"}
+    job = Guard(data).admit("transfer", context_of(data).transfer_fit("X"))
+    assert set(data.profiles.features) - set(fit_model(job, without_labels(data))["names_"]) == {"G007"}
 
 
 @given(st.integers(3, 30), st.integers(1, 3), st.booleans(), st.integers(2, 7), st.integers(0, 99))

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,21 +8,17 @@ from scipy import stats
 from scipy.spatial.distance import mahalanobis
 from sklearn.calibration import calibration_curve
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import brier_score_loss, roc_auc_score
+from sklearn.metrics import roc_auc_score
 
-from cohort_audit.audits.analyses.diversity import alpha_diversity
-from cohort_audit.audits.analyses.rarefaction import thinned
-from cohort_audit.audits.evaluation.fit import Design
-from cohort_audit.audits.models.estimators import Estimator
-from cohort_audit.audits.models.probes import Mahalanobis, PulledProbe
-from cohort_audit.audits.models.taxa import scaled_ranks
-from cohort_audit.audits.stats import directions
-from cohort_audit.audits.stats.auc import Measured, auc, bootstrap_auc
+from cohort_audit.audits.analyses import directions
+from cohort_audit.audits.models.probes import CentroidDistance, PulledProbe
+from cohort_audit.audits.models.samples import thinned
+from cohort_audit.audits.models.transforms import alpha_diversity, ranks
+from cohort_audit.audits.stats.auc import auc, bootstrap_auc
 from cohort_audit.audits.stats.meta import logit_auc, random_effects
-from cohort_audit.audits.stats.reliability import brier, expected_calibration_error, reliability
+from cohort_audit.audits.stats.reliability import expected_calibration_error, reliability
 from cohort_audit.audits.stats.resampling import permutation_p, shuffle_labels
-from cohort_audit.audits.wording import against_chance
-from cohort_audit.contracts.declarations.settings import MarkersSettings, ModelSettings
+from cohort_audit.contracts.declarations.settings import MarkersSettings
 
 
 @pytest.fixture
@@ -81,7 +78,9 @@ def test_p_counts_ties_and_is_never_zero():
 
 @given(arrays(float, st.tuples(st.integers(1, 5), st.integers(1, 8)), elements=st.integers(0, 3)))
 def test_ranks_are_scipys_over_the_width(values):
-    assert scaled_ranks(values) == pytest.approx(stats.rankdata(values, axis=1) / values.shape[1])
+    assert ranks(pd.DataFrame(values)).to_numpy() == pytest.approx(
+        stats.rankdata(values, axis=1) / values.shape[1]
+    )
 
 
 def test_calibration_error_by_hand_with_a_score_of_one():
@@ -90,14 +89,13 @@ def test_calibration_error_by_hand_with_a_score_of_one():
     assert expected_calibration_error(labels, scores, 10) == pytest.approx((0 + 0.7 + 2 * 0.45) / 4)
 
 
-def test_reliability_and_brier_are_scikit_learns(rng):
+def test_reliability_is_scikit_learns(rng):
     scores = rng.random(500)
     labels = rng.random(500) < scores**2
     shares, means = calibration_curve(labels, scores, n_bins=10)
     table = reliability(labels, scores, 10)
     assert table["case_share"].to_numpy() == pytest.approx(shares)
     assert table["mean_score"].to_numpy() == pytest.approx(means)
-    assert brier(labels, scores) == pytest.approx(brier_score_loss(labels, scores))
 
 
 def test_random_effects_by_hand():
@@ -116,7 +114,9 @@ def test_the_variance_of_a_chance_auc_is_that_of_mann_whitney():
 
 def test_directions_are_scipys_point_biserial(rng):
     values, labels = rng.poisson(3, (40, 6)).astype(float), np.arange(40) < 15
-    expected = [stats.pointbiserialr(labels, column).statistic for column in scaled_ranks(values).T]
+    expected = [
+        stats.pointbiserialr(labels, column).statistic for column in ranks(pd.DataFrame(values)).to_numpy().T
+    ]
     assert directions.correlation([directions.moments(values, labels[None])])[0] == pytest.approx(expected)
 
 
@@ -124,7 +124,7 @@ def test_a_feature_never_observed_casts_no_vote_though_its_rank_tracks_richness(
     labels = np.arange(60) < 30
     values = (rng.random((60, 20)) < np.where(labels, 0.8, 0.3)[:, None]).astype(float)
     values[:, 0] = 0
-    assert abs(stats.pointbiserialr(labels, scaled_ranks(values)[:, 0]).statistic) > 0.8
+    assert abs(stats.pointbiserialr(labels, ranks(pd.DataFrame(values)).to_numpy()[:, 0]).statistic) > 0.8
     r = directions.correlation([directions.moments(values, labels[None])])[0]
     assert np.isnan(r[0]) and np.isfinite(r[1:]).all()
 
@@ -145,7 +145,7 @@ def test_stable_and_flipper_rules_by_hand():
 
 
 def test_diversity_by_hand():
-    found = alpha_diversity(np.array([[2.0, 1, 1, 0], [0, 0, 0, 0]]))
+    found = alpha_diversity(pd.DataFrame([[2.0, 1, 1, 0], [0, 0, 0, 0]])).to_numpy()
     assert found == pytest.approx(np.array([[stats.entropy([2, 1, 1]), 0.625, 3], [0, 0, 0]]))
 
 
@@ -158,58 +158,17 @@ def test_thinning_counts_reads_outside_the_vocabulary_and_leaves_shallow_samples
 
 def test_the_pulled_probe_is_ridge_regression_about_its_prior(rng):
     matrix = rng.normal(size=(50, 3))
-    labels, design = matrix[:, 0] + rng.normal(size=50) > 0, Design(("a", "b", "c"), matrix, matrix)
+    labels, design = matrix[:, 0] + rng.normal(size=50) > 0, pd.DataFrame(matrix)
     ridge = LogisticRegression(C=1 / 2, fit_intercept=False, tol=1e-8).fit(np.c_[matrix, np.ones(50)], labels)
-    assert PulledProbe(np.zeros(4), 2)(design, labels)["coefficients"] == pytest.approx(
+    assert PulledProbe(np.zeros(4), 2).fit(design, labels).coefficients_ == pytest.approx(
         ridge.coef_[0], abs=1e-3
     )
     prior = np.array([-1.0, 2, 3, 4])
-    assert PulledProbe(prior, 1e6)(design, labels)["coefficients"] == pytest.approx(prior, abs=1e-3)
+    assert PulledProbe(prior, 1e6).fit(design, labels).coefficients_ == pytest.approx(prior, abs=1e-3)
 
 
 def test_the_centroid_distance_is_scipys(rng):
     train, scored = rng.normal(size=(50, 3)), rng.normal(1, 1, (20, 3))
     inverse = np.linalg.inv(np.cov(train.T) + 0.1 * np.eye(3))
-    found = Mahalanobis(0.1)(Design(("a", "b", "c"), train, scored), np.zeros(50, dtype=bool))
-    assert found["centroid"][0] == pytest.approx(
-        mahalanobis(scored.mean(axis=0), train.mean(axis=0), inverse)
-    )
-
-
-@pytest.mark.parametrize("estimator", ["catboost", "logistic", "random_forest"])
-def test_each_estimator_finds_the_feature_that_matters(rng, estimator):
-    matrix = rng.normal(size=(200, 4))
-    labels, model = matrix[:, 2] > 0.5, ModelSettings(estimator=estimator, iterations=20, trees=20)
-    found = Estimator(model, shap_rows=50)(Design(tuple("abcd"), matrix[:150], matrix[150:]), labels[:150])
-    assert auc(labels[150:], found["scores"]) > 0.95
-    assert found["importance"][2] > 0.7 * found["importance"].sum()
-
-
-def test_the_default_estimator_is_the_papers_catboost(rng):
-    from catboost import CatBoostClassifier
-
-    matrix, labels = rng.random((80, 3)), rng.random(80) < 0.3
-    theirs = CatBoostClassifier(
-        iterations=200,
-        depth=4,
-        learning_rate=0.1,
-        auto_class_weights="Balanced",
-        random_seed=42,
-        thread_count=1,
-        allow_writing_files=False,
-        verbose=False,
-    ).fit(matrix[:60], labels[:60].astype(int))
-    ours = Estimator(ModelSettings())(Design(tuple("abc"), matrix[:60], matrix[60:]), labels[:60])
-    assert ours["scores"] == pytest.approx(theirs.predict_proba(matrix[60:])[:, 1])
-
-
-@pytest.mark.parametrize(
-    ("low", "high", "words"),
-    [(0.3, 0.58, "not distinguishable from chance"), (0.55, 0.7, "above chance"), (0.2, 0.4, "below chance")],
-)
-def test_wording_follows_the_interval(low, high, words):
-    assert against_chance(Measured((low + high) / 2, np.linspace(low, high, 100), 50)).endswith(words)
-
-
-def test_a_bound_close_to_chance_is_not_rounded_onto_it():
-    assert "0.503 to" in against_chance(Measured(0.6, np.repeat([0.503, 0.7], 50), 50))
+    found = CentroidDistance(0.1).fit(pd.DataFrame(train)).decision_function(pd.DataFrame(scored))
+    assert found[0] == pytest.approx(mahalanobis(scored.mean(axis=0), train.mean(axis=0), inverse))

@@ -5,14 +5,16 @@ import itertools
 
 from cohort_audit.audits.results import (
     Bars,
+    Caveat,
     Estimate,
     Forest,
-    Headline,
+    Grid,
     HeatMap,
     Metric,
     Plot,
     Section,
     Series,
+    Verdict,
 )
 from cohort_audit.contracts.declarations.decisions import decision_block
 from cohort_audit.pipeline.report.model import (
@@ -86,7 +88,7 @@ def auc(analysis, cohort, value, **more):
     )
 
 
-def forest_section(analysis, title, metrics, weight):
+def forest_section(analysis, title, metrics):
     estimates = [Estimate(label=m.cohort, value=m.value, low=m.low, high=m.high) for m in metrics]
     text = f"{title}: AUC {metrics[0].value:.2f} on {metrics[0].cohort}."
     return Section(
@@ -95,7 +97,6 @@ def forest_section(analysis, title, metrics, weight):
         summary=[text],
         limits="It shows discrimination in these studies, not clinical usefulness.",
         method=f"The {analysis} analysis used 7 folds.",
-        headlines=[Headline(text=text, weight=weight)],
         metrics=metrics,
         charts=[Forest(title=title, estimates=estimates)],
     )
@@ -123,6 +124,7 @@ def other_charts(names):
             )
             for style in ("lines", "curves", "points", "steps")
         ),
+        Grid(title="Cohorts", columns=["study", names[1]], rows=[[name, "12"] for name in names]),
         HeatMap(
             title="Directions",
             value_label="r",
@@ -137,7 +139,8 @@ def other_charts(names):
 
 
 def analyses(names):
-    scored = [auc("transfer", name, 0.54, note="assumes one sample a person") for name in names[2:]]
+    caveat = Caveat(kind="one sample", text="assumes one sample a person")
+    scored = [auc("transfer", name, 0.54, note=caveat.text, caveats=[caveat]) for name in names[2:]]
     baselines = [
         auc("baselines", "all", 0.8, variant="covariates"),
         auc("baselines", "all", 0.52, variant="depth"),
@@ -146,13 +149,33 @@ def analyses(names):
         auc("baselines", names[3], 0.99, variant="within: depth"),
     ]
     return [
-        forest_section("pooled", "Pooled cross-validation", [auc("pooled", "all", 0.687)], 50),
-        forest_section("transfer", "Transfer to benchmarks", scored, 70),
-        forest_section("baselines", "Baselines", baselines, 90),
+        forest_section("pooled", "Pooled cross-validation", [auc("pooled", "all", 0.687)]),
+        forest_section("transfer", "Transfer to benchmarks", scored),
+        forest_section("baselines", "Baselines", baselines),
         Section(
             analysis="markers", title="Markers", summary=["Directions vary."], charts=other_charts(names)
         ),
         Section(analysis="portability", title="Portability", skipped="Needs five groups; there are two."),
+    ]
+
+
+def verdicts(names):
+    def judged(question, cohort, verdict, value, reason=""):
+        bounds = {
+            "low": value - 0.06,
+            "high": value + 0.06,
+            "p_adjusted": 0.01 if verdict == "supported" else 0.4,
+        }
+        return Verdict(
+            question=question, cohort=cohort, verdict=verdict, value=value, reason=reason, **bounds
+        )
+
+    return [
+        judged("signal", "all", "supported", 0.66),
+        Verdict(question="signal", cohort=names[1], verdict="withheld", reason=f"a batch in {names[1]}"),
+        Verdict(question="transfer", cohort=names[1], verdict="withheld", reason=f"a batch in {names[1]}"),
+        *(judged("transfer", name, "not shown", 0.54, "the interval includes 0.5") for name in names[2:]),
+        judged("added_value", "all", "not shown", 0.01, "the interval includes no change"),
     ]
 
 
@@ -173,6 +196,7 @@ def typical(names=NAMES, with_analyses=True):
         site="oral",
         simulated=True,
         passed=True,
+        verdicts=verdicts(names) if with_analyses else [],
         studies=[
             study(survey, cases=130, controls=1070, exclusions=excluded),
             study(tongue, exclusions=stool, aliases=[tongue.lower()], publications=["doi:10.0000/simulated"]),
@@ -289,7 +313,7 @@ def huge():
     results = typical(names)
     pairs = list(itertools.combinations(names, 2))
     matrix = forest_section(
-        "matrix", "Study by study", [auc("matrix", a, 0.6, variant=b) for a, b in pairs] * 4, 10
+        "matrix", "Study by study", [auc("matrix", a, 0.6, variant=b) for a, b in pairs] * 4
     )
     warning = results.findings[0]
     return changed(

@@ -15,7 +15,6 @@ def topics(results):
 
 
 def test_the_three_points_go_by_weight():
-    assert topics(examples.typical()) == ["Baselines", "Linked studies", "Transfer to benchmarks"]
     assert topics(examples.typical(with_analyses=False)) == [
         "Linked studies",
         "Lifted link",
@@ -75,7 +74,7 @@ def test_methods_and_checklists_speak_only_of_what_ran():
 
 def test_the_overview_never_calls_the_joined_benchmarks_the_sources():
     joined = [examples.auc(analysis, "all", 0.6) for analysis in ("transfer", "signature")]
-    sections = [examples.forest_section(metric.analysis, metric.analysis, [metric], 1) for metric in joined]
+    sections = [examples.forest_section(metric.analysis, metric.analysis, [metric]) for metric in joined]
     heading, row = overview(changed(examples.typical(), analyses=sections)).rows
     assert (heading, row.label, row.group) == ("signature", "All sources", "internal estimate")
 

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import jsonschema
 import pytest
 
-from cohort_audit.audits.results import Section
+from cohort_audit.audits.results import Estimate, Forest, Section
 from cohort_audit.pipeline.report.model import Results
 from cohort_audit.pipeline.report.schema import results_schema
 from tests.pipeline.report import examples
@@ -32,7 +32,7 @@ def test_results_follow_the_schema_and_read_back(hostile):
     text = texts(hostile)["results.json"]
     validator = jsonschema.Draft202012Validator(json.loads(SCHEMA.read_text(encoding="utf-8")))
     validator.validate(json.loads(text))
-    assert not validator.is_valid(json.loads(text) | {"format_version": 2})
+    assert not validator.is_valid(json.loads(text) | {"format_version": 3})
     assert Results.model_validate_json(text) == examples.typical(examples.HOSTILE)
 
 
@@ -87,17 +87,24 @@ def test_figure_names_are_safe_and_distinct(write):
     chart = examples.typical().analyses[0].charts
     sections = [Section(analysis=name, title="t", charts=chart) for name in ("../Up", "..\\up", "flow")]
     folder = write(changed(examples.typical(), analyses=sections, links=[]))
-    names = {path.name for path in (folder / "figures").iterdir()}
-    assert names == {"flow.svg", "_up-1.svg", "_up-2.svg", "flow-1.svg"}
+    names = {path.name for path in (folder / "figures").glob("*.svg")}
+    assert names == {"flow.svg", "verdicts.svg", "_up-1.svg", "_up-2.svg", "flow-1.svg"}
 
 
 def test_every_figure_is_well_formed_and_inert(hostile):
-    figures = list((hostile / "figures").iterdir())
-    assert len(figures) == 12
+    figures = list((hostile / "figures").glob("*.svg"))
+    assert len(figures) == 14
     for path in figures:
         tags = {element.tag for element in ElementTree.parse(path).iter()}
         assert all(tag.startswith("{http://www.w3.org/2000/svg}") for tag in tags)
         assert not any(tag.endswith(("script", "style")) for tag in tags)
+
+
+def test_a_charts_numbers_are_beside_it_as_csv_that_holds_no_formula(write):
+    forest = Forest(title="t", estimates=[Estimate(label="=SUM(A1)", value=0.6, low=-0.1, high=0.7)])
+    folder = write(changed(examples.typical(), analyses=[Section(analysis="a", title="t", charts=[forest])]))
+    lines = (folder / "figures/a-1.csv").read_text("utf-8").splitlines()
+    assert lines == ["label,group,value,low,high,note", "'=SUM(A1),,0.6,-0.1,0.7,SIMULATED DATA"]
 
 
 def test_a_hundred_studies_stay_within_the_size_limits(huge):

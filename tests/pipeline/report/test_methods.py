@@ -10,16 +10,18 @@ def with_only(analysis, **changes):
 
 
 def test_the_model_and_intervals_are_described_whichever_analysis_ran():
-    paragraph = methods(with_only("loso", quick=False))[1]
-    assert "CatBoost (200 iterations" in paragraph and "10,000 stratified bootstrap" in paragraph
-    assert "1,000 stratified bootstrap" in methods(with_only("loso", quick=True))[1]
+    results = with_only("loso", quick=True)
+    paragraph = methods(results)[1]
+    assert "CatBoost" in paragraph and "score intervals" in paragraph and "4 two-sided tests" in paragraph
+    settings = results.settings | {"analyses": {"interval": "conditional_bootstrap"}}
+    assert "1,000 stratified bootstrap" in methods(examples.changed(results, settings=settings))[1]
 
 
-def test_neither_is_described_where_none_was_used():
-    paragraph = methods(with_only("markers"))[1]
-    assert "ranks" in paragraph and "The model was" not in paragraph and "Intervals of" not in paragraph
+def test_neither_the_model_nor_a_primary_analysis_is_described_where_there_was_none():
+    paragraph = methods(with_only("markers", verdicts=[]))[1]
+    assert "The model was" not in paragraph and "primary" not in paragraph
 
 
 def test_the_terminal_gives_sentences_where_the_auc_is_not_the_point():
-    assert "The point." in summary(with_only("calibration"))
-    assert "The point." not in summary(with_only("pooled"))
+    assert "The point." in summary(with_only("calibration"), verbose=True)
+    assert "The point." not in summary(with_only("pooled"), verbose=True)

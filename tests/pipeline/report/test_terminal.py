@@ -10,7 +10,7 @@ def pasted(text):
 
 
 def test_a_run_shows_its_flow_findings_and_results_within_100_columns():
-    text = summary(examples.typical())
+    text = summary(examples.typical(), verbose=True)
     rows = [line.split() for line in text.splitlines()]
     assert ["SIM-SURVEY", "source", "1,230", "30", "0", "1,200", "130", "1,070"] in rows
     assert "Remedy: Ask the authors" in text
@@ -19,6 +19,25 @@ def test_a_run_shows_its_flow_findings_and_results_within_100_columns():
     assert "portability skipped: Needs five groups" in text
     assert text.endswith("PASS: Contracts hold. [SIMULATED DATA]")
     assert max(map(len, text.splitlines())) <= 100
+
+
+def test_a_run_with_verdicts_says_what_may_be_claimed_and_leaves_the_rest_to_verbose():
+    text = " ".join(summary(examples.typical()).split())
+    assert "Signal within studies supported AUC 0.66 (0.60 to 0.72) p = 0.010" in text
+    assert text.count("a batch in SIM-TONGUE") == 1
+    written, forbidden = text.split("You may write:")[1].split("You may not claim:")
+    assert "simulated data" in written and "were not shown to transfer to SIM-CLINIC" in written
+    assert "that the model works in a new study" in forbidden and "any figure from SIM-TONGUE" in forbidden
+    assert "tells cases from controls" not in forbidden and "0.687" not in text
+
+
+def test_a_leading_warning_comes_before_the_verdicts_and_heads_the_next_steps():
+    results = examples.typical()
+    warning = examples.changed(results.findings[0], rule="label.reversed", severity="warning", leads=True)
+    text = summary(examples.changed(results, findings=[*results.findings, warning]))
+    assert (
+        text.index("WARNING label.reversed") < text.index("Verdicts") < text.index("1. Settle label.reversed")
+    )
 
 
 def test_a_blocked_run_offers_its_decision_and_shows_no_result():

@@ -6,7 +6,7 @@ import pytest
 from cohort_audit.contracts.declarations.project import ProjectFile
 from cohort_audit.contracts.gates import schemas
 from cohort_audit.pipeline.run.examine import examine
-from cohort_audit.pipeline.run.gate import publish_and_gate
+from cohort_audit.pipeline.run.gate import Gate
 from tests.projects import changed, decision, metadata_of
 
 ERRORS = "SELECT sample, message FROM findings WHERE rule = 'expectations.failed'"
@@ -71,11 +71,12 @@ def test_both_gates_catch_what_a_faulty_rule_let_through(project, tmp_path):
         [],
     ).review
     del review.project.studies["A"].excluded["A1"]
-    publish_and_gate(tmp_path / "w.duckdb", review, {})
+    Gate(tmp_path / "w.duckdb", review).publish({})
     found = [(f.sample, f.message) for rule, f in review.findings.items if rule.id == "expectations.failed"]
     assert {(sample, message.split()[0]) for sample, message in found} == {
         ("A1", "pandera"),
         ("A1", "validated.samples:"),
+        ("A1", "Required"),
         (None, "[expect]:"),
     }
 

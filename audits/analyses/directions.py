@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from cohort_audit.audits.evaluation.context import Context
-from cohort_audit.audits.models.taxa import abundances, scaled_ranks
+from cohort_audit.audits.models import transforms
 from cohort_audit.contracts.declarations.settings import MarkersSettings
 
 
@@ -24,7 +25,7 @@ class Moments:
 
 
 def moments(values: np.ndarray, labellings: np.ndarray) -> Moments:
-    ranks, observed = scaled_ranks(values), values.any(axis=0)
+    ranks, observed = transforms.ranks(pd.DataFrame(values)).to_numpy(), np.nan_to_num(values).any(axis=0)
     varying = observed & (ranks != ranks[0]).any(axis=0)
     x = (ranks - ranks.mean(axis=0)) * varying
     y = labellings - labellings.mean(axis=1, keepdims=True)
@@ -33,7 +34,7 @@ def moments(values: np.ndarray, labellings: np.ndarray) -> Moments:
 
 def study_moments(context: Context, study: str, vocabulary: tuple[str, ...]) -> Moments:
     rows = context.layout.rows_of(study)
-    return moments(abundances(context.data, rows, vocabulary), context.labels[rows][None])
+    return moments(context.values(rows, vocabulary), context.labels[rows][None])
 
 
 def correlation(studies: Iterable[Moments]) -> np.ndarray:
@@ -50,9 +51,7 @@ def correlation(studies: Iterable[Moments]) -> np.ndarray:
 def groups_of(context: Context) -> dict[str, list[str]]:
     """Two-class studies by country. One without a country is grouped with those linked to it."""
     facts = context.data.studies
-    studies = [
-        study for study in context.layout.ids if context.has_both_classes(context.layout.rows_of(study))
-    ]
+    studies = context.two_class(context.layout.ids)
     spelling: dict[str, str] = {}
     groups: dict[str, list[str]] = {}
     for study in studies:

@@ -1,0 +1,149 @@
+"""The few questions that a run answers, judged as one family."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from cohort_audit.audits.evaluation.context import Context
+from cohort_audit.audits.evaluation.measured import CHANCE, Measured
+from cohort_audit.audits.evaluation.pairs import uneven_depth
+from cohort_audit.audits.results import Verdict
+from cohort_audit.audits.stats.intervals import holm
+from cohort_audit.contracts.wording import listed
+
+ALPHA = 0.05
+TOO_SMALL = 0.7
+"""A study that could not have shown this AUC is too small to tell."""
+Topic = Literal["signal", "transfer", "added_value"]
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    topic: Topic
+    cohort: str
+    measured: Measured | None
+    """None where the verdict is withheld."""
+    about: str
+    """What the reason should add, or why nothing could be measured."""
+    conditions: Mapping[str, float] = field(default_factory=dict)
+    """What else must be ruled out for support: how to say that it is not, and its p-value."""
+    remarks: tuple[str, ...] = ()
+    takes_precedence: bool = False
+    """Over the project's own model, as a published signature does."""
+
+
+def p_above(measured: Measured) -> float:
+    return measured.p if measured.value > measured.reference else 1.0
+
+
+def ask(
+    context: Context,
+    topic: Topic,
+    cohort: str,
+    studies: Sequence[str],
+    measure: Callable[[list[str], list[str]], Measured | None],
+    about: str,
+) -> list[Question]:
+    """A question on those of `studies` that no finding spoils, and a withheld one for each of the others.
+
+    `measure` takes the studies, and those among them in which only pairs of like depth may count.
+    """
+    spoiled = {s: rules for s in studies if (rules := context.data.studies[s].spoiled_by)}
+    questions = [
+        Question(topic, study, None, f"an open finding of {listed(rules)} could explain any AUC in {study}")
+        for study, rules in spoiled.items()
+    ]
+    if cohort in spoiled:
+        return questions
+    sound = [study for study in studies if study not in spoiled]
+    left_out = listed([f"{study} ({', '.join(rules)})" for study, rules in spoiled.items()])
+    measured = measure(sound, []) if sound else None
+    if measured is None:
+        why = f"no study is left without {left_out}" if spoiled else "no study has both cases and controls"
+        return [Question(topic, cohort, None, why), *questions]
+    question = Question(
+        topic, cohort, measured, about, remarks=(f"leaves out {left_out}",) if spoiled else ()
+    )
+    if uneven := uneven_depth(context, sound):
+        question = _at_equal_depth(question, measure(sound, uneven), listed(uneven))
+    return [question, *questions]
+
+
+def _at_equal_depth(question: Question, equalised: Measured | None, where: str) -> Question:
+    if equalised is None:
+        why = (
+            f"in {where}, no case and control were sequenced to a like depth, so depth could explain any AUC"
+        )
+        return Question(question.topic, question.cohort, None, why)
+    figure = f"{equalised.value:.2f}"
+    return replace(
+        question,
+        conditions={f"it does not hold at equal depth ({figure})": p_above(equalised)},
+        remarks=(*question.remarks, f"depth follows the label in {where}"),
+    )
+
+
+def _p(question: Question) -> float:
+    """Support needs every condition too, so it takes the largest p: an intersection-union test."""
+    assert question.measured is not None
+    if question.measured.value < question.measured.reference:
+        return question.measured.p
+    return max([question.measured.p, *question.conditions.values()])
+
+
+def _why_not_shown(question: Question, measured: Measured, family: int) -> str:
+    if measured.p < ALPHA:
+        unmet = [text for text, p in question.conditions.items() if p >= max(ALPHA / family, measured.p)]
+        if unmet and measured.value > measured.reference:
+            return "; ".join(unmet)
+        return f"it could be chance, given the {family} questions that this run asks"
+    if measured.reference != CHANCE:
+        return "the interval includes no change"
+    if measured.smallest_shown <= TOO_SMALL:
+        return "the interval includes 0.5"
+    if measured.smallest_shown <= 1:
+        return (
+            f"too small to tell: only an AUC of {measured.smallest_shown:.2f} or more could have been shown"
+        )
+    return "too small to tell: no AUC could have been shown"
+
+
+def judge(questions: Iterable[Question]) -> list[Verdict]:
+    """Of two questions on one topic and cohort, the first stands."""
+    asked: dict[tuple[str, str], Question] = {}
+    for question in sorted(questions, key=lambda question: not question.takes_precedence):
+        asked.setdefault((question.topic, question.cohort), question)
+    tested = [question for question in asked.values() if question.measured]
+    adjusted = dict(zip(tested, holm([_p(question) for question in tested]), strict=True))
+    verdicts = [_verdict(question, adjusted.get(question), len(tested)) for question in asked.values()]
+    order = ["signal", "transfer", "added_value"]
+    return sorted(
+        verdicts, key=lambda v: (order.index(v.question), v.cohort not in ("all", "macro"), v.cohort)
+    )
+
+
+def _verdict(question: Question, p: float | None, family: int) -> Verdict:
+    measured = question.measured
+    if measured is None or p is None:
+        return Verdict(
+            question=question.topic, cohort=question.cohort, verdict="withheld", reason=question.about
+        )
+    reasons = [question.about, *question.remarks]
+    verdict: Literal["supported", "not shown", "opposite"]
+    if p > ALPHA:
+        verdict = "not shown"
+        reasons.insert(0, _why_not_shown(question, measured, family))
+    else:
+        verdict = "supported" if measured.value > measured.reference else "opposite"
+    reasons += [caveat.text for caveat in measured.caveats if caveat.kind in ("lifted link", "optimistic")]
+    low, high = measured.interval or (None, None)
+    return Verdict(
+        question=question.topic,
+        cohort=question.cohort,
+        verdict=verdict,
+        value=measured.value,
+        low=low,
+        high=high,
+        p_adjusted=p,
+        reason="; ".join(filter(None, reasons)),
+    )

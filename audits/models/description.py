@@ -1,0 +1,51 @@
+"""The project's model in words. It imports no estimator, so that reports are quick to draw."""
+
+from cohort_audit.contracts.declarations.base import Transform
+from cohort_audit.contracts.declarations.settings import ModelSettings
+from cohort_audit.contracts.kinds import FeatureKind
+
+MOST_VARIABLE = 1000
+
+
+def transform_of(model: ModelSettings, kind: FeatureKind, prepares_itself: bool = False) -> Transform:
+    """A user's pipeline has its own steps, and is given the values as they are."""
+    if model.transform:
+        return model.transform
+    if prepares_itself:
+        return "none"
+    return "rank" if kind.sparse and model.estimator in ("catboost", "logistic", "random_forest") else "log"
+
+
+def describe_features(transform: Transform, kind: FeatureKind, fixed: bool, limit: int | None) -> str:
+    if fixed:
+        chosen = "a fixed vocabulary"
+    elif not kind.sparse:
+        chosen = f"the {limit or MOST_VARIABLE:,} most variable features of its training rows, at most"
+    elif limit:
+        chosen = f"the {limit:,} most prevalent features of its training rows, at most"
+    else:
+        chosen = "every feature that 2% of its training rows have"
+    if "abundances" in kind.traits:
+        logs, scaled = "log10(share + 0.00001)", "standardised on the training rows"
+    else:
+        logs, scaled = "logarithms", "standardised within each study"
+    words = {
+        "rank": "within-sample ranks",
+        "log": f"{logs}, {scaled}",
+        "clr": f"centred log-ratios, {scaled}",
+        "none": "shares" if "abundances" in kind.traits else "they were",
+    }
+    return f"Each model took {chosen}, as {words[transform]}."
+
+
+def describe_estimator(model: ModelSettings) -> str:
+    weights = "balanced class weights" if model.balanced else "no class weights"
+    name, settings = {
+        "catboost": (
+            "CatBoost",
+            f"{model.iterations} iterations, depth {model.depth}, learning rate {model.learning_rate:g}",
+        ),
+        "logistic": ("L2 logistic regression", f"C = {model.c:g}"),
+        "random_forest": ("a random forest", f"{model.trees} trees"),
+    }[model.estimator]
+    return f"{name} ({settings}, {weights}, seed {model.seed})"

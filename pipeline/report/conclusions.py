@@ -1,0 +1,141 @@
+"""What the user may and may not claim, and what to do next."""
+
+from cohort_audit.audits.results import Estimate, Forest, Verdict
+from cohort_audit.contracts.kinds import KINDS
+from cohort_audit.contracts.wording import count, listed
+from cohort_audit.pipeline.report import digest
+from cohort_audit.pipeline.report.model import Results
+from cohort_audit.pipeline.report.wording import sentence
+
+MAX_STEPS = 4
+
+
+def question(verdict: Verdict) -> str:
+    whole = verdict.cohort in ("all", "macro")
+    if verdict.question == "transfer":
+        return "Transfer between sources" if whole else f"Transfer to {verdict.cohort}"
+    asked = "Signal" if verdict.question == "signal" else "Added value"
+    if not whole:
+        return f"{asked} in {verdict.cohort}"
+    return "Signal within studies" if verdict.question == "signal" else "Added to the baselines"
+
+
+def figure(verdict: Verdict) -> str:
+    if verdict.value is None:
+        return ""
+    form = "+.2f" if verdict.question == "added_value" else ".2f"
+    reference = 0 if verdict.question == "added_value" else 0.5
+    if verdict.low is None or verdict.high is None:
+        return f"AUC {verdict.value:{form}}"
+    if reference in (round(verdict.low, 2), round(verdict.high, 2)):
+        form = form.replace("2", "3")
+    return f"AUC {verdict.value:{form}} ({verdict.low:{form}} to {verdict.high:{form}})"
+
+
+def p_value(verdict: Verdict) -> str:
+    if verdict.p_adjusted is None:
+        return ""
+    return "p < 0.001" if verdict.p_adjusted < 0.001 else f"p = {verdict.p_adjusted:.3f}"
+
+
+def shown(results: Results) -> list[Verdict]:
+    """A spoiled source is withheld on every question, which is said once."""
+    sources = {study.id for study in results.studies if study.role == "source"}
+    first: dict[tuple[str, str], Verdict] = {}
+    for verdict in results.verdicts:
+        first.setdefault(("" if verdict.cohort in sources else verdict.question, verdict.cohort), verdict)
+    return list(first.values())
+
+
+def forest(results: Results) -> Forest | None:
+    estimates = [
+        Estimate(label=question(v), value=v.value, low=v.low, high=v.high, group=v.verdict)
+        for v in results.verdicts
+        if v.value is not None and v.question != "added_value"
+    ]
+    return (
+        Forest(title="The AUCs behind the verdicts", x_label="AUC (0.5 is chance)", estimates=estimates)
+        if estimates
+        else None
+    )
+
+
+def _clause(verdict: Verdict) -> str:
+    where = "to a held-out source study" if verdict.cohort == "macro" else f"to {verdict.cohort}"
+    words = {
+        ("signal", "supported"): "distinguished cases from controls within studies",
+        ("signal", "not shown"): "were not shown to distinguish cases from controls within studies",
+        ("signal", "opposite"): "ranked controls above cases within studies",
+        ("transfer", "supported"): f"transferred {where}",
+        ("transfer", "not shown"): f"were not shown to transfer {where}",
+        ("transfer", "opposite"): f"ranked controls above cases on transfer {where}",
+        ("added_value", "supported"): "added to the baselines",
+        ("added_value", "not shown"): "were not shown to add to the baselines",
+        ("added_value", "opposite"): "did worse than the baselines alone",
+    }
+    return f"{words[verdict.question, verdict.verdict]} ({figure(verdict).replace(' (', ', ').rstrip(')')})"
+
+
+def abstract(results: Results) -> str:
+    """One sentence that gives every verdict, so that the supported ones cannot be picked out."""
+    judged = [verdict for verdict in results.verdicts if verdict.verdict != "withheld"]
+    if not judged:
+        return ""
+    benchmarks = [v for v in judged if v.question == "transfer" and v.cohort != "macro"]
+    spelled_out = judged if len(benchmarks) <= 3 else [v for v in judged if v not in benchmarks]
+    clauses = [_clause(verdict) for verdict in spelled_out]
+    if len(benchmarks) > 3:
+        supported = sum(verdict.verdict == "supported" for verdict in benchmarks)
+        clauses.append(f"were shown to transfer to {supported} of {len(benchmarks)} benchmarks")
+    opening = f"For {results.target} in simulated data" if results.simulated else f"For {results.target}"
+    return f"{opening}, models of {KINDS[results.kind].title} {listed(clauses, 10)}; intervals are 95%."
+
+
+def forbidden(results: Results) -> list[str]:
+    """Each completes "You may not claim"."""
+    unsupported = [v for v in results.verdicts if v.verdict != "supported"]
+    asked, claims = {verdict.question for verdict in results.verdicts}, []
+    if any((v.question, v.cohort) == ("signal", "all") for v in unsupported):
+        claims.append("that the profile tells cases from controls")
+    benchmarks = {study.id for study in results.studies if study.role == "benchmark"}
+    if names := [v.cohort for v in unsupported if v.cohort in benchmarks]:
+        claims.append(f"transfer to {listed(names, 4)}")
+    if not any(v.question == "transfer" and v.verdict == "supported" for v in results.verdicts):
+        claims.append("that the model works in a new study")
+    elif any(v.cohort == "macro" for v in unsupported):
+        claims.append("transfer between the sources")
+    if "added_value" not in asked or any(
+        (v.question, v.cohort) == ("added_value", "all") for v in unsupported
+    ):
+        claims.append("that the profile adds to covariates or depth")
+    if names := [
+        v.cohort
+        for v in shown(results)
+        if v.verdict == "withheld" and v.cohort not in {"all", "macro", *benchmarks}
+    ]:
+        claims.append(f"any figure from {listed(names, 4)}")
+    if names := [study.id for study in results.studies if study.standing == "exploratory"]:
+        claims.append(f"a confirmatory test on {listed(names, 4)}")
+    if any(verdict.verdict == "not shown" for verdict in results.verdicts):
+        claims.append('that "not shown" means absent')
+    return [*claims, "a cause, or clinical use"]
+
+
+def next_steps(results: Results) -> list[str]:
+    """The most pressing first."""
+    warnings, steps = digest.warnings(results), []
+    if results.quick:
+        steps.append("Run again without --quick before you quote a figure.")
+    for rule in dict.fromkeys(group.rule for group in warnings if group.leads or group.spoils):
+        groups = [group for group in results.findings if group.rule == rule and (group.leads or group.spoils)]
+        studies = listed([group.study or "the project" for group in groups], 3)
+        steps.append(sentence(f"Settle {rule} in {studies}. {groups[0].remedy}"))
+    if rules := list(dict.fromkeys(group.rule for group in warnings if not (group.leads or group.spoils))):
+        steps.append(f"Read the warnings (--verbose, or the report): {listed(rules, 5)}.")
+    if lacking := [rule.id for rule in digest.not_fully_checked(results)]:
+        steps.append(
+            f"Supply what {count(len(lacking), 'rule')} could not be checked without: {listed(lacking, 3)}."
+        )
+    if not results.frozen:
+        steps.append("Run `cohort-audit freeze`, then add a new benchmark: only that test is confirmatory.")
+    return steps[:MAX_STEPS]

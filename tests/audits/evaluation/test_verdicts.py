@@ -1,0 +1,125 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from cohort_audit.audits.evaluation.measured import Measured
+from cohort_audit.audits.writeup import figure
+from cohort_audit.contracts.declarations.settings import ModelSettings
+from tests.audits.simulated import Plan, audit, metrics, simulate, verdicts
+
+LOGS = ModelSettings(estimator="logistic", transform="log", c=0.01)
+CORE = ("pooled", "transfer", "loso", "baselines")
+
+
+def outcomes(result):
+    return {key: verdict.verdict for key, verdict in verdicts(result).items()}
+
+
+def spoiled(data, *studies):
+    facts = {
+        s: replace(f, spoiled_by=("label.batch",)) if s in studies else f for s, f in data.studies.items()
+    }
+    return replace(data, studies=facts)
+
+
+def test_each_kind_of_verdict():
+    benchmarks = [Plan(name, "benchmark", signal=signal) for name, signal in (("X", 1), ("Y", 0), ("Z", -1))]
+    result = audit(simulate(Plan("A"), Plan("B"), Plan("W", "benchmark", people=6), *benchmarks), *CORE)
+    assert outcomes(result) == {
+        ("signal", "all"): "supported",
+        ("transfer", "macro"): "supported",
+        ("transfer", "W"): "not shown",
+        ("transfer", "X"): "supported",
+        ("transfer", "Y"): "not shown",
+        ("transfer", "Z"): "opposite",
+        ("added_value", "all"): "supported",
+    }
+    found = verdicts(result)
+    assert "too small to tell" in found["transfer", "W"].reason
+    assert found["transfer", "Y"].reason.startswith("the interval includes 0.5")
+    own = metrics(result)["transfer/X/auc"]
+    assert (found["transfer", "X"].value, found["transfer", "X"].low) == pytest.approx((own.value, own.low))
+    assert 0.6 < metrics(result)["transfer/Y/smallest_auc_shown"].value < 0.7
+
+
+def test_a_run_has_the_verdicts_of_its_analyses_adjusted_together():
+    data = simulate(Plan("A"), Plan("X", "benchmark", signal=0.5), Plan("Y", "benchmark", signal=0))
+    alone, together = (verdicts(audit(data, *names)) for names in (["transfer"], CORE))
+    assert list(alone) == [("transfer", "X"), ("transfer", "Y")]
+    assert together["transfer", "X"].p_adjusted >= alone["transfer", "X"].p_adjusted
+    assert not audit(data, "within").verdicts
+
+
+def test_a_spoiled_study_is_withheld_and_cannot_carry_the_others():
+    data = simulate(Plan("A", people=200, signal=2), Plan("B", signal=0), Plan("X", "benchmark"))
+    assert outcomes(audit(data, "pooled"))["signal", "all"] == "supported"
+    found = verdicts(audit(spoiled(data, "A", "X"), *CORE))
+    assert found["signal", "all"].verdict == "not shown"
+    assert "leaves out A (label.batch)" in found["signal", "all"].reason
+    for key in (("signal", "A"), ("transfer", "X")):
+        assert (found[key].verdict, found[key].value) == ("withheld", None) and "label.batch" in found[
+            key
+        ].reason
+    assert set(outcomes(audit(spoiled(data, "A", "B"), "pooled", "loso", "baselines")).values()) == {
+        "withheld"
+    }
+
+
+def test_a_mean_does_not_hide_a_study_that_points_the_other_way():
+    data = simulate(*(Plan(name) for name in "ABCD"), Plan("E", signal=-1))
+    assert "the scores run the other way in E" in verdicts(audit(data, "loso"))["transfer", "macro"].reason
+
+
+def test_linked_studies_count_once_in_the_mean():
+    data = simulate(Plan("A", linked=("B",), people=80), Plan("B", linked=("A",)), Plan("C"))
+    result = audit(data, "loso")
+    once = np.mean([metrics(result)[f"loso/{study}/auc"].value for study in "AC"])
+    assert verdicts(result)["transfer", "macro"].value == pytest.approx(once)
+
+
+def sequenced(signal, ratio, spread):
+    """Cases are `ratio` times deeper, so more of their rare taxa are seen."""
+    data, rng = simulate(Plan("A", people=300, signal=signal), features=80), np.random.default_rng(0)
+    shares = data.profiles.values.toarray() * np.r_[np.ones(10), np.full(70, 0.002)]
+    reads = 1500 * np.exp(rng.normal(0, spread, 300)) * np.where(data.samples["label"] == "case", ratio, 1)
+    counts = rng.multinomial(reads.astype(int), shares / shares.sum(axis=1, keepdims=True)).astype(float)
+    profiles = replace(data.profiles, values=sparse.csr_array(counts))
+    return replace(data, samples=data.samples.assign(reads=counts.sum(axis=1)), profiles=profiles)
+
+
+@pytest.mark.parametrize(
+    ("signal", "ratio", "spread", "verdict", "why"),
+    [
+        (0, 4, 0.7, "not shown", "does not hold at equal depth"),
+        (1, 4, 0.7, "supported", "depth follows the label in A"),
+        (0, 10, 0.05, "withheld", "no case and control were sequenced to a like depth"),
+    ],
+)
+def test_where_depth_follows_the_label_a_verdict_must_hold_at_equal_depth(
+    signal, ratio, spread, verdict, why
+):
+    result = audit(sequenced(signal, ratio, spread), "pooled", model=LOGS)
+    assert metrics(result)["pooled/all/auc"].low > 0.55
+    assert (result.verdicts[0].verdict, why in result.verdicts[0].reason) == (verdict, True)
+
+
+def test_cross_validation_has_wider_intervals_than_the_conditional_bootstrap_and_verdicts_keep_them():
+    data = simulate(Plan("A", people=200, signal=0.3))
+    ours, theirs = audit(data, "pooled"), audit(data, "pooled", interval="conditional_bootstrap")
+    widths = [
+        metrics(run)["pooled/all/auc"].high - metrics(run)["pooled/all/auc"].low for run in (ours, theirs)
+    ]
+    assert widths[0] / widths[1] == pytest.approx(np.sqrt(2), rel=0.15)
+    assert ours.verdicts == theirs.verdicts
+
+
+def test_only_verdicts_judge():
+    result = audit(simulate(Plan("A"), Plan("B"), Plan("X", "benchmark")))
+    text = " ".join(sentence for section in result.sections for sentence in section.summary)
+    assert not [word for word in ("above chance", "a gain", "beats", "distinguishable") if word in text]
+
+
+def test_a_bound_close_to_chance_is_not_rounded_onto_it():
+    assert "0.503 to" in figure(Measured(0.6, 50, None, draws=np.repeat([0.503, 0.7], 50)))
