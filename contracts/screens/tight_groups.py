@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse.csgraph import connected_components
+from scipy.special import bdtrc
 
 from cohort_audit.contracts.screens.likeness import Lists
 from cohort_audit.contracts.screens.tightness import Edges, best_ratios, gaps, mutual_edges, strangers
@@ -20,6 +21,8 @@ _TIGHT = 2 / 3
 # The shares of simulated strangers that pass each bar.
 _RARE, _UNUSUAL, _COMMON = 0.005, 0.01, 0.5
 _IN_GROUPS = 0.35  # beyond this share past the second bar, a study comes in groups and weaker pairs count
+_PARTLY_IN_GROUPS = 0.2
+_FEWEST_UNITS = 12
 _SMALL = 5
 _MANY = 5
 
@@ -27,8 +30,8 @@ _MANY = 5
 def tight_groups(points: np.ndarray, lists: Lists, unit: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
     """Sets of one study's rows that should share a fold.
 
-    `unit` numbers the samples known to belong together. `labels` holds a code for each row; it only keeps
-    a disease or a batch from passing for a person.
+    `unit` numbers the samples known to belong together. `labels` holds a code for each row; it tells a
+    person from a disease or a batch.
     """
     people = len(np.unique(unit))
     if people < _MIN_UNITS:
@@ -40,12 +43,28 @@ def tight_groups(points: np.ndarray, lists: Lists, unit: np.ndarray, labels: np.
 
     widest = _widest(ratios)
     unusual = np.quantile(best_ratios(simulated, _widest(by_chance)), _UNUSUAL)
-    share = (mutual_edges(lists, unit, widest).best(len(unit)) < unusual).mean()
-    if share >= _IN_GROUPS + 1 / np.sqrt(len(unit)):
+    if _comes_in_groups(mutual_edges(lists, unit, widest), unusual, lists, labels):
         groups = _groups(lists, unit, labels, widest, unusual)
         if len(groups) >= _MANY:
             return _completed(groups, lists, unit, np.quantile(best_ratios(simulated, by_chance), _COMMON))
     return _groups(lists, unit, labels, ratios, tight)
+
+
+def _comes_in_groups(edges: Edges, bar: float, lists: Lists, labels: np.ndarray) -> bool:
+    """Many samples pair up; or fewer do, but share their label as a disease does not explain.
+
+    A disease also gives a sample's further neighbours its label. Being one person or family does not.
+    """
+    share = (edges.best(len(labels)) < bar).mean()
+    if share >= _IN_GROUPS + 1 / np.sqrt(len(labels)):
+        return True
+    if share < _PARTLY_IN_GROUPS:
+        return False
+    close = (edges.ratio < bar) & (edges.first < edges.second)
+    first, second = edges.first[close], edges.second[close]
+    paired = np.union1d(first, second)
+    usual = (labels[lists.rows[paired, _BEYOND : 2 * _BEYOND]] == labels[paired, None]).mean()
+    return bdtrc((labels[first] == labels[second]).sum() - 1, len(first), usual) < _RARE
 
 
 def _widest(ratios: np.ndarray) -> np.ndarray:
@@ -84,8 +103,11 @@ def _groups(
 
 
 def _completed(groups: list[np.ndarray], lists: Lists, unit: np.ndarray, bar: float) -> list[np.ndarray]:
-    """Adds the weaker pairs, the best first, as long as no group outgrows the larger ones found so far."""
-    largest = int(np.quantile([len(rows) for rows in groups], 0.9, method="higher"))
+    """Adds the weaker pairs, the best first, as long as no group outgrows those found so far."""
+    sizes = [len(rows) for rows in groups]
+    usual = int(np.quantile(sizes, 0.9, method="higher"))
+    # One large group may be chance, and must not merge a small study into too few units.
+    largest = max(usual, min(max(sizes), usual + 2, len(unit) // _FEWEST_UNITS))
     sets = DisjointSet(range(len(unit)))
     for first, *others in groups:
         for other in others:

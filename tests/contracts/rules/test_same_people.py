@@ -88,6 +88,16 @@ def test_strangers_are_not_grouped_by_a_disease_or_a_batch(any_kind, shared):
     assert folds(reviewed, sheet).nunique() >= 110
 
 
+@pytest.mark.parametrize("one_label", [True, False])
+def test_weak_pairs_in_part_of_a_study_count_if_they_share_their_labels(project, one_label):
+    sheet = visits(100, 2).query("visit == 0 or code < 30")
+    if not one_label:
+        sheet = sheet.assign(group=np.where(sheet["visit"] == 0, "T2D", "healthy"))
+    reviewed = add(project, "A", sheet, profiles(project, sheet, noise=0.9)).review()
+    together = sheet.assign(fold=folds(reviewed, sheet)).duplicated(["code", "fold"]).sum()
+    assert (together >= 22) == one_label
+
+
 def test_a_lone_tight_pair_shares_a_fold_and_its_labels_may_differ(project):
     sheet = visits(60, 1).replace({"code": {1: 0}})
     reviewed = add(project, "A", sheet, profiles(project, sheet, noise=0.45)).review()
