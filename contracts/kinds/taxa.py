@@ -22,6 +22,14 @@ def _harmonise(
     return collapse(deposited, names, rank)
 
 
+def _depths(profiles: StudyProfiles, host: np.ndarray) -> np.ndarray:
+    totals = profiles.totals
+    microbial = np.maximum(totals - host, 0)
+    # A rarefied table's depth was chosen, often at `min_reads`: one chloroplast read must not cost a sample.
+    rarefied = profiles.value_unit == "counts" and len(totals) > 1 and np.ptp(totals) == 0
+    return np.where(microbial >= totals / 2, totals, microbial) if rarefied else microbial
+
+
 def _account(profiles: StudyProfiles, fates: pd.DataFrame, rank: Rank) -> StudyProfiles:
     deposited, total = profiles.deposited, profiles.totals.sum()
     fate_of = dict(zip(fates["raw_name"], fates["fate"], strict=True))
@@ -41,7 +49,7 @@ def _account(profiles: StudyProfiles, fates: pd.DataFrame, rank: Rank) -> StudyP
         share = max(float(reads / total), 0.0) if total else 0.0
         if features or share > _ROUNDING:
             losses.append(Loss(reason, float(features), share))
-    return replace(profiles, totals=np.maximum(profiles.totals - host, 0), losses=tuple(losses))
+    return replace(profiles, totals=_depths(profiles, host), losses=tuple(losses))
 
 
 def _describe(profiles: StudyProfiles, rank: Rank) -> str:

@@ -7,7 +7,6 @@ from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.taxonomy import harmonise
 from cohort_audit.contracts.taxonomy.hosts import is_host
-from cohort_audit.registry.shared_names import with_agreed_names
 from tests.projects import metadata_of, profiles_of
 
 DIALISTER = "unknown Dialister [meta_mOTU_v2_5867]"
@@ -25,8 +24,7 @@ def profiles(project, rank, **tables):
 
 
 def read(project):
-    state = project.review().review.project
-    return {s.config.id: s.profiles for s in with_agreed_names(state.records.studies, state.config.features)}
+    return {id: study.records.profiles for id, study in project.review().studies.items()}
 
 
 @pytest.mark.parametrize(
@@ -134,6 +132,13 @@ def test_host_reads_do_not_count_towards_depth(project):
     counts["A1"] //= 1000
     counts.loc["Homo"] = 50_000
     assert project.study("A", profiles=counts).review().excluded() == {"A1": "profile.depth"}
+
+
+def test_a_rarefied_table_keeps_its_depth_unless_a_sample_is_mostly_host(project):
+    counts = table("A", {"Rothia": 500, "Gemella": 498, "Chloroplast": 2}).assign(A1=[50, 50, 900])
+    reviewed = project.study("A", profiles=counts).review()
+    assert reviewed.excluded() == {"A1": "profile.depth"}
+    assert [reviewed.studies["A"].reads(sample) for sample in ("A1", "A2")] == [100, 1000]
 
 
 def test_gtdb_genera_of_other_families_stay_apart_only_among_gtdb_studies(project):
