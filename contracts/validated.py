@@ -45,7 +45,7 @@ class Validated:
     profiles: Profiles
     """Rows as in `samples`, features sorted by name. Taxa: untransformed abundances. Genes: log2
     expression, NaN where a value is missing or the study's platform lacks the gene."""
-    max_features: int = 139
+    max_features: int | None = None
     vocabulary: tuple[str, ...] | None = None
     """A fixed, harmonised vocabulary, if the project names one."""
     signature: Mapping[str, int] | None = None

@@ -20,8 +20,8 @@ class Eligibility(Declared):
 class FeatureSettings(Declared):
     kind: Kind = "taxa"
     rank: Rank = "genus"
-    max_features: int = Field(default=139, ge=1)
-    """By mean per-study prevalence in the training studies."""
+    max_features: int | None = Field(default=None, ge=1)
+    """The most prevalent taxa, or most variable other features. Left out: all taxa, or 1,000 others."""
     vocabulary: FileRef | None = None
     """A fixed list instead, one name a line."""
     signature: FileRef | None = None

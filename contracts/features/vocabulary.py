@@ -7,7 +7,9 @@ import pandas as pd
 
 from cohort_audit.contracts.features.profiles import Profiles
 
-MIN_PREVALENCE = 0.05
+MIN_PREVALENCE = 0.02
+MIN_PREVALENCE_WITH_CAP = 0.05
+"""A cap asks for the common taxa, as the audited paper's recipe did."""
 
 
 def prevalence(profiles: Profiles) -> pd.Series:
@@ -16,15 +18,16 @@ def prevalence(profiles: Profiles) -> pd.Series:
     return pd.Series(present / max(len(profiles.samples), 1), index=pd.Index(profiles.features, dtype="str"))
 
 
-def choose_vocabulary(studies: Iterable[Profiles], max_features: int) -> tuple[str, ...]:
-    """The features of highest mean per-study prevalence (5% or more; ties by name), sorted by name."""
+def choose_vocabulary(studies: Iterable[Profiles], max_features: int | None) -> tuple[str, ...]:
+    """The features of highest mean per-study prevalence (ties by name), sorted by name."""
     shares = [prevalence(study) for study in studies]
     return most_prevalent(pd.concat(shares, axis=1), max_features) if shares else ()
 
 
-def most_prevalent(shares: pd.DataFrame, max_features: int) -> tuple[str, ...]:
+def most_prevalent(shares: pd.DataFrame, max_features: int | None) -> tuple[str, ...]:
     """The same choice from a table of prevalences: features in rows, studies in columns."""
     # Rounded so that the order of summation cannot break a tie or cross the threshold.
     mean = shares.fillna(0.0).mean(axis=1).round(12)
-    common = mean[mean >= MIN_PREVALENCE].sort_index().sort_values(ascending=False, kind="stable")
+    floor = MIN_PREVALENCE if max_features is None else MIN_PREVALENCE_WITH_CAP
+    common = mean[mean >= floor].sort_index().sort_values(ascending=False, kind="stable")
     return tuple(sorted(common.index[:max_features]))
