@@ -41,6 +41,11 @@ def describe_features(transform: Transform, kind: FeatureKind, fixed: bool, limi
 def describe_estimator(model: ModelSettings) -> str:
     weights = "balanced class weights" if model.balanced else "no class weights"
     name, settings = {
+        "ensemble": (
+            "the mean of ridge logistic regression, extra trees and CatBoost",
+            "C = 0.01, 300 trees each",
+        ),
+        "lasso": ("L1 logistic regression", "penalty chosen in inner folds of whole units"),
         "catboost": (
             "CatBoost",
             f"{model.iterations} iterations, depth {model.depth}, learning rate {model.learning_rate:g}",

@@ -1,10 +1,11 @@
 """The project's model as a Pipeline: choose features, transform them, classify."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from sklearn.base import clone
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, VotingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -13,19 +14,27 @@ from cohort_audit.audits.models import transforms
 from cohort_audit.audits.models.classifier import Classifier
 from cohort_audit.audits.models.covariates import Covariates
 from cohort_audit.audits.models.description import transform_of
+from cohort_audit.audits.models.estimators import Lasso, ScaledExtraTrees
 from cohort_audit.audits.models.selection import Vocabulary
 from cohort_audit.contracts.declarations.base import Transform
 from cohort_audit.contracts.declarations.settings import ModelSettings
 from cohort_audit.contracts.kinds import FeatureKind
 
+RIDGE_C = 0.01
+COVARIATE_SCALE = 10.0
+"""Under a strong penalty, this leaves a few covariates all but free beside hundreds of features."""
 
-def _catboost(model: ModelSettings) -> Any:
+
+def _weights(model: ModelSettings) -> str | None:
+    return "balanced" if model.balanced else None
+
+
+def _catboost(model: ModelSettings, **changes: Any) -> Any:
     from catboost import CatBoostClassifier
 
+    settings = {"iterations": model.iterations, "depth": model.depth, "learning_rate": model.learning_rate}
     return CatBoostClassifier(
-        iterations=model.iterations,
-        depth=model.depth,
-        learning_rate=model.learning_rate,
+        **settings | changes,
         auto_class_weights="Balanced" if model.balanced else None,
         random_seed=model.seed,
         thread_count=model.threads,
@@ -35,15 +44,34 @@ def _catboost(model: ModelSettings) -> Any:
 
 
 def _logistic(model: ModelSettings) -> Any:
-    return LogisticRegression(C=model.c, class_weight="balanced" if model.balanced else None, max_iter=2000)
+    return LogisticRegression(C=model.c, class_weight=_weights(model), max_iter=2000)
 
 
 def _random_forest(model: ModelSettings) -> Any:
-    weights = "balanced" if model.balanced else None
-    return RandomForestClassifier(model.trees, class_weight=weights, random_state=model.seed)
+    return RandomForestClassifier(model.trees, class_weight=_weights(model), random_state=model.seed)
 
 
-ESTIMATORS = {"catboost": _catboost, "logistic": _logistic, "random_forest": _random_forest}
+def _lasso(model: ModelSettings) -> Any:
+    return Lasso(_weights(model), model.seed)
+
+
+def _ensemble(model: ModelSettings) -> Any:
+    """Many small, randomised steps keep CatBoost from moving with the seed."""
+    members = [
+        ("ridge", _logistic(model).set_params(C=RIDGE_C)),
+        ("trees", ScaledExtraTrees(300, class_weight=_weights(model), random_state=model.seed)),
+        ("catboost", _catboost(model, iterations=300, depth=4, learning_rate=0.04, rsm=0.3, border_count=32)),
+    ]
+    return VotingClassifier(members, voting="soft")
+
+
+ESTIMATORS: dict[str, Callable[[ModelSettings], Any]] = {
+    "ensemble": _ensemble,
+    "catboost": _catboost,
+    "logistic": _logistic,
+    "random_forest": _random_forest,
+    "lasso": _lasso,
+}
 
 
 def transform_steps(transform: Transform, kind: FeatureKind) -> list[Any]:
@@ -78,7 +106,10 @@ class Recipe:
     def importance_text(self) -> str:
         if self.own is not None:
             return "the model's own importances"
-        words = {"random_forest": "mean absolute path contribution"}
+        words = {
+            "random_forest": "mean absolute path contribution",
+            "ensemble": "the mean of its members' shares of importance",
+        }
         return words.get(self.settings.estimator, "mean absolute SHAP value")
 
     def reseeded(self, seed: int) -> "Recipe":
@@ -99,11 +130,9 @@ class Recipe:
         return steps
 
     def classifier(self, explained: int = 0) -> Classifier:
-        if self.own is None:
-            return Classifier(
-                ESTIMATORS[self.settings.estimator](self.settings), explained, self.settings.seed
-            )
-        return Classifier(self.own, explained, self.settings.seed, as_frame=True)
+        estimator = ESTIMATORS[self.settings.estimator](self.settings) if self.own is None else self.own
+        as_frame = self.own is not None or isinstance(estimator, Lasso)
+        return Classifier(estimator, explained, self.settings.seed, as_frame)
 
     def pipeline(
         self, *, explained: int = 0, select: Vocabulary | None = None, keep: tuple[str, ...] | None = None
@@ -111,15 +140,23 @@ class Recipe:
         return make_pipeline(*self.features(select, keep), self.classifier(explained))
 
     def without_profile(self, *steps: Any) -> Pipeline:
-        """On other columns than the features, which the user's own model may not expect."""
-        ours = Recipe(self.settings, self.kind)
-        return make_pipeline(*steps, transforms.Standardised(), ours.classifier())
+        """On a few other columns, which the user's own model may not expect."""
+        return make_pipeline(*steps, *self._scaling(), Recipe(self.settings, self.kind)._beside_covariates())
 
     def with_covariates(self, names: tuple[str, ...]) -> Pipeline:
-        covariates = make_pipeline(Covariates(names), transforms.Standardised())
-        return make_pipeline(
-            transforms.SideBySide(covariates, make_pipeline(*self.features())), self.classifier()
-        )
+        covariates = make_pipeline(Covariates(names), *self._scaling())
+        columns = transforms.SideBySide(covariates, make_pipeline(*self.features()))
+        return make_pipeline(columns, self._beside_covariates())
+
+    def _scaling(self) -> list[Any]:
+        return [transforms.Standardised(COVARIATE_SCALE if self.settings.estimator == "ensemble" else 1.0)]
+
+    def _beside_covariates(self) -> Classifier:
+        """Extra trees overfit a few columns and overlook them among many, so either baseline would be weak."""
+        classifier = self.classifier()
+        if self.settings.estimator == "ensemble":
+            classifier.estimator.estimators = [m for m in classifier.estimator.estimators if m[0] != "trees"]
+        return classifier
 
     def probe(self, last: Any, vocabulary: tuple[str, ...] | None = None) -> Pipeline:
         """A diagnostic's own last step, on ranks, which keep the differences between studies."""

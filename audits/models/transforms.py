@@ -80,9 +80,12 @@ def _log_offsets(values: pd.DataFrame) -> np.ndarray | None:
 class Standardised(TransformerMixin, BaseEstimator):
     """By the training rows' mean and SD, so that a penalty treats all columns alike."""
 
+    def __init__(self, spread: float = 1.0) -> None:
+        self.spread = spread
+
     def fit(self, X: pd.DataFrame, y: np.ndarray | None = None) -> Self:
         self.mean_, spread = X.to_numpy().mean(axis=0), X.to_numpy().std(axis=0)
-        self.scale_ = np.where(spread < 1e-12, 1, spread)
+        self.scale_ = np.where(spread < 1e-12, 1, spread) / self.spread
         return self
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""The `[model]` and `[analyses]` tables of audit.toml. The defaults are the audited paper's."""
+"""The `[model]` and `[analyses]` tables of audit.toml."""
 
 from itertools import pairwise
 from typing import Annotated, Literal, Self
@@ -14,7 +14,8 @@ Share = Annotated[float, Field(gt=0, lt=1)]
 
 
 class ModelSettings(Declared):
-    estimator: Literal["catboost", "logistic", "random_forest"] = "catboost"
+    estimator: Literal["ensemble", "catboost", "logistic", "random_forest", "lasso"] = "ensemble"
+    """The ensemble has fixed settings of its own, but for `seed`, `balanced` and `threads`."""
     transform: Transform | None = None
     """Left out: it follows the kind of feature and the estimator."""
     seed: int = Field(default=42, ge=0, lt=2**31)

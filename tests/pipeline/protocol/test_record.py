@@ -108,6 +108,11 @@ def test_what_the_first_release_stored_opens_whole(released, tmp_path, capsys):
     stored = json.loads((old / "reports/results.json").read_bytes())["studies"]
     standings = {study["id"]: (study["standing"], study["looks"]) for study in stored}
     new = ("--out", tmp_path / "new")
+    assert released.cli("check", *new) == 1
+    assert 'estimator = "catboost" under [model]' in " ".join(capsys.readouterr().out.split())
+    released.append(
+        "audit.toml", '[model]\nestimator = "catboost"\ntransform = "rank"\n[features]\nmax_features = 139'
+    )
     assert released.cli("check", *new) == 0
     assert released.cli("run", "--only", "pooled,transfer,loso", *new) == 0
     assert (old / "audit.ledger").read_bytes() == ledger
