@@ -47,9 +47,13 @@ def score(model: Any, samples: Samples) -> np.ndarray:
     return np.concatenate([[], *(model.decision_function(study) for study in studies)])
 
 
+def fitted_pipeline(job: Job, unlabelled: Validated) -> Any:
+    return clone(job.estimator).fit(Samples(unlabelled, job.train), job.labels)
+
+
 def fit_model(job: Job, unlabelled: Validated) -> Arrays:
     """`scores`, a row for each version, and the arrays that the last step learned."""
-    model = clone(job.estimator).fit(Samples(unlabelled, job.train), job.labels)
+    model = fitted_pipeline(job, unlabelled)
     scores = [score(model, Samples(unlabelled, job.scored, thinning)) for thinning in (None, *job.thinnings)]
     if len(job.calibrate):
         isotonic = IsotonicRegression(y_min=0, y_max=1, out_of_bounds="clip")
