@@ -108,7 +108,7 @@ def people_thrice(trial: Trial) -> str:
     metadata = trial.a.metadata.sort_values("group")
     first_of_three = np.arange(len(metadata)) // 3 * 3
     trial.a.metadata = metadata.assign(**{c: metadata[c].to_numpy()[first_of_three] for c in ("age", "bmi")})
-    return "identity.clusters"
+    return "identity.repeats"
 
 
 def plate_by_label(trial: Trial) -> str:

@@ -22,6 +22,7 @@ from cohort_audit.contracts.screens.shifts import (
 )
 from cohort_audit.contracts.screens.site import site_genera
 from cohort_audit.contracts.state import ProjectState, StudyState
+from cohort_audit.contracts.wording import count
 
 # Model-compiled: highly expressed in any tissue, and no neighbours in a sorted list.
 HOUSEKEEPING = frozenset({
@@ -93,7 +94,7 @@ class Expectations:
 
 
 def _places(lag: int) -> str:
-    return f"{abs(lag)} place{'s' if abs(lag) > 1 else ''} {'after' if lag > 0 else 'before'}"
+    return f"{count(abs(lag), 'place')} {'after' if lag > 0 else 'before'}"
 
 
 def _shifted(table: Levels, shift: Shift) -> str:

@@ -12,6 +12,7 @@ from cohort_audit.contracts.rules.sampling import common_features, compared, eve
 from cohort_audit.contracts.screens.artefacts import contaminant_genera, following_label
 from cohort_audit.contracts.screens.site import SITES
 from cohort_audit.contracts.state import ProjectState, StudyState
+from cohort_audit.contracts.wording import listed
 
 _ABUNDANT = 0.01  # of a profile
 _MANY = 0.1  # of the samples
@@ -56,8 +57,7 @@ def _listed(shares: pd.DataFrame, origins: dict[str, str], blanks: int) -> str:
         ("reagents", "known from reagents"),
     ):
         if genera := [genus for genus in largest if origins[genus] == origin]:
-            more = f" and {len(genera) - _MAX_NAMED} more" if len(genera) > _MAX_NAMED else ""
-            parts.append(f"{', '.join(genera[:_MAX_NAMED])}{more} ({phrase})")
+            parts.append(f"{listed(genera, _MAX_NAMED)} ({phrase})")
     return " and ".join(parts)
 
 
@@ -91,7 +91,7 @@ def contaminants(study: StudyState, project: ProjectState) -> Iterator[Observati
     auc = following_label(shares, labelled.is_case) if labelled else None
     if auc is None and (total >= _ABUNDANT).sum() < max(3, _MANY * len(total)):
         return
-    message = f"{_listed(shares, origins, len(blanks))} hold {total.mean():.1%} of the average profile"
+    message = f"{_listed(shares, origins, len(blanks))} hold {total.mean():.2%} of the average profile"
     if auc is not None:
         message += f", and tell cases from controls with AUC {auc:.2f}: a model would learn the reagents"
     yield Finding(study.id, None, message, spoils=auc is not None)

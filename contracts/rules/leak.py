@@ -24,6 +24,7 @@ from cohort_audit.contracts.screens.feature_words import (
 from cohort_audit.contracts.screens.restated import corrected_with_label, restated_columns
 from cohort_audit.contracts.screens.site import listed_genera
 from cohort_audit.contracts.state import ProjectState, StudyState
+from cohort_audit.contracts.wording import listed
 
 _MIN_AUC = 0.7
 _CHANCE = 0.01
@@ -86,8 +87,8 @@ def _unlike_taxa(
 
     The more a name looks like a taxon's, the steadier its values must be.
     """
-    listed = np.array([feature.partition(" ")[0] in listed_genera() for feature in table])
-    known = listed | [any(map(is_lineage, spelled)) for spelled in names]
+    on_a_list = np.array([feature.partition(" ")[0] in listed_genera() for feature in table])
+    known = on_a_list | [any(map(is_lineage, spelled)) for spelled in names]
     latin = known | [any(map(looks_latin, spelled)) for spelled in names]
     if (known & minor).sum() < _MIN_KNOWN:
         return np.zeros(len(names), dtype=bool)
@@ -175,9 +176,7 @@ def _message(leak: Leak, spellings: dict[str, list[str]]) -> str:
     if not leak.features:
         return leak.what
     names = sorted(name for feature in leak.features for name in spellings[feature])
-    listed = ", ".join(map(toml_text, names[:_MAX_NAMED]))
-    more = f" and {len(names) - _MAX_NAMED:,} more" if len(names) > _MAX_NAMED else ""
-    return f"{listed}{more}: {leak.what}"
+    return f"{listed([toml_text(name) for name in names], _MAX_NAMED)}: {leak.what}"
 
 
 @rule(

@@ -76,11 +76,6 @@ def depth(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     elif profiles.value_unit != "counts":
         yield NotCheckable(study.id, f"the table holds {profiles.value_unit} values, not counts")
     floor = project.config.eligibility.min_reads
-    if "abundances" in project.kind.traits and profiles.value_unit == "counts":
-        # A table rarefied to the minimum must not lose each sample that has one chloroplast read.
-        deposited = profiles.deposited.values.sum(axis=1)
-        if np.ptp(deposited) == 0 and deposited[0] >= floor:
-            floor = min(floor, int(deposited[0]) // 2)
     # A profile whose reads all lack a name at this rank is as empty to a model as one with no reads.
     matrix = profiles.features.values
     present = np.nan_to_num(matrix) != 0 if isinstance(matrix, np.ndarray) else matrix != 0

@@ -10,9 +10,9 @@ from cohort_audit.contracts.records import SampleKey
 from cohort_audit.contracts.rules.sampling import MIN_PER_CLASS, TOO_FEW, common_features, compared
 from cohort_audit.contracts.screens.reversal import Differences, reversals
 from cohort_audit.contracts.state import ProjectState, StudyState
+from cohort_audit.contracts.wording import listed
 
 _ALONE = "no second, independent study has cases and controls"
-_MAX_NAMED = 5
 
 
 def _differences(
@@ -58,9 +58,7 @@ def reversed_labels(project: ProjectState) -> Iterator[Observation]:
         else:
             yield NotApplicable(study.id, _ALONE)
     for found in reversals(studies, links.linked) if len(studies) > 1 else ():
-        others = (
-            ", ".join(found.against) if len(found.against) <= _MAX_NAMED else f"{len(found.against)} others"
-        )
+        others = listed(found.against)
         evidence = (
             f"scored by the differences in {others}, its cases look like controls (AUC {found.auc:.2f})"
         )

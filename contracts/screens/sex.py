@@ -7,6 +7,7 @@ import pandas as pd
 
 from cohort_audit.contracts.features.profiles import Profiles
 from cohort_audit.contracts.screens.shifts import LAGS, moved
+from cohort_audit.contracts.wording import count
 
 # Model-compiled: Y genes expressed in most tissues, with the mouse's Eif2s3y.
 _Y_GENES = frozenset({"RPS4Y1", "DDX3Y", "KDM5D", "EIF1AY", "USP9Y", "UTY", "EIF2S3Y"})
@@ -68,7 +69,7 @@ def many_mismatches(judged: pd.DataFrame) -> str | None:
         # A shift runs on to the end of the table, from wherever a cell was lost or added.
         errors = np.abs(moved(recorded, lag) - expressed)[wrong[0] :]
         if np.isfinite(errors).sum() >= _MIN_SHIFTED and np.nansum(errors) <= len(wrong) // 8:
-            rows = f"{abs(lag)} row{'s' if abs(lag) > 1 else ''} {'up' if lag > 0 else 'down'}"
+            rows = f"{count(abs(lag), 'row')} {'up' if lag > 0 else 'down'}"
             return f"{counted}, and agrees once the metadata are moved {rows}: one shift, not many swaps"
     if len(wrong) >= max(6, compared / 4):
         return f"{counted}: too many for swaps, so the metadata are probably in another order"
