@@ -24,10 +24,12 @@ from cohort_audit.pipeline.commands import (
     export,
     freeze,
     init,
+    predict,
     reads,
     run,
     schema,
     sql,
+    train,
 )
 from cohort_audit.pipeline.commands.options import add_project_option, apply_project_option
 
@@ -41,6 +43,8 @@ COMMANDS = {
     "diff": diff,
     "freeze": freeze,
     "export": export,
+    "train": train,
+    "predict": predict,
     "reads": reads,
     "schema": schema,
 }

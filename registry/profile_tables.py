@@ -85,6 +85,33 @@ def _check_ignore(ignore: Sequence[str], tables: Sequence[FeatureTable], files: 
             raise InputError(f'{where}: no row or column matches "{entry}" of profiles.ignore. {remedy}')
 
 
+def read_files(
+    config: ProfileFiles,
+    files: Sequence[SourceFile],
+    names: SourceFile | None,
+    features: FeatureSettings,
+    *,
+    sample_ids: Collection[str] = (),
+    declared: Collection[str] = (),
+    feature_ids: Sequence[str] = (),
+) -> FeatureTable:
+    read = partial(
+        read_profiles,
+        sample_ids={*sample_ids, *config.rename},
+        names=names,
+        sheet=config.sheet,
+        kind=features.kind,
+        rank=features.rank,
+        scale=config.scale,
+        ignore=config.ignore,
+        declared=declared,
+        feature_ids=feature_ids,
+    )
+    tables = [_renamed(read(file), config, file) for file in files]
+    _check_ignore(config.ignore, tables, files)
+    return tables[0] if len(tables) == 1 else _stacked(tables, files, KINDS[features.kind])
+
+
 def read_study_table(
     study: StudyFile,
     files: Sequence[SourceFile],
@@ -95,20 +122,8 @@ def read_study_table(
     config = study.profiles
     assert config is not None
     keys = [name for block in study.metadata for name in (block.key, block.on)]
-    read = partial(
-        read_profiles,
-        sample_ids={*sample_ids, *config.rename},
-        names=names,
-        sheet=config.sheet,
-        kind=features.kind,
-        rank=features.rank,
-        scale=config.scale,
-        ignore=config.ignore,
-        declared={*study.used_columns, *filter(None, [*keys, config.sum_by])},
-    )
-    tables = [_renamed(read(file), config, file) for file in files]
-    _check_ignore(config.ignore, tables, files)
-    return tables[0] if len(tables) == 1 else _stacked(tables, files, KINDS[features.kind])
+    declared = {*study.used_columns, *filter(None, [*keys, config.sum_by])}
+    return read_files(config, files, names, features, sample_ids=sample_ids, declared=declared)
 
 
 def repeated_ids(table: FeatureTable) -> dict[str, str]:

@@ -75,16 +75,17 @@ def read_profiles(
     scale: Scale | None = None,
     ignore: Sequence[str] = (),
     declared: Collection[str] = (),
+    feature_ids: Sequence[str] = (),
 ) -> FeatureTable:
     """A table of taxa, genes or measurements.
 
-    `sample_ids` only tell the orientation: no sample is dropped for being unknown. `names` is a taxonomy
-    or a probe annotation. `rank` picks the rows of a table that lists every rank at once. Rows and columns
-    that `ignore` matches are left out, and so are features that bear the name of a `declared` column.
+    `sample_ids` and `feature_ids` only tell the orientation: nothing is dropped for being unknown. `names`
+    is a taxonomy or a probe annotation. `rank` picks the rows of a table that lists every rank at once. Rows
+    and columns that `ignore` matches are left out, and so are features named as a `declared` column is.
     """
     ids = sorted(set(sample_ids))
-    request = Request(None, sheet, ids, KINDS[kind], rank, scale, ignore, sorted(declared))
-    options = [ids, sheet, kind, rank, scale, sorted(ignore), sorted(declared)]
+    request = Request(None, sheet, ids, KINDS[kind], rank, scale, ignore, sorted(declared), feature_ids)
+    options = [ids, sheet, kind, rank, scale, sorted(ignore), sorted(declared), sorted(feature_ids)]
     table = cached(
         "tables",
         ["profiles", _reader_version(), source.sha256, names and names.sha256, *options],

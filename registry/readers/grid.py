@@ -30,6 +30,8 @@ class Request:
     """Names or globs of rows and columns to leave out."""
     declared: Sequence[str] = ()
     """The metadata columns that the study reads."""
+    feature_ids: Collection[str] = ()
+    """Those of a trained model. They tell the orientation where no metadata names the samples."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -94,7 +94,11 @@ def read_matrix(grid: Grid, request: Request) -> Deposit:
     best = max(labels, key=lambda at: len(known.intersection(text[at])))
     headings = [grid.columns[at] for at in numbers]
     genes = "expression" in request.kind.traits
-    in_rows = samples_are_rows(grid.file, grid.columns[best], text[best], headings, known, genes)
+    features = set(request.feature_ids)
+    if features.isdisjoint(text[best]) != features.isdisjoint(headings):
+        in_rows = features.isdisjoint(text[best])
+    else:
+        in_rows = samples_are_rows(grid.file, grid.columns[best], text[best], headings, known, genes)
     if in_rows:
         return deposit_of(grid, scan, best, numbers, samples_in_rows=True)
     return _by_features(grid, scan, labels, numbers, request)

@@ -1,0 +1,113 @@
+"""A table to be scored, read as a study's is, and put under the model's names."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from cohort_audit.contracts.declarations.project import FeatureSettings
+from cohort_audit.contracts.declarations.study import ProfileFiles
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.contracts.features.profiles import StudyProfiles
+from cohort_audit.contracts.kinds import KINDS
+from cohort_audit.contracts.taxonomy import collapse, harmonise
+from cohort_audit.contracts.taxonomy.catalogues import split_id
+from cohort_audit.pipeline.shipping.model import Features
+from cohort_audit.registry.profile_tables import prepare, read_files, repeated_ids
+from cohort_audit.registry.readers.parsed import FeatureTable
+from cohort_audit.registry.sources import SourceFile, sha256_of
+
+_KEY = re.compile(r"`(taxonomy|annotation|scale|sheet|ignore)`(?: under \[profiles\])?|profiles\.(ignore)")
+_IGNORE_LIST = re.compile(r"ignore = \[(.*)\] under \[profiles\]")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    order: tuple[str, ...]
+    """Each id once, as the files list them. The profiles are sorted."""
+    profiles: StudyProfiles
+    fates: pd.DataFrame
+    unusable: dict[str, str]
+    """The samples that have a repeated id or a bad cell, and the place of it."""
+
+
+def _source(name: str) -> SourceFile:
+    path = Path(name)
+    if not path.is_file():
+        folder = f' For all its files, write "{path}"/*.' if path.is_dir() else ""
+        raise InputError(f"{name}: no such file.{folder}")
+    return SourceFile(path, name, sha256_of(path))
+
+
+def _for_the_command_line(message: str, features: Features) -> str:
+    """The readers' remedies speak of project files, and `predict` has none."""
+    message = _IGNORE_LIST.sub(lambda found: "--ignore " + found[1].replace('", "', '" --ignore "'), message)
+    message = _KEY.sub(lambda found: f"--{found[1] or found[2]}", message)
+    if "[features]" in message:
+        message += f" ([features] is fixed in training: this model takes {KINDS[features.kind].title} only.)"
+    return message
+
+
+def read_table(config: ProfileFiles, features: Features) -> Table:
+    kind = KINDS[features.kind]
+    for key in ("taxonomy", "annotation", "scale"):
+        if getattr(config, key) and key not in kind.profile_keys:
+            raise InputError(f"--{key} does not go with a model of {kind.title}. Leave it out.")
+    files = [_source(str(name)) for name in config.file]
+    names_file = config.taxonomy or config.annotation
+    names = _source(str(names_file)) if names_file else None
+    settings = FeatureSettings(kind=features.kind, rank=features.rank)
+
+    def read(settings: FeatureSettings) -> FeatureTable:
+        return read_files(config, files, names, settings, feature_ids=features.names)
+
+    try:
+        table = genus_table = read(settings)
+    except InputError as error:
+        raise InputError(_for_the_command_line(str(error), features)) from error
+    if "abundances" in kind.traits and features.rank not in ("genus", "species"):
+        # The site screen needs genera, and MetaPhlAn and Kraken files give only the rank that is asked for.
+        with suppress(InputError):
+            genus_table = read(FeatureSettings())
+    order = tuple(dict.fromkeys(table.profiles.samples))
+    profiles, fates = prepare(table, genus_table, {sample: sample for sample in order}, settings)
+    if "abundances" in kind.traits:
+        profiles = _under_model_names(profiles, features)
+    bad = {
+        cell.sample: f'{cell.feature} is "{cell.raw}" ({cell.place})' for cell in reversed(table.bad_cells)
+    }
+    name = files[0].name if len(files) == 1 else f"{files[0].name} and the files stacked with it"
+    _require_same_ids(name, profiles, features)
+    return Table(name, order, profiles, fates, bad | repeated_ids(table))
+
+
+def _under_model_names(profiles: StudyProfiles, features: Features) -> StudyProfiles:
+    agreed = {*features.agreed, *(name for name in features.names if split_id(name)[1])}
+    if not agreed:
+        return profiles
+    return replace(profiles, features=collapse(profiles.deposited, profiles.names, features.rank, agreed)[0])
+
+
+def genera_of_ids(profiles: StudyProfiles) -> dict[str, str]:
+    genus_of = {name: harmonise(name, "genus") for name in set(profiles.names)}
+    pairs = zip(profiles.deposited.features, profiles.names, strict=True)
+    return {id: genus for id, name in pairs if (genus := genus_of[name])}
+
+
+def _require_same_ids(name: str, profiles: StudyProfiles, features: Features) -> None:
+    """`ASV1` is whatever came first in one run of the profiler."""
+    if not features.genera:
+        return
+    here = genera_of_ids(profiles)
+    shared = sorted(here.keys() & features.genera.keys())
+    differing = [id for id in shared if here[id] != features.genera[id]]
+    if 2 * len(differing) > len(shared):
+        id = differing[0]
+        raise InputError(
+            f'{name}: the model knows features by their ids, but "{id}" is {here[id]} here and was '
+            f"{features.genera[id]} in training, and {len(differing):,} of {len(shared):,} shared ids differ "
+            'so. Give a table with the training ids, or train with rank = "genus".'
+        )
