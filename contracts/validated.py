@@ -1,7 +1,7 @@
 """The content of the `validated.*` views as values: all that an analysis may know."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -50,6 +50,8 @@ class Validated:
     """A fixed, harmonised vocabulary, if the project names one."""
     signature: Mapping[str, int] | None = None
     """A published signature (gene to +1 or -1), if the project names one."""
+    batches: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Rows as in `samples`; a text column for each column whose role is `batch`. No model sees them."""
 
     @cached_property
     def index(self) -> pd.MultiIndex:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from cohort_audit.audits.analyses import (
     ablation,
     adaptation,
+    associations,
     baselines,
     calibration,
     cohorts,
@@ -47,6 +48,7 @@ ANALYSES = (
     Analysis("within", "Signal within each study", within.run, core=True),
     Analysis("loso", "Leaving one study out", loso.run, core=True),
     Analysis("baselines", "What the profile has to beat", baselines.run, core=True),
+    Analysis("associations", "Features that differ", associations.run, core=True),
     Analysis("signature", "Gene signature", signature.run, core=True, needs="expression"),
     Analysis("calibration", "Calibration", calibration.run, core=True),
     Analysis("cohorts", "Cohort characteristics", cohorts.run, core=True),

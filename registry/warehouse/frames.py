@@ -87,6 +87,16 @@ def _covariates(project: ProjectState) -> Iterator[Row]:
                     yield study.id, sample, name, value, as_number(value)
 
 
+def _batches(project: ProjectState) -> Iterator[Row]:
+    for study in project:
+        counted = study.records.profiles is not None and study.records.profiles.value_unit == "counts"
+        for name, found in sorted(study.roles.items()):
+            # Where the table has reads, a column of depths adds nothing.
+            if found.role == "batch" and not (counted and found.kind == "depth"):
+                cells = study.records.columns[name].dropna()
+                yield from ((study.id, sample, name, cell) for sample, cell in cells.items())
+
+
 def _decisions(project: ProjectState) -> Iterator[Row]:
     for ruling in project.rulings:
         said = ruling.decision
@@ -130,6 +140,7 @@ def record_frames(review: Review) -> dict[str, pd.DataFrame]:
             _evidence(project), "study sample field value raw_value file sha256 source_row source_column"
         ),
         "covariates": _frame(_covariates(project), "study sample name value number"),
+        "batches": _frame(_batches(project), "study sample name value"),
         "columns": _frame(
             ((s.id, name, r.role, r.declared) for s in project for name, r in sorted(s.roles.items())),
             "study column role declared",

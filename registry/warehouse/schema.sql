@@ -22,6 +22,7 @@ CREATE TABLE store.evidence (
   source_row BIGINT, source_column TEXT
 );
 CREATE TABLE store.covariates (study TEXT, sample TEXT, name TEXT, value TEXT, number DOUBLE);
+CREATE TABLE store.batches (study TEXT, sample TEXT, name TEXT, value TEXT);
 CREATE TABLE store.columns (study TEXT, "column" TEXT, role TEXT, declared BOOLEAN);
 CREATE TABLE store.exclusions (study TEXT, sample TEXT, rule TEXT, reason TEXT, by_decision BOOLEAN);
 CREATE TABLE store.findings (rule TEXT, severity TEXT, study TEXT, sample TEXT, message TEXT);

@@ -45,10 +45,13 @@ def _profiles(warehouse: Reader, prefix: str, samples: pd.DataFrame, is_sparse: 
     return Profiles(tuple(samples["sample"]), tuple(features), matrix)
 
 
-def _covariates(warehouse: Reader, samples: pd.DataFrame) -> pd.DataFrame:
-    long = warehouse.view("validated.covariates")
+def _by_name(long: pd.DataFrame, samples: pd.DataFrame) -> pd.DataFrame:
     wide = long.pivot(index=["study", "sample"], columns="name", values="value")
-    wide = wide.reindex(pd.MultiIndex.from_frame(samples[["study", "sample"]])).reset_index(drop=True)
+    return wide.reindex(pd.MultiIndex.from_frame(samples[["study", "sample"]])).reset_index(drop=True)
+
+
+def _covariates(warehouse: Reader, samples: pd.DataFrame) -> pd.DataFrame:
+    wide = _by_name(warehouse.view("validated.covariates"), samples)
     return pd.DataFrame({name: covariate_column(wide[name]) for name in sorted(wide)}, index=samples.index)
 
 
@@ -84,6 +87,7 @@ def read_validated(warehouse: Reader, records: ProjectRecords, condition: str) -
         max_features=features.max_features,
         vocabulary=records.vocabulary,
         signature=records.signature,
+        batches=_by_name(warehouse.view("validated.batches"), samples),
     )
 
 

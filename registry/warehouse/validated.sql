@@ -13,6 +13,10 @@ CREATE OR REPLACE VIEW validated.covariates AS
   SELECT c.* FROM store.covariates c
   JOIN store.samples s ON s.study = c.study AND s.sample = c.sample
   WHERE s.status = 'validated';
+CREATE OR REPLACE VIEW validated.batches AS
+  SELECT b.* FROM store.batches b
+  JOIN store.samples s ON s.study = b.study AND s.sample = b.sample
+  WHERE s.status = 'validated';
 CREATE OR REPLACE VIEW validated.features AS SELECT study, feature FROM store.features;
 CREATE OR REPLACE VIEW validated.profiles AS
   SELECT s.study, s.sample, f.feature, p.value

@@ -1,0 +1,151 @@
+"""The tables, figures, sentences and charts of `associations`."""
+
+import pandas as pd
+
+from cohort_audit.audits.analyses.associations.search import FDR, MIN_CARRIERS, Found
+from cohort_audit.audits.results import Estimate, Forest, Grid, HeatMap
+from cohort_audit.audits.stats.effect_summary import summarise
+from cohort_audit.audits.writeup import Writeup
+from cohort_audit.contracts.kinds import KINDS
+from cohort_audit.contracts.validated import Validated
+from cohort_audit.contracts.wording import count, listed
+
+SHOWN = 20
+DISAGREEING = 0.5
+"""The I² above which most of the scatter between studies is more than chance."""
+EFFECT = "Adjusted log odds ratio (above 0: higher in cases)"
+
+
+def describe(data: Validated, found: Found, writeup: Writeup) -> None:
+    by_study = {
+        study: summarise([own.adjusted], found.features)[["effect", "low", "high", "p"]]
+        for study, own in (found.sources | found.benchmarks).items()
+    }
+    _tables(data, found, by_study, writeup)
+    _discoveries(found, writeup)
+    for study, tested in found.replications.items():
+        _replication(data, found, study, tested, writeup)
+    _notes(data, found, writeup)
+    _charts(found, by_study, writeup)
+
+    shares = "abundances" in KINDS[data.kind].traits
+    writeup.limits = "These are associations, adjusted only for what was recorded, and not causes" + (
+        "; a taxon's share also falls when others rise." if shares else "."
+    )
+    writeup.method = (
+        "In each study, each feature's ranks were compared between cases and controls by a score test on "
+        "whole units, adjusted for the recorded covariates, batches and depth. The one-step "
+        "proportional-odds log odds ratios of the sources were combined by DerSimonian–Laird random "
+        "effects, with Benjamini–Hochberg false discovery rates."
+    )
+
+
+def _tables(data: Validated, found: Found, by_study: dict[str, pd.DataFrame], writeup: Writeup) -> None:
+    table = found.summary.assign(benchmarks=0, replicated=0)
+    for tested in found.replications.values():
+        table["benchmarks"] += table.index.isin(tested.index)
+        table["replicated"] += table.index.isin(tested.index[tested["replicated"]])
+    writeup.tables["associations"] = table.reset_index()
+    long = pd.concat(by_study, names=["study"]).reset_index()
+    long["role"] = long["study"].map({study: data.studies[study].role for study in by_study})
+    writeup.tables["association_studies"] = long[["feature", "study", "role", "effect", "low", "high", "p"]]
+
+
+def _discoveries(found: Found, writeup: Writeup) -> None:
+    table = found.summary
+    differing = table[table["q"] < FDR]
+    higher, rivalled = int((differing["effect"] > 0).sum()), int(differing["confounder"].notna().sum())
+    lost = int(((table["q_unadjusted"] < FDR) & (table["q"] >= FDR)).sum())
+    samples = sum(len(study.design.rows) for study in found.sources.values())
+    figures = {
+        "studies": len(found.sources),
+        "tested": len(table),
+        "discoveries": len(differing),
+        "higher_in_cases": higher,
+        "confounded": rivalled,
+        "lost_to_adjustment": lost,
+    }
+    for name, value in figures.items():
+        writeup.add("all", name, value, n=samples)
+
+    studies = count(len(found.sources), "source study", "source studies")
+    opening = f"Of {count(len(table), 'feature')} tested in {studies}"
+    if differing.empty:
+        writeup.say(f"{opening}, none differs at a false discovery rate of {FDR:.0%}")
+    else:
+        writeup.say(
+            f"{opening}, {len(differing):,} {'differs' if len(differing) == 1 else 'differ'} at a false "
+            f"discovery rate of {FDR:.0%} ({higher:,} higher in cases), led by "
+            f"{listed(list(differing.index[:3]))}"
+        )
+        if len(found.sources) > 1:
+            disputed = int((differing["i2"] > DISAGREEING).sum())
+            writeup.add("all", "heterogeneous", disputed, n=samples)
+            writeup.say(
+                f"The studies disagree on the size of {disputed:,} of them (I² above {DISAGREEING:.0%})"
+            )
+        if rivalled:
+            rivals = listed(sorted(set(differing["confounder"].dropna())))
+            writeup.say(f"A confounder explains {rivalled:,} of them as well as the label does ({rivals})")
+    if lost:
+        writeup.say(f"Without adjustment, {count(lost, 'other feature')} would have been reported")
+    for study, why in sorted(found.left_out.items()):
+        writeup.say(f"{study} is left out: {why}")
+
+
+def _replication(data: Validated, found: Found, study: str, tested: pd.DataFrame, writeup: Writeup) -> None:
+    if tested.empty:
+        writeup.notes.append(f"The sources independent of {study} have no discovery that it can test.")
+        return
+    facts, remarks = data.studies[study], []
+    if linked := sorted(facts.linked.intersection(found.sources)):
+        remarks.append(f"discovered without {listed(linked)}")
+    if lifted := sorted(facts.lifted.intersection(found.sources)):
+        remarks.append(f"a decision lifted its link to {listed(lifted)}")
+    remark, samples = "; ".join(remarks), len(found.benchmarks[study].design.rows)
+    same, replicated = int(tested["same_direction"].sum()), int(tested["replicated"].sum())
+    for name, value in {"tested": len(tested), "same_direction": same, "replicated": replicated}.items():
+        writeup.add(study, name, value, n=samples, remark=remark)
+    sentence = (
+        f"Of {count(len(tested), 'discovery', 'discoveries')} that {study} can test, it finds {same:,} in "
+        f"the same direction (chance would give half) and replicates {replicated:,}"
+    )
+    writeup.say(f"{sentence} ({remark})" if remark else sentence)
+
+
+def _notes(data: Validated, found: Found, writeup: Writeup) -> None:
+    studies = found.sources | found.benchmarks
+    rows = [
+        [study, data.studies[study].role, f"{len(set(own.design.groups.unit)):,}", ", ".join(own.design.confounders) or "nothing"]
+        for study, own in studies.items()
+    ]
+    columns = ["study", "role", "units", "adjusted for"]
+    writeup.charts.append(Grid(title="What each study is adjusted for", columns=columns, rows=rows))
+    if untested := len(data.profiles.features) - len(found.summary):
+        why = f"found in fewer than {MIN_CARRIERS} source units" if KINDS[data.kind].sparse else "too sparse"
+        writeup.notes.append(f"{count(untested, 'feature')} could not be tested: {why}, or not varying.")
+    if lifted := [study for study in found.sources if data.studies[study].lifted.intersection(found.sources)]:
+        writeup.notes.append(f"{listed(lifted)} count as independent because a decision lifted a link.")
+    if not all(data.studies[study].has_subjects for study in studies):
+        writeup.notes.append("Where a study declares no subject, each p-value assumes one sample a person.")
+
+
+def _charts(found: Found, by_study: dict[str, pd.DataFrame], writeup: Writeup) -> None:
+    top = found.summary.head(SHOWN)
+    groups = pd.Series(f"q of {FDR} or more", index=top.index).mask(top["q"] < FDR, f"q below {FDR}")
+    groups = groups.mask(top["confounder"].notna(), "a confounder explains it as well")
+    estimates = [
+        Estimate(label=name, value=row["effect"], low=row["low"], high=row["high"], group=groups[name])
+        for name, row in top.iterrows()
+    ]
+    effects = pd.DataFrame({study: table["effect"] for study, table in by_study.items()}).reindex(top.index)
+    writeup.charts[:0] = [
+        Forest(title="The features with the smallest p", x_label=EFFECT, estimates=estimates, reference=0),
+        HeatMap(
+            title="The same features, study by study",
+            value_label=EFFECT,
+            rows=list(top.index),
+            columns=[f"{study} (benchmark)" if study in found.benchmarks else study for study in effects],
+            values=effects.astype(object).where(effects.notna(), None).to_numpy().tolist(),
+        ),
+    ]

@@ -1,0 +1,56 @@
+"""Random-effects summaries of many features at once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from cohort_audit.audits.stats.differential import benjamini_hochberg
+from cohort_audit.audits.stats.intervals import Z
+from cohort_audit.audits.stats.rank_effects import Effects
+
+
+def summarise(studies: Sequence[Effects], features: pd.Index, *, fixed: bool = False) -> pd.DataFrame:
+    """effect, low, high, p, q, i2 and studies, for the features that have an effect in some study.
+
+    DerSimonian–Laird, as in `meta.random_effects`, but with the normal interval: Hartung–Knapp's t, on
+    three or four degrees of freedom, could reach no p-value that survives hundreds of features.
+    `fixed` takes the effect to be the same in every study, as a test blocked by study does.
+    """
+    stacked = np.array(studies).swapaxes(0, 1)
+    tested = ~np.isnan(stacked[0]).all(axis=0)
+    effects, variances, cumulants = stacked[:, :, tested]
+    known = ~np.isnan(effects)
+    effects, cumulants = np.nan_to_num(effects), np.nan_to_num(cumulants)
+    variances = np.where(known, variances, np.inf)
+
+    weights, freedom = 1 / variances, known.sum(axis=0) - 1
+    total = weights.sum(axis=0)
+    scatter = (weights * (effects - (weights * effects).sum(axis=0) / total) ** 2).sum(axis=0)
+    excess = np.maximum(scatter - freedom, 0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        tau2 = np.where(freedom > 0, excess / (total - (weights**2).sum(axis=0) / total), 0)
+        i2 = np.where(freedom > 0, excess / np.maximum(scatter, freedom), np.nan)
+
+    if not fixed:
+        weights = 1 / (variances + tau2)
+    error = weights.sum(axis=0) ** -0.5
+    effect = (weights * effects).sum(axis=0) * error**2
+    skewness = (weights**3 * cumulants).sum(axis=0) * error**3
+    error *= _widening(effect / error, skewness)
+    p = 2 * ndtr(-np.abs(effect) / error)
+    columns = {"effect": effect, "low": effect - Z * error, "high": effect + Z * error, "p": p}
+    return pd.DataFrame(
+        columns | {"q": benjamini_hochberg(p), "i2": i2, "studies": freedom + 1}, index=features[tested]
+    )
+
+
+def _widening(z: np.ndarray, skewness: np.ndarray) -> np.ndarray:
+    """How far the normal curve overstates z, where a rare feature falls in the rarer label.
+
+    The tail is taken from the gamma curve of that skewness, by Wilson and Hilferty's cube root.
+    """
+    size, skew = np.abs(z), np.maximum(skewness * np.sign(z), 1e-6)
+    corrected = 6 / skew * (np.cbrt(1 + skew * size / 2) - 1) + skew / 6
+    return np.maximum(size / corrected, 1)

@@ -1,0 +1,150 @@
+"""`associations` on simulated studies, in which the first four genera rise in cases."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from benchmarks.associations import SCENARIOS, Scenario, simulated
+from cohort_audit.audits.analyses.associations.search import search
+from cohort_audit.pipeline.run.model_results import from_audit
+from tests.audits.simulated import Plan, audit, metrics, simulate, with_flipped_labels
+from tests.projects import metadata_of, profiles_of
+
+PLANTED = {"G000", "G001", "G002", "G003"}
+
+
+def run(data):
+    result = audit(data, "associations")
+    return result, result.tables["associations"].set_index("feature"), " ".join(result.sections[0].summary)
+
+
+def is_case(data):
+    return (data.samples["label"] == "case").to_numpy()
+
+
+def test_the_planted_features_lead_the_tables_and_charts():
+    result, table, _ = run(simulate(Plan("A"), Plan("B"), Plan("C", counts=False), features=60))
+    assert list(table.reset_index())[:8] == ["feature", "effect", "low", "high", "p", "q", "i2", "studies"]
+    top = table.head(4)
+    assert set(top.index) == PLANTED and (top["low"] > 0).all() and (top["q"] < 0.01).all()
+    assert (table["studies"] == 3).all() and ((table["p"] < 0.05) == (table["low"] * table["high"] > 0)).all()
+    assert len(result.tables["association_studies"]) == 3 * 60
+    forest, heat_map, _ = result.sections[0].charts
+    assert [estimate.label for estimate in forest.estimates] == heat_map.rows == list(table.index[:20])
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_p_values_hold_where_no_feature_differs(name):
+    rng = np.random.default_rng(1)
+    p = pd.concat([search(simulated(SCENARIOS[name], 0, rng)).summary["p"] for _ in range(4)])
+    assert 0.015 < (p < 0.05).mean() < 0.075 and p.min() > 1e-5
+
+
+def test_a_marker_that_one_case_in_ten_carries_is_found_though_a_study_lacks_it():
+    data = simulate(*(Plan(name, people=200, signal=0) for name in "ABCD"))
+    values, rng = data.profiles.values.toarray(), np.random.default_rng(0)
+    values[:, 0] = is_case(data) & (rng.random(800) < 0.1) & (data.samples["study"] != "D")
+    _, table, _ = run(replace(data, profiles=replace(data.profiles, values=sparse.csr_array(values))))
+    assert table.index[0] == "G000" and table["q"].iloc[0] < 0.001 and table["studies"].iloc[0] == 3
+
+
+def test_more_visits_of_the_same_people_add_no_evidence():
+    once, often = (run(simulate(Plan("A", repeats=repeats)))[1] for repeats in (1, 5))
+    assert np.log(often["p"].min()) == pytest.approx(np.log(once["p"].min()), rel=0.25)
+
+
+def test_people_under_both_labels_are_their_own_controls():
+    _, table, _ = run(simulate(Plan("A", people=30, paired=True, signal=0.3), features=60))
+    assert (table.loc[sorted(PLANTED), "q"] < 0.01).all()
+
+
+def test_a_study_that_points_the_other_way_shows_as_heterogeneity():
+    data = with_flipped_labels(simulate(Plan("A", people=150), Plan("B", people=150)), "B")
+    planted = run(data)[1].loc[sorted(PLANTED)]
+    assert (planted["i2"] > 0.9).all() and (planted["q"] > 0.5).all()
+
+
+def test_what_a_batch_explains_is_marked_and_not_reported():
+    data = simulated(Scenario(studies=3, batch=1.5), 0, np.random.default_rng(0))
+    table = search(data).summary
+    assert (table["q"] < 0.05).sum() == 0 < (table["q_unadjusted"] < 0.05).sum()
+    assert set(table.loc[table["q_unadjusted"] < 0.05, "confounder"].dropna()) == {"plate"}
+    assert run(simulate(Plan("A"), Plan("B")))[1]["confounder"].isna().all()
+
+
+@pytest.mark.parametrize("way", ["category", "number", "batch", "depth"])
+def test_a_study_whose_labels_are_separated_is_left_out_by_name(way):
+    data = simulate(Plan("A"), Plan("B"))
+    apart = is_case(data) & (data.samples["study"] == "B")
+    secret = pd.DataFrame({"ward": np.where(apart, "secret-east", "secret-west")})
+    data, name = {
+        "category": (replace(data, covariates=secret), "ward"),
+        "number": (replace(data, covariates=pd.DataFrame({"age": np.arange(120.0) + 60 * apart})), "age"),
+        "batch": (replace(data, batches=secret), "ward"),
+        "depth": (
+            replace(data, samples=data.samples.assign(reads=data.samples["reads"] * (1 + 9 * apart))),
+            "depth",
+        ),
+    }[way]
+    result, table, said = run(data)
+    assert f"B is left out: {name} separates its cases from its controls." in said
+    assert set(result.tables["association_studies"]["study"]) == {"A"} and set(table["studies"]) == {1}
+    assert "secret" not in result.sections[0].model_dump_json()
+
+
+def test_a_specimen_that_is_the_label_leaves_the_study_in():
+    data = simulate(Plan("A"))
+    tissue = data.samples.assign(specimen=np.where(is_case(data), "tumour", "normal"))
+    assert run(replace(data, samples=tissue))[1].equals(run(data)[1])
+
+
+def test_a_spoiled_study_is_left_out_and_displaces_no_linked_one():
+    data = simulate(Plan("A", people=90, linked=("B",)), Plan("B", linked=("A",)), Plan("C"))
+    result, _, said = run(data)
+    assert set(result.tables["association_studies"]["study"]) == {"A", "C"}
+    assert "B is left out: it is linked to A" in said
+
+    spoiled = {"A": replace(data.studies["A"], spoiled_by=("label.batch",))}
+    result, _, said = run(replace(data, studies=data.studies | spoiled))
+    assert set(result.tables["association_studies"]["study"]) == {"B", "C"}
+    assert "A is left out: an open finding of label.batch" in said
+
+
+def test_a_unit_in_two_studies_counts_once():
+    data = simulate(Plan("A"), Plan("B"))
+    units = data.samples["unit"].str.replace(r"B:(\d)$", r"A:\1", regex=True)
+    found = search(replace(data, samples=data.samples.assign(unit=units)))
+    assert [len(study.design.rows) for study in found.sources.values()] == [60, 50]
+
+
+def test_without_a_usable_source_it_says_why():
+    (section,) = audit(simulate(Plan("A", case_rate=1), Plan("X", "benchmark")), "associations").sections
+    assert "A is left out: it has fewer than 3" in section.skipped
+
+
+def test_benchmarks_replicate_and_have_no_say_in_the_summary():
+    data = simulate(Plan("A", people=120), Plan("X", "benchmark", people=120), features=60)
+    (result, table, _), (opposed, same_table, _) = run(data), run(with_flipped_labels(data, "X"))
+    assert table.drop(columns="replicated").equals(same_table.drop(columns="replicated"))
+    assert set(table.index[table["replicated"] == 1]) >= PLANTED
+    assert metrics(opposed)["associations/X/replicated"].value == 0
+    assert from_audit(result, data, quick=False).studies_used >= {"A", "X"}
+
+
+def test_a_benchmark_replicates_only_what_sources_independent_of_it_found():
+    linked = (Plan("A", people=300, linked=("X",)), Plan("X", "benchmark", linked=("A",)))
+    result, _, _ = run(simulate(*linked, Plan("B", signal=0)))
+    assert "associations/X/replicated" not in metrics(result)
+    assert "X is left out: no source in the summary is independent of it" in run(simulate(*linked))[2]
+
+
+def test_an_undeclared_batch_column_reaches_the_analysis_but_its_values_no_report(project):
+    metadata = metadata_of("A", 60, plate=np.repeat(["secret-1", "secret-2", "secret-3"], 20))
+    project.study("A", metadata, profiles_of("A", metadata))
+    assert project.cli("run", "--only", "associations", "--jobs", 1) == 0
+    assert project.sql("SELECT count(*) > 5, max(studies), count(i2) FROM associations") == [(True, 1, 0)]
+    results = (project.folder / "reports/results.json").read_text("utf-8")
+    assert "plate, depth" in results and "secret" not in results
