@@ -11,6 +11,7 @@ from cohort_audit.contracts.validated import Validated
 from cohort_audit.contracts.wording import count, listed
 
 SHOWN = 20
+SPELLED_OUT = 5
 DISAGREEING = 0.5
 """The I² above which most of the scatter between studies is more than chance."""
 EFFECT = "Adjusted log odds ratio (above 0: higher in cases)"
@@ -89,8 +90,12 @@ def _discoveries(found: Found, writeup: Writeup) -> None:
             writeup.say(f"A confounder explains {rivalled:,} of them as well as the label does ({rivals})")
     if lost:
         writeup.say(f"Without adjustment, {count(lost, 'other feature')} would have been reported")
-    for study, why in sorted(found.left_out.items()):
-        writeup.say(f"{study} is left out: {why}")
+    left_out = [f"{study} is left out: {why}." for study, why in sorted(found.left_out.items())]
+    if len(left_out) <= SPELLED_OUT:
+        writeup.summary += left_out
+    else:
+        writeup.say(f"{len(left_out):,} studies are left out, as the notes say")
+        writeup.notes += left_out
 
 
 def _replication(data: Validated, found: Found, study: str, tested: pd.DataFrame, writeup: Writeup) -> None:
@@ -110,13 +115,19 @@ def _replication(data: Validated, found: Found, study: str, tested: pd.DataFrame
         f"Of {count(len(tested), 'discovery', 'discoveries')} that {study} can test, it finds {same:,} in "
         f"the same direction (chance would give half) and replicates {replicated:,}"
     )
-    writeup.say(f"{sentence} ({remark})" if remark else sentence)
+    lines = writeup.summary if len(found.replications) <= SPELLED_OUT else writeup.notes
+    lines.append(f"{sentence} ({remark})." if remark else f"{sentence}.")
 
 
 def _notes(data: Validated, found: Found, writeup: Writeup) -> None:
     studies = found.sources | found.benchmarks
     rows = [
-        [study, data.studies[study].role, f"{len(set(own.design.groups.unit)):,}", ", ".join(own.design.confounders) or "nothing"]
+        [
+            study,
+            data.studies[study].role,
+            f"{len(set(own.design.groups.unit)):,}",
+            ", ".join(own.design.confounders) or "nothing",
+        ]
         for study, own in studies.items()
     ]
     columns = ["study", "role", "units", "adjusted for"]

@@ -57,8 +57,10 @@ def test_more_visits_of_the_same_people_add_no_evidence():
 
 
 def test_people_under_both_labels_are_their_own_controls():
-    _, table, _ = run(simulate(Plan("A", people=30, paired=True, signal=0.3), features=60))
-    assert (table.loc[sorted(PLANTED), "q"] < 0.01).all()
+    data = simulate(Plan("A", people=30, paired=True, signal=0.3), features=60)
+    strangers = replace(data, samples=data.samples.assign(unit=data.samples["sample"]))
+    paired, unpaired = (run(one)[1].loc[sorted(PLANTED), "p"] for one in (data, strangers))
+    assert paired.max() < 0.01 < unpaired.min()
 
 
 def test_a_study_that_points_the_other_way_shows_as_heterogeneity():
