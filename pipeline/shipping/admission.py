@@ -71,13 +71,15 @@ def _coverage(features: Features, table: Table, samples: int, reasons: dict[str,
     if share >= REFUSE_BELOW:
         stand_in = "zero" if kind.sparse else "average"
         return [f"The table {lacks}. They count as {stand_in}, which can shift scores."]
-    remedy = "Give a table that was made as the training tables were"
-    for key in sorted(kind.profile_keys & {"taxonomy", "annotation"}):
-        remedy += f", with --{key} if its features are ids"
+    cause, remedy = "", "Give a table that was made as the training tables were"
     if 2 * len(reasons) > len(table.order):
-        remedy += f". Most of its samples are unfit anyway, such as {min(reasons)} ({reasons[min(reasons)]})"
+        cause = f"{len(reasons):,} of {len(table.order):,} samples cannot be scored, such as "
+        cause += f"{min(reasons)}: {reasons[min(reasons)]}. "
+    elif options := kind.profile_keys & {"taxonomy", "annotation"}:
+        remedy += f", with --{min(options)} if its features are ids"
     raise InputError(
-        f"{table.name} {lacks}: too much of the vocabulary for a score to mean anything. {remedy}."
+        f"{table.name}: {cause}The table {lacks}: too much of the vocabulary for a score to mean anything. "
+        f"{remedy}."
     )
 
 

@@ -1,5 +1,6 @@
 """Scores a table with a stored model."""
 
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from cohort_audit.contracts.taxonomy import TABLE_VERSION
 from cohort_audit.pipeline.shipping import accessions
 from cohort_audit.pipeline.shipping.admission import admit
 from cohort_audit.pipeline.shipping.model import Features, Model
+from cohort_audit.pipeline.shipping.sites import doubtful_sites
 from cohort_audit.pipeline.shipping.steps import transformed, use_whole_table
 from cohort_audit.pipeline.shipping.table import Table
 
@@ -31,26 +33,30 @@ class Scored(NamedTuple):
 def predict(model: Model, table: Table) -> tuple[list[Scored], list[str]]:
     """Every sample, in the table's order, and warnings about the whole table."""
     reasons, warnings = admit(model, table)
-    profiles = table.profiles.features
-    rows = [row for row, sample in enumerate(profiles.samples) if sample not in reasons]
-    dependence = _dependence(model, table)
-    trained_on = set(model.accessions)
     scored = {sample: Scored(sample, None, [reason]) for sample, reason in reasons.items()}
-    at_once = len(rows) if use_whole_table(model.steps) else _CELLS_AT_ONCE // len(model.features.names)
-    for start in range(0, len(rows), at_once or 1):
-        block = profiles.take(rows[start : start + (at_once or 1)])
+    doubts = doubtful_sites(table.profiles, model.eligibility.sites)
+    dependence, trained_on = _dependence(model, table), set(model.accessions)
+    for block in _blocks(model, table.profiles.features, reasons):
         for sample, score, is_far in zip(block.samples, *_scores(model, block), strict=True):
-            was_seen = not trained_on.isdisjoint(accessions.of_id(sample))
-            notes = {TRAINED_ON: was_seen, FAR: is_far, DEPENDS: dependence}
-            if np.isfinite(score):
-                scored[sample] = Scored(
-                    sample, float(score), [note for note, holds in notes.items() if holds]
-                )
-            else:
+            if not np.isfinite(score):
                 scored[sample] = Scored(sample, None, ["its values are too large to compute with"])
-    if dependence and rows:
+            elif is_far and sample in doubts:
+                scored[sample] = Scored(sample, None, [doubts[sample]])
+            else:
+                was_seen = not trained_on.isdisjoint(accessions.of_id(sample))
+                notes = {TRAINED_ON: was_seen, FAR: is_far, DEPENDS: dependence}
+                scored[sample] = Scored(sample, float(score), [note for note in notes if notes[note]])
+    if dependence:
         warnings.append(f"Each score {DEPENDS}: {dependence}")
     return [scored[sample] for sample in table.order], [*warnings, *_changed_names(model)]
+
+
+def _blocks(model: Model, profiles: Profiles, left_out: Container[str]) -> Iterator[Profiles]:
+    """The samples to score, few enough at a time to be made dense, unless the model needs them together."""
+    rows = [row for row, sample in enumerate(profiles.samples) if sample not in left_out]
+    size = max(1, len(rows) if use_whole_table(model.steps) else _CELLS_AT_ONCE // len(model.features.names))
+    for start in range(0, len(rows), size):
+        yield profiles.take(rows[start : start + size])
 
 
 def _scores(model: Model, profiles: Profiles) -> tuple[np.ndarray, np.ndarray]:

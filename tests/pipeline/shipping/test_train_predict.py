@@ -20,7 +20,7 @@ from tests.pipeline.shipping.shipping import (
     trained,
     transfer_ranks,
 )
-from tests.projects import changed, metadata_of, with_stool
+from tests.projects import Project, changed, metadata_of, with_stool
 
 
 def shipped(tmp_path_factory, kind, run=None, **options):
@@ -99,7 +99,12 @@ def test_a_gut_model_of_noise_says_so_and_scores_no_saliva(taxa, tmp_path):
     assert "support nothing" in saliva.err
     assert saliva.rows["score"].isna().all()
     assert saliva.rows["note"].str.contains("for gut samples, and this looks like oral").all()
-    assert predict(path, profiles_in(project, "X"), tmp_path).rows["score"].notna().all()
+    stool = profiles_in(project, "X")
+    # The site screen alone lets this pass, since stool tolerates Streptococcus.
+    stool["cheek"] = np.where(stool.index == "Streptococcus", 9000, 1)
+    rows = predict(path, stool, tmp_path).rows
+    assert list(rows.index[rows["score"].isna()]) == ["cheek"]
+    assert "looks like oral" in rows["note"]["cheek"]
 
 
 def test_train_needs_the_contracts_and_sources(project):
@@ -245,3 +250,25 @@ def test_a_catalogue_id_keeps_its_feature_under_another_label(tmp_path):
     )
     assert same["score"].notna().all()
     assert relabelled.equals(same)
+
+
+def test_four_cancer_cohorts_rank_the_fifth_as_transfer_does(real_data, tmp_path):
+    project = Project(tmp_path / "project", site=None)
+    project.append("audit.toml", 'features.rank = "feature"\nmodel.estimator = "logistic"')
+    table, taxonomy, metadata = (real_data / f"crc/wirbel_{name}.rda" for name in ("otu", "taxonomy", "sample"))
+    for country in ("AT", "CN", "DE", "FR", "US"):
+        lines = [
+            f'id = "{country}"',
+            f'role = "{"benchmark" if country == "US" else "source"}"',
+            f'select.Study = "{country}-CRC"',
+            f"metadata = [{{ file = '{metadata}', key = 'sample_id' }}]",
+            f"profiles = {{ file = '{table}', taxonomy = '{taxonomy}' }}",
+            'fields.label = { column = "Group", map = { CRC = "case", CTR = "control" } }',
+        ]
+        project.write(f"studies/{country}.toml", "\n".join(lines))
+    path, _ = trained(project, "transfer")
+    expected = transfer_ranks(project)
+    scores = cli("predict", path, table, "--taxonomy", taxonomy).rows["score"]
+    assert scores[list(expected)].rank().to_dict() == expected
+    plaque = cli("predict", path, real_data / "periodontitis/PRJNA678453_species.csv")
+    assert (plaque.code, "looks like oral" in plaque.err) == (2, True)
