@@ -20,7 +20,8 @@ _MOSTLY, _HARDLY = 0.5, 0.05
 
 
 def _reason(sites: Sequence[str], likely: str, evidence: str) -> str:
-    return f"wrong site: the model is for {' or '.join(sites)} samples, and this looks like {likely} ({evidence})"
+    known = " or ".join(sites)
+    return f"wrong site: the model is for {known} samples, and this looks like {likely} ({evidence})"
 
 
 def _screened(profiles: StudyProfiles, site: str) -> pd.DataFrame:
@@ -93,5 +94,7 @@ def doubtful_sites(profiles: StudyProfiles, sites: Sequence[str]) -> dict[str, s
     doubtful = others[(own < _HARDLY) & (others.max(axis=1) >= _MOSTLY)]
     return {
         sample: _reason(sites, likely, f"{likely} genera {share:.0%}, and far from the training data")
-        for sample, likely, share in zip(doubtful.index, doubtful.idxmax(axis=1), doubtful.max(axis=1), strict=True)
+        for sample, likely, share in zip(
+            doubtful.index, doubtful.idxmax(axis=1), doubtful.max(axis=1), strict=True
+        )
     }

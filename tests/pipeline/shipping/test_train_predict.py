@@ -255,7 +255,9 @@ def test_a_catalogue_id_keeps_its_feature_under_another_label(tmp_path):
 def test_four_cancer_cohorts_rank_the_fifth_as_transfer_does(real_data, tmp_path):
     project = Project(tmp_path / "project", site=None)
     project.append("audit.toml", 'features.rank = "feature"\nmodel.estimator = "logistic"')
-    table, taxonomy, metadata = (real_data / f"crc/wirbel_{name}.rda" for name in ("otu", "taxonomy", "sample"))
+    table, taxonomy, metadata = (
+        real_data / f"crc/wirbel_{name}.rda" for name in ("otu", "taxonomy", "sample")
+    )
     for country in ("AT", "CN", "DE", "FR", "US"):
         lines = [
             f'id = "{country}"',
