@@ -14,6 +14,7 @@ from cohort_audit.audits.stats.resampling import rarer_class_units
 
 _ROWS_A_TREE = 2000
 _LEAVES_A_TREE = 500
+_SMALLEST_LEAF = 3  # a leaf of one sample would put that sample's label into a shipped model
 _INNER_FOLDS = 5
 
 
@@ -21,7 +22,7 @@ class ScaledExtraTrees(ExtraTreesClassifier):
     """Extra trees of bounded size, so that a large study costs little more than a small one."""
 
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
-        self.min_samples_leaf = max(1, len(y) // _LEAVES_A_TREE)
+        self.min_samples_leaf = max(_SMALLEST_LEAF, len(y) // _LEAVES_A_TREE)
         if len(y) > _ROWS_A_TREE:
             self.bootstrap, self.max_samples = True, _ROWS_A_TREE
         return super().fit(X, y, sample_weight)

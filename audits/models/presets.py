@@ -152,7 +152,7 @@ class Recipe:
         return [transforms.Standardised(COVARIATE_SCALE if self.settings.estimator == "ensemble" else 1.0)]
 
     def _beside_covariates(self) -> Classifier:
-        """Extra trees overfit a few columns and overlook them among many, so either baseline would be weak."""
+        """Without extra trees, which overfit a few columns and overlook them among many."""
         classifier = self.classifier()
         if self.settings.estimator == "ensemble":
             classifier.estimator.estimators = [m for m in classifier.estimator.estimators if m[0] != "trees"]

@@ -165,7 +165,7 @@ def codebook(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     columns = [(source.column_names or [""])[0].upper() for source in study.config.fields.label]
     coded = [(index, column) for index, column in enumerate(columns) if column in codebooks()]
     if not coded:
-        yield NotCheckable(study.id, "no label column has a shipped codebook")
+        yield NotApplicable(study.id, "no label column has a shipped codebook")
     findings = [finding for index, column in coded for finding in _contradictions(study, index, column)]
     overruling = project.keeps(study.id, "label.codebook")
     for ruling in overruling:

@@ -139,7 +139,7 @@ def test_row_and_column_order_change_nothing(copy):
             ["of SIM-PILOT is validated", "of SIM-PLAQUE, by accession", "transfer: was scored by 1"],
         ),
         ("SIM-TONGUE", ["90 deposited", "28 excluded under specimen.site", "39 published", "sha256"]),
-        ("label.codebook", ["SIM-SURVEY: pass", "SIM-TONGUE: not checkable"]),
+        ("label.codebook", ["SIM-SURVEY: pass", "SIM-TONGUE: not applicable"]),
         (
             "transfer/SIM-PLAQUE/auc",
             ["SIM-TONGUE: 62 samples", "SIM-PILOT and SIM-PLAQUE: accession", "depth = 4", "sha256"],
