@@ -112,8 +112,10 @@ class Verdict(Record):
     low: float | None = None
     high: float | None = None
     p_adjusted: float | None = None
-    """By Holm's method, over all the run's verdicts."""
+    """By Holm's method, over the project's own verdicts, or over those on all outside results."""
     reason: str
+    result: str | None = None
+    """The outside result that it judges; its `cohort` then reads `NAME: all`. None: the project's model."""
 
 
 class Headline(Record):

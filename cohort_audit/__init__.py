@@ -3,7 +3,7 @@
     data = cohort_audit.load("my-project").validated()
     cross_val_score(model, data.X, data.y, cv=data.leave_one_study_out(), scoring="roc_auc")
 
-Only `Project.run` writes into the project.
+Only `Project.run` and `Project.review` write into the project.
 """
 
 from importlib import import_module

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from cohort_audit.data import ValidatedData
 from cohort_audit.pipeline.run.checked import checked_project
 from cohort_audit.pipeline.run.examine import examine
 from cohort_audit.pipeline.run.gate import Gate
+from cohort_audit.pipeline.run.given_scores import given_result, scores_by_sample
 from cohort_audit.pipeline.run.stages import RunOptions, audit_project
 from cohort_audit.registry.layout import REPORTS, WAREHOUSE
 from cohort_audit.registry.project_files import load_project
@@ -49,7 +51,7 @@ class RunResult(CheckResult):
     """What `cohort-audit run` finds. While a contract is broken, there are no verdicts or metrics."""
 
     verdicts: pd.DataFrame = field(repr=False)
-    """question, cohort, verdict, value, low, high, p_adjusted, reason."""
+    """question, cohort, verdict, value, low, high, p_adjusted, reason, result."""
     metrics: pd.DataFrame = field(repr=False)
     """analysis, cohort, metric, variant, value, low, high, n, note."""
     report: Path
@@ -95,20 +97,37 @@ class Project:
             jobs=cpu_count(),
             own_model=model,
         )
-        results, folder = audit_project(options)
-        broken = dict.fromkeys(group.rule for group in results.findings if group.severity == "error")
-        with open_warehouse(folder / WAREHOUSE) as warehouse:
-            findings, rules, exclusions, verdicts, metrics = map(
-                warehouse.view, ("findings", "rule_results", "exclusions", "verdicts", "metrics")
-            )
-        return RunResult(
-            tuple(broken), findings, rules, exclusions, verdicts, metrics, folder / REPORTS / "audit.html"
-        )
+        return _run(options)
+
+    def review(
+        self,
+        scores: Any,
+        cv: Any = None,
+        *,
+        y: Any = None,
+        groups: Any = None,
+        name: str = "result",
+        out: str | PathLike[str] | None = None,
+        **keys: Any,
+    ) -> RunResult:
+        """Reviews scores made elsewhere, as a `[[results]]` entry would; `keys` are that entry's.
+
+        `scores` is a Series indexed by sample, or by study and sample; an array with the rows of
+        `validated()`; or a DataFrame like a file of scores. `cv` is the scikit-learn splitter, or the list
+        of splits, that made them, and `y` and `groups` are what it was given. The report and its warehouse
+        go to `out`, or to reviews/NAME in the project, and the look goes into the ledger.
+        """
+        labels = cache(lambda: self.validated().y)
+        if cv is not None or not isinstance(scores, pd.DataFrame):
+            scores = scores_by_sample(scores, labels)
+        result = given_result(load_project(self.file), scores, cv, y, groups, labels, {"name": name, **keys})
+        folder = self.file.parent / "reviews" / name if out is None else Path(out).expanduser()
+        return _run(RunOptions("run", self.file, folder, self.mirrors, only=["review"], result=result))
 
     def validated(self, *, fittable: bool = True) -> ValidatedData:
         """The validated samples that have a label and a profile; all of them with `fittable=False`.
 
-        Raises ContractError if any contract is broken.
+        Raises ContractError if any contract on the data is broken.
         """
         with checked_project(self.file, self.mirrors) as (examined, warehouse):
             records = examined.review.project.records
@@ -122,6 +141,18 @@ class Project:
                 "`validated(fittable=False)` gives them all."
             )
         return ValidatedData(data, np.ones(len(data.samples), dtype=bool))
+
+
+def _run(options: RunOptions) -> RunResult:
+    results, folder = audit_project(options)
+    broken = dict.fromkeys(group.rule for group in results.findings if group.severity == "error")
+    with open_warehouse(folder / WAREHOUSE) as warehouse:
+        findings, rules, exclusions, verdicts, metrics = map(
+            warehouse.view, ("findings", "rule_results", "exclusions", "verdicts", "metrics")
+        )
+    return RunResult(
+        tuple(broken), findings, rules, exclusions, verdicts, metrics, folder / REPORTS / "audit.html"
+    )
 
 
 def _require_classifier(model: Any) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from cohort_audit.contracts.cells.evidence import Evidence
 from cohort_audit.contracts.columns.roles import ColumnRole
-from cohort_audit.contracts.declarations.project import ProjectFile
+from cohort_audit.contracts.declarations.project import ProjectFile, ResultFile
 from cohort_audit.contracts.declarations.study import StudyFile
 from cohort_audit.contracts.features.profiles import StudyProfiles
 
@@ -60,6 +60,23 @@ class StudyRecords:
 
 
 @dataclass(frozen=True, eq=False)
+class ResultRecords:
+    """Scores made elsewhere, under the ids that their file uses."""
+
+    config: ResultFile
+    file: str
+    scores: pd.DataFrame
+    """study, id, repeat, fold and label, each "" where it is not given; and score, higher for a case."""
+    read_as: str
+    """Which columns were taken for what."""
+    folds_unstated: bool = False
+    """The scores are known to be out of fold, but not in which fold."""
+    training: pd.DataFrame | None = None
+    """study, id and fold."""
+    training_file: str = ""
+
+
+@dataclass(frozen=True, eq=False)
 class ProjectRecords:
     config: ProjectFile
     file: str
@@ -67,3 +84,4 @@ class ProjectRecords:
     studies: tuple[StudyRecords, ...]
     vocabulary: tuple[str, ...] | None = None
     signature: Mapping[str, int] | None = None
+    results: tuple[ResultRecords, ...] = ()

@@ -1,15 +1,17 @@
 """Runs the rules in order and applies the user's decisions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.findings import Finding, Findings, Observation, Rule, is_violation
 from cohort_audit.contracts.links import Group, Links, derive_links, sample_groups
+from cohort_audit.contracts.outside.result import OutsideResult
 from cohort_audit.contracts.records import ProjectRecords
-from cohort_audit.contracts.rules import STAGES
+from cohort_audit.contracts.rules import KEEP_THE_FIGURES, STAGES
 from cohort_audit.contracts.rules.identity import duplicate_key
+from cohort_audit.contracts.rules.results import no_results, review_results
 from cohort_audit.contracts.state import Excluded, ProjectState, Ruling, StudyState
 
 Observed = list[tuple[Rule, list[Observation]]]
@@ -22,6 +24,12 @@ _LAST_EXCLUDING_RULE = "independence.leak"
 class Review:
     project: ProjectState
     findings: Findings
+    results: tuple[OutsideResult, ...] = ()
+
+    @property
+    def blocking_rules(self) -> list[str]:
+        """The broken rules that keep the data from any model."""
+        return [rule for rule in self.findings.broken_rules if rule not in KEEP_THE_FIGURES]
 
     @cached_property
     def links(self) -> Links:
@@ -52,7 +60,11 @@ def review(records: ProjectRecords, stages: Sequence[tuple[Rule, ...]] = STAGES)
             findings.record(rule, observations)
         for study_id, study_flags in _by_study(observed).items():
             _enforce(project.studies[study_id], study_flags)
-    return Review(project, findings)
+    reviewed = Review(project, findings)
+    if not records.results:
+        no_results(findings)
+        return reviewed
+    return replace(reviewed, results=review_results(project, reviewed.all_groups, reviewed.links, findings))
 
 
 def _refuse_summed_runs(project: ProjectState) -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from cohort_audit.contracts.declarations.base import Kind
 from cohort_audit.contracts.features.profiles import Profiles, ValueUnit
+from cohort_audit.contracts.outside.result import OutsideResult
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,9 @@ class Validated:
     """Rows as in `samples`, features sorted by name. Taxa: untransformed abundances. Genes: log2
     expression, NaN where a value is missing or the study's platform lacks the gene."""
     max_features: int | None = None
+    results: tuple[tuple[OutsideResult, "Validated"], ...] = ()
+    """Each outside result, with its members in the shape that measuring takes. These have no profiles, and
+    are as the result has them, eligible or not."""
     vocabulary: tuple[str, ...] | None = None
     """A fixed, harmonised vocabulary, if the project names one."""
     signature: Mapping[str, int] | None = None

@@ -26,6 +26,8 @@ from cohort_audit.registry.readers import read_names, read_signature
 from cohort_audit.registry.readers.columns import folded
 from cohort_audit.registry.readers.parsed import FeatureTable
 from cohort_audit.registry.reads.provenance import read_provenance
+from cohort_audit.registry.score_columns import label_words
+from cohort_audit.registry.scores import read_result
 from cohort_audit.registry.shared_names import with_agreed_names
 from cohort_audit.registry.sources import SourceFile, sha256_of
 
@@ -223,6 +225,8 @@ def read_project(project: DeclaredProject, inputs: Inputs) -> ProjectRecords:
         signature = read_signature(inputs.one(features.signature, project.file, "features.signature"))
     read = [read_study(study, features, inputs) for study in project.studies]
     studies = with_agreed_names(_each_row_once(read), features)
+    words = label_words(studies) if project.config.results else {}
+    results = tuple(read_result(result, words, inputs, project.file) for result in project.config.results)
     return ProjectRecords(
-        project.config, project.file.name, project.file.sha256, studies, vocabulary, signature
+        project.config, project.file.name, project.file.sha256, studies, vocabulary, signature, results
     )

@@ -9,12 +9,12 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from cohort_audit.contracts.declarations.decisions import Decision
-from cohort_audit.contracts.declarations.project import ProjectFile
+from cohort_audit.contracts.declarations.project import ProjectFile, ResultFile
 from cohort_audit.contracts.declarations.study import StudyFile
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.messages import explain_invalid, suggestion
-from cohort_audit.contracts.rules import RULES
+from cohort_audit.contracts.rules import RULES, results
 from cohort_audit.registry.layout import find_project_file, relative_name, study_files
 from cohort_audit.registry.sources import SourceFile
 
@@ -98,6 +98,8 @@ def _check_references(project: DeclaredProject) -> None:
             _check_rule(decision, where)
             if decision.studies:
                 raise InputError(f"{where}: a decision with `studies` belongs in {project.file.name}.")
+    for number, result in enumerate(project.config.results, 1):
+        check_result(result, project, f"{project.file.name}: results[{number}]")
     for number, decision in enumerate(project.config.decisions, 1):
         where = f"{project.file.name}: decisions[{number}]"
         _check_rule(decision, where)
@@ -106,7 +108,23 @@ def _check_references(project: DeclaredProject) -> None:
             raise InputError(f"{where}: move it into the study's file, or name the study under `studies`.")
 
 
+def check_result(result: ResultFile, project: DeclaredProject, where: str) -> None:
+    studies = [study.config.id for study in project.studies]
+    for key in ("trained_on", "scored_on"):
+        for name in getattr(result, key) or ():
+            if name not in studies:
+                raise InputError(
+                    f'{where}: {key}: no study has the id "{name}". {suggestion(name, studies)} '
+                    "A study that is not in the project cannot be checked: add it, or leave it out here."
+                )
+
+
 def _check_rule(decision: Decision, where: str) -> None:
+    if decision.rule in [rule.id for rule in results.RULES]:
+        raise InputError(
+            f"{where}: no decision settles {decision.rule}, since none changes what the model learned. "
+            "Remove the decision, and make the result again without the fault."
+        )
     if decision.rule not in RULES:
         raise InputError(f'{where}: there is no rule "{decision.rule}". {suggestion(decision.rule, RULES)}')
 

@@ -60,7 +60,7 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
         scored = _predictions(contest, done)
         aucs[contest] = {entrant: context.measure(predictions) for entrant, predictions in scored.items()}
         if contest.analysis == "pooled":
-            writeup.questions += _ask_for_added_value(context, contest, scored)
+            writeup.questions += ask_for_added_value(context, contest, scored)
     _describe(context, writeup, aucs)
 
 
@@ -71,10 +71,10 @@ def _contests(context: Context) -> list[Contest]:
         found += [(analysis, study, [context.transfer_fit(study)]) for study in context.scorable(studies)]
     # Sources only: a baseline may not learn from a benchmark.
     found += [("within", study, within_fits(context, study)) for study in context.sources]
-    return [_contest(context, analysis, cohort, fits) for analysis, cohort, fits in found if fits]
+    return [contest_of(context, analysis, cohort, fits) for analysis, cohort, fits in found if fits]
 
 
-def _contest(context: Context, analysis: str, cohort: str, profile: list[Fit]) -> Contest:
+def contest_of(context: Context, analysis: str, cohort: str, profile: list[Fit]) -> Contest:
     train = np.unique(np.concatenate([fit.train for fit in profile]))
     test = np.concatenate([fit.test for fit in profile])
 
@@ -86,7 +86,7 @@ def _contest(context: Context, analysis: str, cohort: str, profile: list[Fit]) -
     )
     recipe = context.recipe
     columns: dict[str, tuple[str, ...]] = {}
-    if analysis == "pooled" and len(context.sources) > 1:
+    if analysis == "pooled" and len(context.layout.studies_in(test)) > 1:
         columns["study"] = ("study",)
     if varies(context.data.samples["reads"]):
         columns["depth"] = ("depth",)
@@ -112,24 +112,25 @@ def _contest(context: Context, analysis: str, cohort: str, profile: list[Fit]) -
 
 
 def _predictions(contest: Contest, done: dict[str, Fitted]) -> dict[str, Predictions]:
-    scored = {entrant: gather(fits, done) for entrant, fits in contest.fits.items()}
-    if "covariates" in scored and BOTH not in scored:
-        # The user's own model expects features alone, so its log odds are added to the covariates'.
-        profile, covariates = scored[PROFILE], scored["covariates"]
-        odds = sum(logit(part.scores.clip(0.001, 0.999)) for part in (profile, covariates))
-        scored[BOTH] = replace(profile, scores=expit(odds), fits=profile.fits | covariates.fits)
-    return scored
+    return with_both({entrant: gather(fits, done) for entrant, fits in contest.fits.items()})
 
 
-def _strongest(aucs: Mapping[str, Measured]) -> str:
+def with_both(scored: dict[str, Predictions]) -> dict[str, Predictions]:
+    """A model that is not ours cannot be given the covariates, so its log odds are added to theirs."""
+    if "covariates" not in scored or BOTH in scored:
+        return scored
+    profile, covariates = scored[PROFILE], scored["covariates"]
+    odds = sum(logit(part.scores.clip(0.001, 0.999)) for part in (profile, covariates))
+    return {**scored, BOTH: replace(profile, scores=expit(odds), fits=profile.fits | covariates.fits)}
+
+
+def strongest(aucs: Mapping[str, Measured]) -> str:
     return max(
         (entrant for entrant in aucs if entrant not in (PROFILE, BOTH)), key=lambda name: aucs[name].value
     )
 
 
-def _ask_for_added_value(
-    context: Context, contest: Contest, scored: dict[str, Predictions]
-) -> list[Question]:
+def ask_for_added_value(context: Context, contest: Contest, scored: dict[str, Predictions]) -> list[Question]:
     """The model with the profile must beat chance and every baseline, on pairs from one study."""
     scored = {entrant: predictions for entrant, predictions in scored.items() if entrant != "study"}
     contender = BOTH if BOTH in scored else PROFILE
@@ -143,14 +144,15 @@ def _ask_for_added_value(
 
     def lead(studies: list[str], by_depth: list[str]) -> Measured | None:
         found = aucs(studies, by_depth)
-        return found[contender].minus(found[_strongest(found)]) if found else None
+        return found[contender].minus(found[strongest(found)]) if found else None
 
     if len(scored) == 1:
         return []
-    question, *withheld = ask(context, "added_value", "all", context.sources, lead, "")
+    studies = context.layout.studies_in(scored[PROFILE].rows)
+    question, *withheld = ask(context, "added_value", "all", studies, lead, "")
     if question.measured:
         found = aucs(sorted(question.measured.scored), [])
-        best = _strongest(found)
+        best = strongest(found)
         conditions = {"the model with the profile is not shown to beat chance": p_above(found[contender])}
         for rival in found.keys() - {PROFILE, BOTH, best}:
             text = f"it is not shown to beat {contest.name(rival)}"
@@ -210,7 +212,7 @@ def _add_metrics(context: Context, writeup: Writeup, contest: Contest, aucs: dic
             cohort, "profile_adds", aucs[BOTH].minus(aucs["covariates"]), contest.variant(), remark=gaps[BOTH]
         )
     if (cohort, "auc", "") not in writeup.metrics:
-        best = _strongest(aucs)
+        best = strongest(aucs)
         writeup.add(cohort, "auc", aucs[best], remark=f"strongest baseline: {contest.variant(best)}")
 
 
@@ -226,7 +228,7 @@ def _gaps(context: Context, contest: Contest, entrant: str) -> str:
 
 
 def _sentence(contest: Contest, aucs: dict[str, Measured]) -> str:
-    best = _strongest(aucs)
+    best = strongest(aucs)
     place = "In pooled cross-validation" if contest.analysis == "pooled" else f"On held-out {contest.cohort}"
     sentence = (
         f"{place}, the profile has AUC {aucs[PROFILE].value:.2f} and the strongest baseline, "

@@ -52,7 +52,9 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
 
     raw = {name: model.predictions.scoring(model.other_scores[0]) for name, model in done.items()}
     found = {
-        ("all", ""): _measure(context, gather(internal, done), join([raw[fit.name] for fit in internal]))
+        ("all", ""): _before_and_after(
+            context, gather(internal, done), join([raw[fit.name] for fit in internal])
+        )
     }
     benchmarks = {
         study: (
@@ -62,10 +64,10 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
         for study, fits in external.items()
         if fits
     }
-    found |= {(study, ""): _measure(context, *versions) for study, versions in benchmarks.items()}
+    found |= {(study, ""): _before_and_after(context, *versions) for study, versions in benchmarks.items()}
     if len(benchmarks) > 1:
         together = [join(parts).noting(JOINED) for parts in zip(*benchmarks.values(), strict=True)]
-        found["all", "benchmarks"] = _measure(context, *together)
+        found["all", "benchmarks"] = _before_and_after(context, *together)
     _describe(context, writeup, found, len(internal))
 
 
@@ -93,12 +95,19 @@ def _averaged(parts: list[Predictions]) -> Predictions:
     return replace(join(parts), rows=parts[0].rows, scores=np.mean([part.scores for part in parts], axis=0))
 
 
-def _measure(context: Context, calibrated: Predictions, raw: Predictions) -> Calibration:
-    labels, units = context.labels[raw.rows], context.layout.unit[raw.rows]
-    bins, measured = context.settings.calibration.bins, context.measure(calibrated)
+def _before_and_after(context: Context, calibrated: Predictions, raw: Predictions) -> Calibration:
+    return measure(context, {"calibrated": calibrated, "raw": raw})
+
+
+def measure(context: Context, versions: dict[str, Predictions]) -> Calibration:
+    """The versions are scores of the same rows. The AUC is the first one's."""
+    first = next(iter(versions.values()))
+    labels, units = context.labels[first.rows], context.layout.unit[first.rows]
+    bins, measured = context.settings.calibration.bins, context.measure(first)
     figures: dict[str, dict[str, Figure]] = {}
     tables = {}
-    for version, scores in (("calibrated", calibrated.scores), ("raw", raw.scores)):
+    for version, predictions in versions.items():
+        scores = predictions.scores
         errors = (scores - labels) ** 2
         figures[version] = {
             "ece": (expected_calibration_error(labels, scores, bins), None, None),
@@ -132,9 +141,9 @@ def _describe(
     columns = ["cohort", "scores", "low", "high", "n", "mean_score", "case_share"]
     writeup.tables["reliability"] = pd.concat(tables, ignore_index=True)[columns]
     sources, *benchmarks = found.values()
-    writeup.charts.append(_plot("Reliability on the sources, out of fold", sources))
+    writeup.charts.append(plot("Reliability on the sources, out of fold", sources))
     if benchmarks:
-        writeup.charts.append(_plot("Reliability on the benchmarks", benchmarks[-1]))
+        writeup.charts.append(plot("Reliability on the benchmarks", benchmarks[-1]))
 
     settings = context.settings.calibration
     writeup.notes.append(f"The plots leave out bins of fewer than {MIN_BIN} samples; the errors count them.")
@@ -165,7 +174,7 @@ def _sentence(own: Calibration) -> str:
     return sentence
 
 
-def _plot(title: str, own: Calibration) -> Plot:
+def plot(title: str, own: Calibration) -> Plot:
     shown = {version: table[table["n"] >= MIN_BIN] for version, table in own.bins.items()}
     series = [
         Series(label=version, x=bins["mean_score"].tolist(), y=bins["case_share"].tolist())

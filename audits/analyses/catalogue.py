@@ -19,6 +19,7 @@ from cohort_audit.audits.analyses import (
     pooling,
     portability,
     rarefaction,
+    review,
     seeds,
     shift,
     signature,
@@ -43,6 +44,7 @@ class Analysis:
 
 
 ANALYSES = (
+    Analysis("review", "Review of outside results", review.run, core=True),
     Analysis("pooled", "Pooled cross-validation", pooled.run, core=True),
     Analysis("transfer", "Transfer to the benchmarks", transfer.run, core=True),
     Analysis("within", "Signal within each study", within.run, core=True),

@@ -26,8 +26,8 @@ MAX_LEVELS = 20
 def run(context: Context, writeup: Writeup) -> Steps[None]:
     settings, fits = context.settings.subgroups, context.pooled_fits()
     rows = context.layout.rows_of(*context.sources)
-    groups = _subgroups(context, writeup, rows)
-    if not any(_measurable(context, members) for members in groups.values()):
+    groups = groups_of(context, writeup, rows)
+    if not any(measurable(context, members) for members in groups.values()):
         reason = (
             f"Every subgroup has {TOO_FEW}." if groups else "No source study has a covariate that varies."
         )
@@ -39,14 +39,14 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
         study = context.layout.study[members]
         cohorts = {context.layout.ids[code]: members[study == code] for code in np.unique(study)}
         for cohort, own in {"all": members, **cohorts}.items():
-            sizes.append((cohort, name, len(own), int(context.labels[own].sum()), _measurable(context, own)))
-            if _measurable(context, own):
+            sizes.append((cohort, name, len(own), int(context.labels[own].sum()), measurable(context, own)))
+            if measurable(context, own):
                 found[cohort, name] = predictions.only(own)
     writeup.tables["subgroups"] = pd.DataFrame(
         sizes, columns=["cohort", "subgroup", "n", "cases", "measured"]
     )
     writeup.add("all", "auc", context.measure(predictions, settings.bootstrap))
-    aucs = {key: _measure(context, writeup, *key, own) for key, own in found.items()}
+    aucs = {key: measure(context, writeup, *key, own) for key, own in found.items()}
     _describe(
         context, writeup, list(groups), {name: one for (cohort, name), one in aucs.items() if cohort == "all"}
     )
@@ -79,18 +79,26 @@ def _describe(context: Context, writeup: Writeup, groups: list[str], overall: di
     )
 
 
-def _measurable(context: Context, rows: Rows) -> bool:
+def measurable(context: Context, rows: Rows) -> bool:
     return rarer_class_units(context.labels[rows], context.layout.unit[rows]) >= MIN_UNITS
 
 
-def _measure(
-    context: Context, writeup: Writeup, cohort: str, name: str, predictions: Predictions
+def measure(
+    context: Context,
+    writeup: Writeup,
+    cohort: str,
+    name: str,
+    predictions: Predictions,
+    thresholded: bool = True,
 ) -> Measured:
+    """Adds the subgroup's metrics. The threshold means nothing for scores that are not probabilities."""
     settings = context.settings.subgroups
     labels, units = context.labels[predictions.rows], context.layout.unit[predictions.rows]
     measured = context.measure(predictions, settings.bootstrap)
     right = (predictions.scores >= settings.threshold) == labels
     writeup.add(cohort, "auc", measured, name)
+    if not thresholded:
+        return measured
     for metric, among in (("sensitivity", labels), ("specificity", ~labels)):
         interval = mean_interval(right[among], units[among])
         writeup.add(
@@ -99,7 +107,7 @@ def _measure(
     return measured
 
 
-def _subgroups(context: Context, writeup: Writeup, rows: Rows) -> dict[str, Rows]:
+def groups_of(context: Context, writeup: Writeup, rows: Rows) -> dict[str, Rows]:
     settings, table = context.settings.subgroups, context.data.covariates.iloc[rows]
     wanted = sorted(table.columns if settings.covariates is None else set(settings.covariates))
     if unknown := sorted({*wanted, *settings.bins} - set(table.columns)):

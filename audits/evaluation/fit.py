@@ -19,7 +19,8 @@ class Fit:
     name: str
     """Unique within its analysis."""
     description: str
-    scope: Literal["external", "internal"]
+    scope: Literal["external", "internal", "inflation"]
+    """`inflation` fits only measure what an outside result's leak is worth, and feed no verdict."""
     train: Rows
     test: Rows
     estimator: Any
@@ -38,6 +39,8 @@ class Fit:
     """The test rows are scored again under each."""
     published: bool = False
     """The model comes from outside the project, so it may have no training rows."""
+    replays: bool = False
+    """It repeats an outside result's split, leaks and all. Only the scope `inflation` may."""
     keep_scores: bool = False
     """Whether the scores go into the `predictions` view."""
 

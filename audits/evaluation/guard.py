@@ -18,7 +18,7 @@ from cohort_audit.audits.results import Caveat
 from cohort_audit.contracts.errors import LeakError
 from cohort_audit.contracts.validated import Validated
 
-MAY_LEARN_FROM_BENCHMARKS = frozenset({"within", "adaptation", "pooling", "portability", "shift"})
+MAY_LEARN_FROM_BENCHMARKS = frozenset({"within", "adaptation", "pooling", "portability", "shift", "review"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Job:
 
 def without_labels(data: Validated) -> Validated:
     """What `fit_model` is given, so that a job's own labels are the only ones it can see."""
-    return replace(data, samples=data.samples.drop(columns="label"))
+    return replace(data, samples=data.samples.drop(columns="label"), results=())
 
 
 def score(model: Any, samples: Samples) -> np.ndarray:
@@ -124,12 +124,20 @@ class Guard:
     def _leak(self, analysis: str, fit: Fit) -> str | None:
         if not len(fit.train) and not fit.published:
             return "nothing is left to train on"
+        if fit.scope == "inflation" and (analysis != "review" or fit.keep_scores):
+            return "only `review` measures inflation, and such scores are never kept"
+        if fit.replays:
+            return (
+                None if fit.scope == "inflation" else "only a fit that measures inflation may replay a leak"
+            )
         learning = fit.taught_by
         teachers = self._layout.studies_in(learning)
         benchmarks = [study for study in teachers if self._data.studies[study].role == "benchmark"]
         if benchmarks and analysis not in MAY_LEARN_FROM_BENCHMARKS:
             return f"it would learn from the benchmark {benchmarks[0]}"
-        for scored in [*(self._layout.studies_in(fit.test) if fit.scope == "external" else []), *fit.serves]:
+        tested = self._layout.studies_in(fit.test)
+        held_out = {"external": tested, "internal": [], "inflation": sorted(set(tested) - set(teachers))}
+        for scored in [*held_out[fit.scope], *fit.serves]:
             if barred := sorted(linked_with(self._data, scored).intersection(teachers)):
                 source = "that study" if scored in barred else f"{barred[0]}, which is linked to it"
                 return f"it stands for a score on {scored} and would learn from {source}"

@@ -30,6 +30,8 @@ class Question:
     remarks: tuple[str, ...] = ()
     takes_precedence: bool = False
     """Over the project's own model, as a published signature does."""
+    result: str | None = None
+    """The outside result that it is asked of; None for the project's own model."""
 
 
 def p_above(measured: Measured) -> float:
@@ -109,16 +111,26 @@ def _why_not_shown(question: Question, measured: Measured, family: int) -> str:
 
 
 def judge(questions: Iterable[Question]) -> list[Verdict]:
+    """The project's own come first. Outside results are a second family, so they change none of those."""
+    everything = list(questions)
+    own = _judge_family([question for question in everything if question.result is None])
+    outside = _judge_family([question for question in everything if question.result is not None])
+    # Under a cohort of its own, no query for the project's verdict can find an outside result's.
+    return [*own, *(v.model_copy(update={"cohort": f"{v.result}: {v.cohort}"}) for v in outside)]
+
+
+def _judge_family(questions: Iterable[Question]) -> list[Verdict]:
     """Of two questions on one topic and cohort, the first stands."""
-    asked: dict[tuple[str, str], Question] = {}
+    asked: dict[tuple[str | None, str, str], Question] = {}
     for question in sorted(questions, key=lambda question: not question.takes_precedence):
-        asked.setdefault((question.topic, question.cohort), question)
+        asked.setdefault((question.result, question.topic, question.cohort), question)
     tested = [question for question in asked.values() if question.measured]
     adjusted = dict(zip(tested, holm([_p(question) for question in tested]), strict=True))
     verdicts = [_verdict(question, adjusted.get(question), len(tested)) for question in asked.values()]
     order = ["signal", "transfer", "added_value"]
     return sorted(
-        verdicts, key=lambda v: (order.index(v.question), v.cohort not in ("all", "macro"), v.cohort)
+        verdicts,
+        key=lambda v: (v.result or "", order.index(v.question), v.cohort not in ("all", "macro"), v.cohort),
     )
 
 
@@ -126,7 +138,11 @@ def _verdict(question: Question, p: float | None, family: int) -> Verdict:
     measured = question.measured
     if measured is None or p is None:
         return Verdict(
-            question=question.topic, cohort=question.cohort, verdict="withheld", reason=question.about
+            question=question.topic,
+            cohort=question.cohort,
+            verdict="withheld",
+            reason=question.about,
+            result=question.result,
         )
     reasons = [question.about, *question.remarks]
     verdict: Literal["supported", "not shown", "opposite"]
@@ -146,4 +162,5 @@ def _verdict(question: Question, p: float | None, family: int) -> Verdict:
         high=high,
         p_adjusted=p,
         reason="; ".join(filter(None, reasons)),
+        result=question.result,
     )

@@ -77,6 +77,49 @@ class SuiteFile(Declared):
     view: Text = "validated.samples"
 
 
+Names = Annotated[list[Text], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
+
+
+class ResultFile(Declared):
+    """Scores made elsewhere. A column that no key names is looked for under its usual names."""
+
+    name: str = Field(pattern=r"^[^/:\s]([^/:]*[^/:\s])?$")
+    """Ends the keys of its metrics, so it has no `/` or `:`."""
+    file: FileRef
+    sheet: Text | None = None
+    """A sheet of a workbook, or a table in an R file."""
+    trained_on: Names | None = None
+    """The studies that the model learned from; with `fold`, less that fold. `[]`: none of the project's."""
+    training: FileRef | None = None
+    """For any other design: a table of training rows, with the columns `fold` and `sample`."""
+    scored_on: Names | None = None
+    """The studies that were scored, where ids alone do not tell."""
+    sample: Text | None = None
+    score: Names = []
+    """A column, or several (a list or a glob), which are averaged."""
+    study: Text | None = None
+    fold: Text | None = None
+    repeat: Text | None = None
+    label: Text | None = None
+    case: Names = []
+    """The result's own names for a case. Any other label is a control."""
+    score_of: Literal["case", "control"] | None = None
+    """The class that scores higher. Left out: the case, unless the column is named after the controls."""
+    rename: dict[str, Text] = {}
+    """The file's id to the sample's id, for ids that R or Excel rewrote."""
+
+    @field_validator("case", mode="before")
+    @classmethod
+    def _as_text(cls, value: Any) -> Any:
+        return [str(item) if isinstance(item, int) else item for item in as_list(value)]
+
+    @model_validator(mode="after")
+    def _one_design(self) -> Self:
+        if self.trained_on is not None and self.training is not None:
+            raise ValueError("`training` lists every training row, so leave `trained_on` out")
+        return self
+
+
 class ProjectFile(Declared):
     format: Literal[1] = 1
     """The version of the file format."""
@@ -98,3 +141,11 @@ class ProjectFile(Declared):
     claims: list[Claim] = []
     assertions: list[Assertion] = []
     suites: list[SuiteFile] = []
+    results: list[ResultFile] = []
+
+    @field_validator("results")
+    @classmethod
+    def _named_once(cls, results: list[ResultFile]) -> list[ResultFile]:
+        if len({result.name for result in results}) < len(results):
+            raise ValueError("two results have one `name`; give each its own")
+        return results

@@ -12,6 +12,7 @@ from cohort_audit.contracts.rules import (
     metadata,
     outcome,
     profile,
+    results,
     specimen,
 )
 
@@ -40,7 +41,14 @@ STAGES = (
     features.SCREENS,
     (outcome.decisions_stale,),
 )
-_RECORDED_BY_PIPELINE = (outcome.claims_mismatch, outcome.protocol_frozen, outcome.expectations_failed)
+_AFTER_THE_STAGES = (
+    *results.RULES,
+    outcome.claims_mismatch,
+    outcome.protocol_frozen,
+    outcome.expectations_failed,
+)
+KEEP_THE_FIGURES = frozenset(rule.id for rule in (*results.RULES, outcome.claims_mismatch))
+"""These judge what was made of the data. They fail a run, but leave `validated.*` open."""
 _FAMILIES = ("identity", "specimen", "label", "metadata", "profile", "reads", "counts", "independence")
 
 
@@ -51,5 +59,5 @@ def _family(rule: Rule) -> int:
 
 RULES = {
     rule.id: rule
-    for rule in sorted((*(rule for stage in STAGES for rule in stage), *_RECORDED_BY_PIPELINE), key=_family)
+    for rule in sorted((*(rule for stage in STAGES for rule in stage), *_AFTER_THE_STAGES), key=_family)
 }

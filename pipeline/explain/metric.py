@@ -15,8 +15,13 @@ _FITS = """
 _MEMBERS = """
     SELECT purpose, study, count(DISTINCT sample) AS samples,
            count(DISTINCT sample) FILTER (label = 'case') AS cases
-    FROM fit_samples JOIN samples USING (study, sample)
+    FROM {view} JOIN samples USING (study, sample)
     WHERE analysis = $1 AND fit IN (SELECT unnest($2)) GROUP BY ALL ORDER BY ALL"""
+_OUTSIDE = """
+    SELECT study, count(*) AS samples,
+           coalesce('ineligible: ' || ineligible, 'leaking: ' || leak, 'with no known fault') AS standing
+    FROM review_scores WHERE result = $1 AND $2 IN (study, 'all', 'macro') GROUP BY ALL ORDER BY 1, 3"""
+_SCORES = "SELECT * FROM review_results LEFT JOIN inputs ON name = file WHERE result = $1"
 _PURPOSES = {
     "train": "Trained on",
     "rank": "Features ranked on",
@@ -43,6 +48,17 @@ def _left_out(results: Results, fits: list[dict[str, str]], studies: list[str]) 
             yield f"{study.id}: " + ", ".join(f"{e.samples:,} under {e.rule}" for e in study.exclusions)
 
 
+def _outside_result(warehouse: Reader, metric: Metric) -> Lines:
+    name = metric.variant.partition(":")[0]
+    counts = warehouse.rows(_OUTSIDE, name, metric.cohort)
+    yield from section(
+        "The result's samples", (f"{row['study']}: {row['samples']:,} {row['standing']}" for row in counts)
+    )
+    for row in warehouse.rows(_SCORES, name):
+        hashed = f" (sha256 {row['sha256']})" if row["sha256"] else ""
+        yield from section("Scores", [row["file"] + hashed, row["read_as"]])
+
+
 def _account(warehouse: Reader, results: Results, analysis: Section, metric: Metric) -> Lines:
     interval = "" if metric.low is None else f" ({metric.low:.4f} to {metric.high:.4f})"
     yield f"{metric.key} = {metric.value:.4f}{interval}" + ("" if metric.n is None else f", n = {metric.n:,}")
@@ -50,8 +66,18 @@ def _account(warehouse: Reader, results: Results, analysis: Section, metric: Met
     fits = warehouse.rows(_FITS, metric.analysis, metric.cohort, metric.metric, metric.variant)
     named = (f"{fit['fit']} ({fit['scope']}): {fit['description']}" for fit in fits[:_MAX_FITS_NAMED])
     title = f"Fits ({len(fits):,}{', the first few' if len(fits) > _MAX_FITS_NAMED else ''})"
-    yield from section(title, named, "none: the figure needs no model")
-    members = warehouse.rows(_MEMBERS, metric.analysis, [fit["fit"] for fit in fits]) if fits else []
+    reviewed = metric.analysis == "review"
+    yield from section(
+        title, named, f"none: {'the scores were made elsewhere' if reviewed else 'the figure needs no model'}"
+    )
+    if reviewed:
+        yield from _outside_result(warehouse, metric)
+    view = "inflation_samples" if any(fit["scope"] == "inflation" for fit in fits) else "fit_samples"
+    members = (
+        warehouse.rows(_MEMBERS.format(view=view), metric.analysis, [fit["fit"] for fit in fits])
+        if fits
+        else []
+    )
     for purpose, heading in _PURPOSES.items():
         own = (m for m in members if m["purpose"] == purpose)
         yield from section(

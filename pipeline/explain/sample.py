@@ -103,6 +103,9 @@ def _account(warehouse: Reader, results: Results, sample: dict[str, Any]) -> Lin
         for row in warehouse.rows(_FITS, *key)
     )
     yield from section("Fits", fits, "none")
+    if "review_scores" in (warehouse.run["analysis_tables"] or ()):
+        outside = warehouse.rows(f"SELECT * FROM review_scores {_OWN} ORDER BY result", *key)
+        yield from section("Outside results", (f"{row['result']}: {row['score']:.4g}" for row in outside))
 
 
 def accounts(warehouse: Reader, results: Results, name: str) -> Iterator[Lines]:

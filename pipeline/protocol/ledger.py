@@ -25,6 +25,7 @@ class Look(BaseModel):
     study: str
     role: Literal["source", "benchmark"]
     protocol: str
+    """The project's protocol or, for an outside result, `result` and a digest of its scores."""
     frozen: bool
     labels: str
     """A digest of which profiles had which label: relabelling or dropping samples is another look."""
@@ -65,19 +66,31 @@ def _setup(profiles: Profiles, linked: Iterable[StudyState]) -> str:
 def content_of(study: StudyState, linked: Iterable[StudyState]) -> Content:
     """Free of ids, and of the order of rows and columns."""
     samples = study.profiled
+    if not samples:
+        return _content_without_profiles(study)
     profiles = study.profiles(samples)
     values = profiles.deposited.values
     rows = values if isinstance(values, np.ndarray) else np.split(values.data, values.indptr[1:-1])
     present = (np.sort(row[np.isfinite(row) & (row != 0)]) for row in rows)
     marks = [(_mark(row.astype("<f4").tobytes()), len(row)) for row in present]
-    cells = (cell for s in samples for field in ("id", "accession") for cell in study.values(field, s))
     labels = sorted([mark, study.label(s) or ""] for s, (mark, _) in zip(samples, marks, strict=True))
     return Content(
         digest(labels)[:16],
         _setup(profiles.features, linked),
         frozenset(mark for mark, size in marks if size >= _MIN_VALUES_IN_MARK),
-        frozenset(_mark(found.encode()) for cell in cells for found in archive_accessions(cell, 4)),
+        _accessions(study, samples),
     )
+
+
+def _content_without_profiles(study: StudyState) -> Content:
+    """Only an outside result can score such a study, and it goes by ids."""
+    labels = sorted([sample, study.label(sample) or ""] for sample in study.active)
+    return Content(digest(labels)[:16], "", frozenset(), _accessions(study, study.active))
+
+
+def _accessions(study: StudyState, samples: Iterable[str]) -> frozenset[str]:
+    cells = (cell for s in samples for field in ("id", "accession") for cell in study.values(field, s))
+    return frozenset(_mark(found.encode()) for cell in cells for found in archive_accessions(cell, 4))
 
 
 def read_ledger(root: Path) -> list[Look]:

@@ -9,7 +9,7 @@ from cohort_audit.contracts.declarations.decisions import decision_block
 from cohort_audit.contracts.findings import Finding, Findings, Rule, Status, severity
 from cohort_audit.contracts.gates.founding import Contract
 from cohort_audit.contracts.links import publications
-from cohort_audit.contracts.rules import RULES
+from cohort_audit.contracts.rules import KEEP_THE_FIGURES, RULES
 from cohort_audit.contracts.state import ProjectState
 from cohort_audit.contracts.wording import count
 from cohort_audit.pipeline.protocol import lock as protocol
@@ -84,6 +84,8 @@ def _rules(findings: Findings) -> Iterator[model.RuleResult]:
 
 
 def _offer(rule: Rule, findings: Sequence[Finding]) -> str:
+    if rule.id in KEEP_THE_FIGURES:
+        return ""
     if findings[0].offer or severity(rule, findings[0]) != "error":
         return findings[0].offer
     samples = sorted({finding.sample for finding in findings if finding.sample is not None})

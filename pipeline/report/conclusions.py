@@ -10,7 +10,27 @@ from cohort_audit.pipeline.report.wording import sentence
 MAX_STEPS = 4
 
 
+def _own(results: Results) -> list[Verdict]:
+    return [verdict for verdict in results.verdicts if verdict.result is None]
+
+
+def _outside(results: Results) -> dict[str, list[Verdict]]:
+    """By result, each verdict under its plain cohort."""
+    found: dict[str, list[Verdict]] = {}
+    for verdict in results.verdicts:
+        if verdict.result is not None:
+            found.setdefault(verdict.result, []).append(_plain(verdict))
+    return found
+
+
+def _plain(verdict: Verdict) -> Verdict:
+    cohort = verdict.cohort.removeprefix(f"{verdict.result}: ")
+    return verdict.model_copy(update={"cohort": cohort, "result": None})
+
+
 def question(verdict: Verdict) -> str:
+    if verdict.result is not None:
+        return f"[{verdict.result}] {question(_plain(verdict))}"
     whole = verdict.cohort in ("all", "macro")
     if verdict.question == "transfer":
         return "Transfer between sources" if whole else f"Transfer to {verdict.cohort}"
@@ -43,7 +63,8 @@ def shown(results: Results) -> list[Verdict]:
     sources = {study.id for study in results.studies if study.role == "source"}
     first: dict[tuple[str, str], Verdict] = {}
     for verdict in results.verdicts:
-        first.setdefault(("" if verdict.cohort in sources else verdict.question, verdict.cohort), verdict)
+        spoiled = verdict.verdict == "withheld" and _plain(verdict).cohort in sources
+        first.setdefault(("" if spoiled else verdict.question, verdict.cohort), verdict)
     return list(first.values())
 
 
@@ -77,8 +98,15 @@ def _clause(verdict: Verdict) -> str:
 
 
 def abstract(results: Results) -> str:
-    """One sentence that gives every verdict, so that the supported ones cannot be picked out."""
-    judged = [verdict for verdict in results.verdicts if verdict.verdict != "withheld"]
+    """A sentence on the project's models, and one on each outside result that has a verdict."""
+    subjects = {f"models of {KINDS[results.kind].title}": _own(results)}
+    subjects |= {f'the scores of "{name}", made elsewhere,': own for name, own in _outside(results).items()}
+    return " ".join(filter(None, (_sentence(results, *subject) for subject in subjects.items())))
+
+
+def _sentence(results: Results, subject: str, verdicts: list[Verdict]) -> str:
+    """It gives every verdict, so that the supported ones cannot be picked out."""
+    judged = [verdict for verdict in verdicts if verdict.verdict != "withheld"]
     if not judged:
         return ""
     benchmarks = [v for v in judged if v.question == "transfer" and v.cohort != "macro"]
@@ -88,19 +116,34 @@ def abstract(results: Results) -> str:
         supported = sum(verdict.verdict == "supported" for verdict in benchmarks)
         clauses.append(f"were shown to transfer to {supported} of {len(benchmarks)} benchmarks")
     opening = f"For {results.target} in simulated data" if results.simulated else f"For {results.target}"
-    return f"{opening}, models of {KINDS[results.kind].title} {listed(clauses, 10)}; intervals are 95%."
+    return f"{opening}, {subject} {listed(clauses, 10)}; intervals are 95%."
 
 
 def forbidden(results: Results) -> list[str]:
     """Each completes "You may not claim"."""
-    unsupported = [v for v in results.verdicts if v.verdict != "supported"]
-    asked, claims = {verdict.question for verdict in results.verdicts}, []
+    claims = _unearned(results, _own(results)) if _own(results) else []
+    for name, verdicts in _outside(results).items():
+        if all(verdict.verdict == "withheld" for verdict in verdicts):
+            claims.append(f'any figure of "{name}" as its performance')
+        else:
+            unseen = "that its features and settings were chosen without the scored rows"
+            claims.append(f'of "{name}", {", or ".join([*_unearned(results, verdicts), unseen])}')
+    if names := [study.id for study in results.studies if study.standing == "exploratory"]:
+        claims.append(f"a confirmatory test on {listed(names, 4)}")
+    if any(verdict.verdict == "not shown" for verdict in results.verdicts):
+        claims.append('that "not shown" means absent')
+    return [*claims, "a cause, or clinical use"]
+
+
+def _unearned(results: Results, verdicts: list[Verdict]) -> list[str]:
+    unsupported = [v for v in verdicts if v.verdict != "supported"]
+    asked, claims = {verdict.question for verdict in verdicts}, []
     if any((v.question, v.cohort) == ("signal", "all") for v in unsupported):
         claims.append("that the profile tells cases from controls")
     benchmarks = {study.id for study in results.studies if study.role == "benchmark"}
     if names := [v.cohort for v in unsupported if v.cohort in benchmarks]:
         claims.append(f"transfer to {listed(names, 4)}")
-    if not any(v.question == "transfer" and v.verdict == "supported" for v in results.verdicts):
+    if not any(v.question == "transfer" and v.verdict == "supported" for v in verdicts):
         claims.append("that the model works in a new study")
     elif any(v.cohort == "macro" for v in unsupported):
         claims.append("transfer between the sources")
@@ -108,17 +151,10 @@ def forbidden(results: Results) -> list[str]:
         (v.question, v.cohort) == ("added_value", "all") for v in unsupported
     ):
         claims.append("that the profile adds to covariates or depth")
-    if names := [
-        v.cohort
-        for v in shown(results)
-        if v.verdict == "withheld" and v.cohort not in {"all", "macro", *benchmarks}
-    ]:
+    withheld = {verdict.cohort for verdict in verdicts if verdict.verdict == "withheld"}
+    if names := sorted(withheld - {"all", "macro", *benchmarks}):
         claims.append(f"any figure from {listed(names, 4)}")
-    if names := [study.id for study in results.studies if study.standing == "exploratory"]:
-        claims.append(f"a confirmatory test on {listed(names, 4)}")
-    if any(verdict.verdict == "not shown" for verdict in results.verdicts):
-        claims.append('that "not shown" means absent')
-    return [*claims, "a cause, or clinical use"]
+    return claims
 
 
 def next_steps(results: Results) -> list[str]:
@@ -136,6 +172,6 @@ def next_steps(results: Results) -> list[str]:
         steps.append(
             f"Supply what {count(len(lacking), 'rule')} could not be checked without: {listed(lacking, 3)}."
         )
-    if not results.frozen:
+    if _own(results) and not results.frozen:
         steps.append("Run `cohort-audit freeze`, then add a new benchmark: only that test is confirmatory.")
     return steps[:MAX_STEPS]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from cohort_audit.audits.results import Metric, Section
+from cohort_audit.contracts.rules import KEEP_THE_FIGURES
 from cohort_audit.contracts.wording import count, listed
 from cohort_audit.pipeline.report.findings import merged
 from cohort_audit.pipeline.report.flow import sample_flow
@@ -48,8 +49,9 @@ def warnings(results: Results) -> list[FindingGroup]:
 
 
 def is_blocked(results: Results) -> bool:
-    """A mismatched claim alone fails the run but keeps its results."""
-    return not results.passed and {group.rule for group in violations(results)} != {CLAIMS_RULE}
+    """A mismatched claim or a faulty outside result fails the run, but keeps its results."""
+    broken = {group.rule for group in violations(results)}
+    return not results.passed and not (broken and broken <= KEEP_THE_FIGURES)
 
 
 def publishable(results: Results) -> Results:
@@ -72,7 +74,10 @@ def skipped(results: Results) -> dict[str, list[str]]:
 def leading(results: Results) -> list[str]:
     """The warnings that no reader may miss."""
     groups = [group for group in results.findings if group.leads]
-    return [sentence(f"{group.rule} in {group.study}: {group.examples[0].message}") for group in groups]
+    places = (" in ".join(filter(None, [group.rule, group.study])) for group in groups)
+    return [
+        sentence(f"{place}: {group.examples[0].message}") for place, group in zip(places, groups, strict=True)
+    ]
 
 
 def headline_metrics(section: Section) -> list[Metric]:
@@ -119,11 +124,20 @@ def link_evidence(link: Link) -> str:
 def status(results: Results) -> RunStatus:
     errors = violations(results)
     if is_blocked(results):
+        errors = [group for group in errors if group.rule not in KEEP_THE_FIGURES]
         rules = len({group.rule for group in errors})
         return RunStatus(
             "Contracts broken",
             f"{count(sum(group.count for group in errors), 'violation')} of {count(rules, 'rule')}. "
             "There are no model results until each is mended at its source or settled by a decision.",
+        )
+    if faults := sorted({group.rule for group in errors} - {CLAIMS_RULE}):
+        costs = "The figures are kept, with what each fault cost."
+        if not any(section.analysis == "review" for section in results.analyses):
+            costs = "`cohort-audit run --only review` shows what each fault cost."
+        return RunStatus(
+            "An outside result does not hold",
+            f"The data contracts hold, but scores made elsewhere break {listed(faults)}. {costs}",
         )
     if not results.passed:
         return RunStatus(

@@ -9,7 +9,7 @@ from cohort_audit.pipeline.report.flow import sample_flow
 from cohort_audit.pipeline.report.model import Results
 from cohort_audit.pipeline.report.wording import sentence
 
-WITHOUT_THE_MODEL = ("markers", "adaptation", "shift", "signature", "cohorts", "associations")
+WITHOUT_THE_MODEL = ("markers", "adaptation", "shift", "signature", "cohorts", "associations", "review")
 
 
 def methods(results: Results) -> list[str]:
@@ -50,8 +50,8 @@ def _shared(results: Results) -> list[str]:
         )
         own = f"the authors' own scikit-learn estimator ({results.own_model})"
         parts.append(f"The model was {own if results.own_model else describe_estimator(model)}.")
-    if results.verdicts:
-        tested = sum(verdict.p_adjusted is not None for verdict in results.verdicts)
+    if primary := [verdict for verdict in results.verdicts if verdict.result is None]:
+        tested = sum(verdict.p_adjusted is not None for verdict in primary)
         parts.append(
             f"The primary analysis was {count(tested, 'two-sided test')} of signal, transfer or added value, "
             "on "

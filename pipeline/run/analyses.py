@@ -55,9 +55,13 @@ def choose_analyses(config: ProjectFile, only: Collection[str] | None, everythin
                 f'--only {",".join(only)}: for kind = "{config.features.kind}", choose from {names}.'
             )
         return [name for name in NAMES if name in only]
+    if not config.results:
+        suited = [analysis for analysis in suited if analysis.name != "review"]
     if everything or run == "all":
         return [analysis.name for analysis in suited]
     wanted = {claim.metric.partition("/")[0] for claim in config.claims}
+    if config.results:
+        wanted.add("review")
     if run == "core":
         wanted |= {analysis.name for analysis in suited if analysis.core} | config.analyses.model_fields_set
     else:
@@ -99,7 +103,7 @@ def run_analyses(
         try:
             if analysis.needs not in {None, *kind.traits}:
                 raise Unsupported(f"It needs {analysis.needs}, and the project has {kind.title}.")
-            if data.samples.empty:
+            if data.samples.empty and analysis.name != "review":  # scores need no profile
                 raise Unsupported("No validated sample has both a label and a profile.")
             yield from analysis.run(context, writeup)
             written[analysis.name] = writeup

@@ -31,11 +31,11 @@ def broken_contract(findings: Findings) -> ContractError:
 def checked_project(
     project: Path, mirrors: Sequence[Path], enforce_lock: bool = True
 ) -> Iterator[tuple[Examined, Reader]]:
-    """Builds a throwaway warehouse, and raises ContractError unless every contract holds."""
+    """Builds a throwaway warehouse, and raises ContractError unless the data's contracts hold."""
     examined = examine(project, mirrors, enforce_lock)
     with tempfile.TemporaryDirectory() as folder:
         Gate(Path(folder) / WAREHOUSE, examined.review).publish(examined.suites)
-        if examined.review.findings.broken_rules:
+        if examined.review.blocking_rules:
             raise broken_contract(examined.review.findings)
         with open_warehouse(Path(folder) / WAREHOUSE) as warehouse:
             yield examined, warehouse

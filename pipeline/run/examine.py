@@ -1,12 +1,13 @@
 """The first stages, which write nothing: read a project, and judge it by the rules."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from cohort_audit.contracts.findings import NotApplicable
+from cohort_audit.contracts.records import ProjectRecords, ResultRecords
 from cohort_audit.contracts.review import Review, review
 from cohort_audit.contracts.rules.outcome import protocol_frozen
 from cohort_audit.pipeline.protocol.ledger import Look, read_ledger
@@ -27,6 +28,9 @@ from cohort_audit.registry.assemble import read_project
 from cohort_audit.registry.inputs import Inputs
 from cohort_audit.registry.project_files import DeclaredProject, load_project
 
+GivenResult = Callable[[ProjectRecords], ResultRecords]
+"""A result that was passed from Python. It stands in place of the project's [[results]]."""
+
 
 @dataclass(frozen=True)
 class Examined:
@@ -37,6 +41,7 @@ class Examined:
     lock: Lock | None
     ledger: list[Look]
     own_model: OwnModel | None
+    result_given: bool = False
 
     @cached_property
     def protocol(self) -> dict[str, Any]:
@@ -53,7 +58,16 @@ class Examined:
         """Equal for two runs that would give the same results. Claims only judge results."""
         files = [(file.name, file.sha256) for file in self.inputs.files if file != self.declared.file]
         config = self.declared.config.model_dump(mode="json", exclude={"claims"})
-        return digest([config, files, versions(), table_versions(self.review.project), self.own_model])
+        return digest(
+            [
+                config,
+                files,
+                versions(),
+                table_versions(self.review.project),
+                self.own_model,
+                self.result_given,
+            ]
+        )
 
 
 def _identify(model: Any) -> OwnModel:
@@ -67,19 +81,26 @@ def _identify(model: Any) -> OwnModel:
 
 
 def examine(
-    project: Path, mirrors: Sequence[Path], enforce_lock: bool = True, own_model: Any = None
+    project: Path,
+    mirrors: Sequence[Path],
+    enforce_lock: bool = True,
+    own_model: Any = None,
+    result: GivenResult | None = None,
 ) -> Examined:
     declared = load_project(project)
     lock, ledger = read_lock(declared.root), read_ledger(declared.root)
+    if result:
+        declared = replace(declared, config=declared.config.model_copy(update={"results": [], "claims": []}))
     inputs = Inputs(declared.root, mirrors)
     files = [
         (inputs.one(suite.file, declared.file, "suites"), suite.view) for suite in declared.config.suites
     ]
     suites = {(file.name, view): read_suite(file) for file, view in files}
     identity = None if own_model is None else _identify(own_model)
-    examined = Examined(
-        declared, inputs, review(read_project(declared, inputs)), suites, lock, ledger, identity
-    )
+    records = read_project(declared, inputs)
+    if result:
+        records = replace(records, results=(result(records),))
+    examined = Examined(declared, inputs, review(records), suites, lock, ledger, identity, bool(result))
     if lock is None:
         examined.review.findings.record(protocol_frozen, [NotApplicable(None, "the protocol is not frozen")])
     elif enforce_lock:

@@ -148,8 +148,8 @@ class Gate:
         with write_warehouse(self._path) as writer:
             if newly_blocked:
                 writer.block_samples(pd.DataFrame(newly_blocked, columns=["study", "sample"]))
-            if review.findings.broken_rules:
-                writer.block(review.findings.broken_rules)
+            if review.blocking_rules:
+                writer.block(review.blocking_rules)
             else:
                 writer.open_validated()
 
@@ -187,7 +187,7 @@ class Gate:
         statuses = [study.status(sample) for study in review.project for sample in study.samples]
         suites = [Suite("samples", warehouse.frame(_SAMPLES), expectations.on_samples(len(statuses)))]
         # Once a rule has fired, these would only say the same again.
-        if review.findings.broken_rules:
+        if review.blocking_rules:
             self.statuses = dict.fromkeys(self.statuses, "not checkable")
         else:
             validated = warehouse.frame(_VALIDATED)

@@ -29,13 +29,27 @@ class ModelResults:
 
     @property
     def studies_used(self) -> set[str]:
-        """Those that some fit learned from or scored, or that some figure or table describes."""
+        """Those that some fit learned from or scored, or that some figure or table describes.
+
+        A review uses the project's model only to measure inflation; its other looks are the results' own.
+        """
         if not self.tables:
             return set()
-        fitted = self.tables["fit_rows"]["study"].iloc[self.tables["member_sets"]["row"].unique()]
+        fits, metrics, sets = (self.tables[name] for name in ("fits", "metrics", "member_sets"))
+        ours = fits[(fits["analysis"] != "review") | (fits["scope"] == "inflation")]
+        rows = sets.loc[sets["member_set"].isin(ours.merge(self.tables["fit_members"])["member_set"]), "row"]
+        fitted = self.tables["fit_rows"]["study"].iloc[rows.unique()]
         # `markers` reads labels without a fit, and may give a study no figure of its own.
-        tabled = [table["study"].unique() for table in self.analysis_tables.values() if "study" in table]
-        return {*fitted, *self.tables["metrics"]["cohort"]}.union(*tabled)
+        tabled = [
+            table["study"].unique()
+            for name, table in self.analysis_tables.items()
+            if "study" in table and name != "review_scores"
+        ]
+        return {*fitted, *metrics.loc[metrics["analysis"] != "review", "cohort"]}.union(*tabled)
+
+    @property
+    def reviewed(self) -> bool:
+        return any(section.analysis == "review" and not section.skipped for section in self.sections)
 
 
 def from_audit(audit: "Audit", data: Validated, quick: bool) -> ModelResults:

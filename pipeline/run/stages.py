@@ -19,7 +19,7 @@ from cohort_audit.pipeline.protocol.lock import recipe_hint
 from cohort_audit.pipeline.report.build import build_results, describe_studies
 from cohort_audit.pipeline.report.files import write_reports
 from cohort_audit.pipeline.report.model import Claim, Results
-from cohort_audit.pipeline.run.examine import Examined, examine
+from cohort_audit.pipeline.run.examine import Examined, GivenResult, examine
 from cohort_audit.pipeline.run.gate import Gate
 from cohort_audit.pipeline.run.model_results import ModelResults, from_audit, kept_results
 from cohort_audit.pipeline.run.outputs import Staging, replacing_outputs
@@ -27,7 +27,7 @@ from cohort_audit.registry import cache
 from cohort_audit.registry.layout import WAREHOUSE, relative_name
 from cohort_audit.registry.warehouse.frames import finding_frames
 from cohort_audit.registry.warehouse.reading import open_warehouse
-from cohort_audit.registry.warehouse.validated import read_fittable
+from cohort_audit.registry.warehouse.validated import read_fittable, with_results
 from cohort_audit.registry.warehouse.writing import write_warehouse
 
 
@@ -43,6 +43,7 @@ class RunOptions:
     scheduler: str | None = None
     everything: bool = False
     own_model: Any = None
+    result: GivenResult | None = None
 
 
 def _analyse(examined: Examined, warehouse_file: Path, options: RunOptions) -> ModelResults:
@@ -50,7 +51,7 @@ def _analyse(examined: Examined, warehouse_file: Path, options: RunOptions) -> M
 
     findings, records = examined.review.findings, examined.review.project.records
     with open_warehouse(warehouse_file) as warehouse:
-        data = read_fittable(warehouse, records)
+        data = with_results(warehouse, read_fittable(warehouse, records), examined.review.results)
     try:
         audit = run_analyses(
             data,
@@ -87,33 +88,45 @@ def _why_unchecked(metric: str, models: ModelResults, options: RunOptions, block
 
 
 def _judge_claims(examined: Examined, models: ModelResults, options: RunOptions) -> list[Claim]:
-    findings = examined.review.findings
+    findings, blocked = examined.review.findings, bool(examined.review.blocking_rules)
     claims = [
-        judge_claim(
-            claim, models.sections, _why_unchecked(claim.metric, models, options, bool(findings.broken_rules))
-        )
+        judge_claim(claim, models.sections, _why_unchecked(claim.metric, models, options, blocked))
         for claim in examined.declared.config.claims
     ]
     findings.record(claims_mismatch, claim_findings(claims, recipe_hint(examined.declared.config)))
     return claims
 
 
+def _looks_taken(examined: Examined, models: ModelResults) -> dict[str, list[str]]:
+    """The protocols under which this run used each study's labels. Each outside result is one of its own."""
+    if models.kept:
+        return {}
+    project, used = examined.review.project, models.studies_used
+    taken = {study.id: [examined.protocol_id] for study in project if study.fittable and study.id in used}
+    for result in examined.review.results if models.reviewed else ():
+        for study in project.studies.keys() & result.scored_studies:
+            taken.setdefault(study, []).append(f"result {result.digest(study)}")
+    return {study: list(dict.fromkeys(protocols)) for study, protocols in taken.items()}
+
+
 def _record_looks(examined: Examined, models: ModelResults) -> dict[str, ledger.Standing]:
     """Enters this run in the ledger before anyone can see its figures; returns the benchmarks' standing."""
-    used = set() if models.kept else models.studies_used
-    studies = [
-        s for s in examined.review.project if s.fittable and (s.id in used or s.config.role != "source")
-    ]
-    if not studies or not (used or examined.ledger):
-        return {}
     protocol, frozen = examined.protocol_id, examined.lock is not None
+    taken = _looks_taken(examined, models)
+    studies = [
+        s for s in examined.review.project if s.id in taken or (s.fittable and s.config.role != "source")
+    ]
+    if not studies or not (taken or examined.ledger):
+        return {}
     by_id, linked = examined.review.project.studies, examined.review.links.linked
     contents = {s.id: ledger.content_of(s, (by_id[other] for other in linked[s.id])) for s in studies}
     looks = [
         look
         for study in studies
-        if study.id in used
-        and (look := ledger.new_look(study, contents[study.id], protocol, frozen, examined.ledger))
+        for by in taken.get(study.id, ())
+        if (
+            look := ledger.new_look(study, contents[study.id], by, frozen and by == protocol, examined.ledger)
+        )
     ]
     try:
         ledger.append_looks(examined.declared.root, looks)
@@ -162,12 +175,12 @@ def _finish_warehouse(
 
 def audit_project(options: RunOptions, gate_process: Executor | None = None) -> tuple[Results, Path]:
     """Replaces the warehouse and reports; returns what they say and the folder that holds them."""
-    examined = examine(options.project, options.mirrors, own_model=options.own_model)
-    findings, out = examined.review.findings, options.out or examined.declared.root
+    examined = examine(options.project, options.mirrors, own_model=options.own_model, result=options.result)
+    out = options.out or examined.declared.root
     with replacing_outputs(out) as staging:
         gate = Gate(staging.warehouse, examined.review, gate_process)
         gate.publish(examined.suites)
-        if findings.broken_rules:
+        if examined.review.blocking_rules:
             models = ModelResults()
         elif options.command == "run":
             models = _analyse(examined, staging.warehouse, options)
@@ -175,7 +188,7 @@ def audit_project(options: RunOptions, gate_process: Executor | None = None) -> 
             models = kept_results(out / WAREHOUSE, examined.fingerprint)
         if models.tables:
             gate.check_results(models.tables)
-        if blocking := findings.broken_rules:  # a mismatched claim, judged next, keeps the results
+        if blocking := examined.review.blocking_rules:
             models = ModelResults()
         claims = _judge_claims(examined, models, options)
         with open_warehouse(staging.warehouse) as warehouse:

@@ -89,12 +89,15 @@ CREATE VIEW coverage AS SELECT * FROM store.coverage;
 CREATE VIEW read_tracking AS SELECT * FROM store.read_tracking;
 CREATE VIEW fits AS SELECT * FROM store.fits;
 CREATE VIEW metrics AS SELECT * FROM store.metrics;
-CREATE VIEW fit_samples AS
+CREATE VIEW store.fit_samples AS
   SELECT f.analysis, f.fit, f.scope, r.study, r.sample, m.purpose
   FROM store.fits f
   JOIN store.fit_members m ON m.analysis = f.analysis AND m.fit = f.fit
   JOIN store.member_sets s ON s.member_set = m.member_set
   JOIN store.fit_rows r ON r."row" = s."row";
+-- Fits that measure an outside result's inflation repeat its leaks on purpose, so they stand apart.
+CREATE VIEW fit_samples AS SELECT * FROM store.fit_samples WHERE scope <> 'inflation';
+CREATE VIEW inflation_samples AS SELECT * FROM store.fit_samples WHERE scope = 'inflation';
 CREATE VIEW predictions AS
   SELECT p.analysis, p.fit, r.study, r.sample, p.score
   FROM store.predictions p JOIN store.fit_rows r ON r."row" = p."row";

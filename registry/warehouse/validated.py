@@ -1,11 +1,15 @@
 """The only way from the warehouse to a model: the `validated.*` views, read into values."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from cohort_audit.contracts.features.profiles import Profiles
 from cohort_audit.contracts.kinds import KINDS
+from cohort_audit.contracts.outside.result import UNKNOWN_STUDY, OutsideResult
 from cohort_audit.contracts.records import ProjectRecords
 from cohort_audit.contracts.state import covariate_column
 from cohort_audit.contracts.validated import StudyFacts, Validated
@@ -55,14 +59,9 @@ def _covariates(warehouse: Reader, samples: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({name: covariate_column(wide[name]) for name in sorted(wide)}, index=samples.index)
 
 
-def read_validated(warehouse: Reader, records: ProjectRecords, condition: str) -> Validated:
-    """The validated samples that meet `condition`, an SQL expression on `validated.samples`."""
-    prefix = f"WITH chosen AS ({_SAMPLES.format(condition=condition)}), features AS ({_FEATURES})"
-    columns = f"{', '.join(_TEXT)}, reads::DOUBLE AS reads"
-    samples = warehouse.frame(f"{prefix} SELECT {columns} FROM chosen ORDER BY position")
-    samples = samples.astype(dict.fromkeys(_TEXT, "str"))
+def _studies(warehouse: Reader, samples: pd.DataFrame) -> dict[str, StudyFacts]:
     present = set(samples["study"])
-    studies = {
+    return {
         row["study"]: StudyFacts(
             id=row["study"],
             role=row["role"],
@@ -77,10 +76,18 @@ def read_validated(warehouse: Reader, records: ProjectRecords, condition: str) -
         for row in warehouse.rows("SELECT * FROM validated.studies ORDER BY study")
         if row["study"] in present
     }
+
+
+def read_validated(warehouse: Reader, records: ProjectRecords, condition: str) -> Validated:
+    """The validated samples that meet `condition`, an SQL expression on `validated.samples`."""
+    prefix = f"WITH chosen AS ({_SAMPLES.format(condition=condition)}), features AS ({_FEATURES})"
+    columns = f"{', '.join(_TEXT)}, reads::DOUBLE AS reads"
+    samples = warehouse.frame(f"{prefix} SELECT {columns} FROM chosen ORDER BY position")
+    samples = samples.astype(dict.fromkeys(_TEXT, "str"))
     features = records.config.features
     return Validated(
         kind=features.kind,
-        studies=studies,
+        studies=_studies(warehouse, samples),
         samples=samples,
         covariates=_covariates(warehouse, samples),
         profiles=_profiles(warehouse, prefix, samples, KINDS[features.kind].sparse),
@@ -93,6 +100,17 @@ def read_validated(warehouse: Reader, records: ProjectRecords, condition: str) -
 
 def read_fittable(warehouse: Reader, records: ProjectRecords) -> Validated:
     return read_validated(warehouse, records, "has_profile AND label IS NOT NULL")
+
+
+def with_results(warehouse: Reader, data: Validated, results: Sequence[OutsideResult]) -> Validated:
+    def members_of(result: OutsideResult) -> Validated:
+        samples = result.members[["study", "sample", "label", "unit", "reads"]]
+        studies = _studies(warehouse, samples)
+        studies[UNKNOWN_STUDY] = StudyFacts(UNKNOWN_STUDY, "source", "proportions")
+        profiles = Profiles(tuple(samples["sample"]), (), np.empty((len(samples), 0)))
+        return Validated(data.kind, studies, samples, _covariates(warehouse, samples), profiles)
+
+    return replace(data, results=tuple((result, members_of(result)) for result in results))
 
 
 def read_all(warehouse: Reader, records: ProjectRecords) -> Validated:

@@ -1,5 +1,6 @@
 """The real examples, on the public data sets."""
 
+import runpy
 import shutil
 from bisect import bisect
 from pathlib import Path
@@ -89,3 +90,14 @@ def test_periodontitis(example, real_data):
     assert query_warehouse(folder, "SELECT study FROM findings WHERE rule = 'identity.repeats'") == [
         ("PRJNA678453",)
     ]
+
+
+def test_periodontitis_review(example, real_data, monkeypatch):
+    folder = example("periodontitis")
+    with (folder / "audit.toml").open("a") as project:
+        project.write('[model]\nestimator = "logistic"\n')
+    monkeypatch.setattr("sys.argv", ["review.py", "--mirror", str(real_data)])
+    runpy.run_path(str(folder / "review.py"))
+    signal = "SELECT verdict FROM verdicts WHERE question = 'signal'"
+    assert query_warehouse(folder / "reviews/random-folds", signal) == [("withheld",)]
+    assert query_warehouse(folder / "reviews/by-person", signal) == [("supported",)]

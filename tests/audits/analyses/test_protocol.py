@@ -17,7 +17,9 @@ from cohort_audit.pipeline.run.analyses import QUICK_NOTE, run_analyses
 from tests.audits.simulated import LOGISTIC, Plan, audit, metrics, paper_design, simulate, with_flipped_labels
 
 DATA = paper_design()
-TAXA = [analysis.name for analysis in ANALYSES if analysis.needs != "expression"]
+TAXA = [
+    analysis.name for analysis in ANALYSES if analysis.needs != "expression" and analysis.name != "review"
+]
 
 
 @pytest.fixture(scope="module")

@@ -55,7 +55,7 @@ def test_a_leaking_fit_is_refused_and_leaves_no_record(changes, why):
     assert guard.fits().empty
 
 
-def test_only_five_analyses_may_learn_from_a_benchmark():
+def test_only_six_analyses_may_learn_from_a_benchmark():
     allowed = set()
     for name in NAMES:
         try:
@@ -63,7 +63,7 @@ def test_only_five_analyses_may_learn_from_a_benchmark():
         except LeakError:
             continue
         allowed.add(name)
-    assert allowed == {"within", "adaptation", "pooling", "portability", "shift"}
+    assert allowed == {"within", "adaptation", "pooling", "portability", "shift", "review"}
 
 
 def test_a_leak_stops_the_run_even_when_the_result_is_cached(monkeypatch):

@@ -1,0 +1,169 @@
+"""Scores and splits from Python, as the tables that a `[[results]]` entry would name."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import ValidationError
+from sklearn.model_selection import check_cv
+
+from cohort_audit.contracts.declarations.project import ResultFile
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.contracts.messages import explain_invalid
+from cohort_audit.pipeline.run.examine import GivenResult
+from cohort_audit.registry.project_files import DeclaredProject, check_result
+from cohort_audit.registry.readers.grid import text_table
+from cohort_audit.registry.readers.parsed import Table
+from cohort_audit.registry.score_columns import label_words
+from cohort_audit.registry.scores import result_records
+
+Labels = Callable[[], pd.Series]
+"""The validated samples' labels, by study and sample. They are read only if they are needed."""
+
+
+def scores_by_sample(scores: Any, labels: Labels) -> pd.Series:
+    """Of `predict_proba`'s two columns, the second."""
+    try:
+        values = np.asarray(scores, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            "scores: give numbers, one a sample. A table with ids and folds takes no `cv`."
+        ) from error
+    if values.ndim == 2 and values.shape[1] == 2 and np.allclose(values.sum(axis=1), 1):
+        values = values[:, 1]
+    if values.ndim != 1:
+        raise InputError(f"scores: give one score a sample, not an array of shape {values.shape}.")
+    index = scores.index if isinstance(scores, pd.Series | pd.DataFrame) else None
+    if index is None or _only_counts_rows(index):
+        index = labels().index
+    if len(index) != len(values):
+        raise InputError(
+            f"scores: there are {len(values):,}, and {len(index):,} validated samples. For other rows than "
+            "those, give a Series indexed by sample."
+        )
+    return pd.Series(values, index)
+
+
+def _only_counts_rows(index: pd.Index) -> bool:
+    return isinstance(index, pd.RangeIndex) and index.name is None
+
+
+def given_result(
+    project: DeclaredProject,
+    scores: pd.Series | pd.DataFrame,
+    cv: Any,
+    y: Any,
+    groups: Any,
+    labels: Labels,
+    keys: dict[str, Any],
+) -> GivenResult:
+    training = keys.pop("training", None)
+    if cv is not None and (training is not None or "trained_on" in keys):
+        raise InputError("`cv` says who trained the model, so leave `trained_on` and `training` out.")
+    if not isinstance(training, pd.DataFrame | None):
+        raise InputError("training: give a DataFrame with the columns fold and sample.")
+    try:
+        config = ResultFile.model_validate({**keys, "file": "scores"})
+    except ValidationError as error:
+        raise InputError(explain_invalid(error, ResultFile, "review")) from error
+    check_result(config, project, "review")
+
+    if isinstance(scores, pd.DataFrame):
+        table = scores if _only_counts_rows(scores.index) else _with_index(scores)
+    else:
+        ids = _ids(scores.index)
+        table = ids.assign(score=scores.to_numpy())
+        if y is not None:
+            table["label"] = _aligned("y", y, scores)
+        if cv is not None:
+            groups = None if groups is None else _aligned("groups", groups, scores)
+            target = _project_labels(ids, labels) if y is None else table["label"].to_numpy()
+            table, training = _folded(table, ids, _splits(cv, scores, target, groups))
+    listing = None if training is None else ("training", _as_text(training))
+    return lambda records: result_records(
+        config, label_words(records.studies), ("the scores", _as_text(table)), listing
+    )
+
+
+def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """As `to_csv` would write it."""
+    names = [name or "" for name in frame.index.names]
+    return frame.reset_index(names=names, allow_duplicates=True)
+
+
+def _ids(index: pd.Index) -> pd.DataFrame:
+    if index.nlevels > 2:
+        raise InputError("scores: index them by sample, or by study and sample.")
+    names = ["study", "sample"][-index.nlevels :]
+    if set(index.names) == set(names):
+        return index.to_frame(index=False)[names].astype("str")
+    return index.to_frame(index=False, name=names if index.nlevels == 2 else names[0]).astype("str")
+
+
+def _aligned(name: str, values: Any, scores: pd.Series) -> np.ndarray:
+    if len(values) != len(scores):
+        raise InputError(
+            f"{name} has {len(values):,} rows and scores {len(scores):,}. Give them the same rows."
+        )
+    indexed = isinstance(values, pd.Series) and not _only_counts_rows(values.index)
+    if indexed and not values.index.equals(scores.index):
+        raise InputError(f"{name} is not indexed as the scores are. Give both in the order that was split.")
+    return np.asarray(values)
+
+
+def _project_labels(ids: pd.DataFrame, labels: Labels) -> np.ndarray | None:
+    """None unless every id is one validated sample's."""
+    known = labels().reset_index().drop_duplicates(list(ids), keep=False)
+    found = ids.merge(known, on=list(ids), how="left")["case"]
+    return None if found.isna().any() else found.to_numpy(dtype=int)
+
+
+def _splits(
+    cv: Any, scores: pd.Series, y: np.ndarray | None, groups: Any
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    def drawn(splitter: Any) -> list[tuple[np.ndarray, np.ndarray]]:
+        rows = np.arange(len(scores))
+        return [(rows[train], rows[test]) for train, test in splitter.split(scores.to_frame(), y, groups)]
+
+    try:
+        if isinstance(cv, int) and y is None:
+            raise ValueError("a number of folds is stratified by the labels")
+        splitter = check_cv(cv, y, classifier=True)
+        splits, again = drawn(splitter), drawn(splitter)
+    except (TypeError, ValueError, IndexError) as error:
+        raise InputError(
+            f"cv cannot split these rows ({error}). Pass the `y` and `groups` that it was given."
+        ) from error
+    if not all(np.array_equal(first[1], second[1]) for first, second in zip(splits, again, strict=True)):
+        raise InputError(
+            "cv draws new splits each time, so those behind the scores are lost. Give it a number as "
+            "`random_state`, and score again."
+        )
+    return splits
+
+
+def _folded(
+    table: pd.DataFrame, ids: pd.DataFrame, splits: list[tuple[np.ndarray, np.ndarray]]
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """The scores with their folds; and the training rows, unless each fold trained on all the others."""
+    tested = np.concatenate([np.empty(0, dtype=int), *(test for _, test in splits)])
+    if not len(tested) or len(np.unique(tested)) < len(tested):
+        raise InputError(
+            "cv must test each row at most once, or one score cannot stand for it. For repeats, pass a "
+            "DataFrame with the columns sample, fold and score, and no `cv`."
+        )
+
+    def by_fold(frame: pd.DataFrame, side: int) -> pd.DataFrame:
+        folds = np.repeat(np.arange(1, len(splits) + 1), [len(split[side]) for split in splits])
+        return frame.iloc[np.concatenate([split[side] for split in splits])].assign(fold=folds)
+
+    partition = len(tested) == len(table) and all(
+        np.array_equal(np.sort(np.r_[train, test]), np.arange(len(table))) for train, test in splits
+    )
+    return by_fold(table, 1), None if partition else by_fold(ids, 0)
+
+
+def _as_text(frame: pd.DataFrame) -> Table:
+    cells = [frame.iloc[:, at].astype("str").fillna("").str.strip().tolist() for at in range(frame.shape[1])]
+    return text_table([str(name) for name in frame.columns], cells, np.arange(1, len(frame) + 1))
