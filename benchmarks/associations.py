@@ -140,7 +140,7 @@ def blocked_wilcoxon(data: Validated) -> np.ndarray:
         size, cases = ranks.count(), ranks[labels[rows]].count()
         score += (ranks - ranks.mean())[labels[rows]].sum().to_numpy()
         variance += (ranks.var() * cases * (size - cases) / size).to_numpy()
-    return benjamini_hochberg(2 * ndtr(-np.abs(score) / np.sqrt(np.where(variance > 0, variance, np.nan))))
+    return benjamini_hochberg(2 * ndtr(-np.abs(score) / np.sqrt(np.where(variance > 1e-9, variance, np.nan))))
 
 
 def null_runs(draw: Callable[[], Validated], runs: int) -> str:

@@ -4,23 +4,30 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
-from cohort_audit.pipeline.audit import COMMANDS, main
+from cohort_audit.pipeline.audit import COMMANDS, build_parser, main
 from tests.projects import query_warehouse
 
 ROOT = Path(__file__).parents[2]
+REAL_DATA, REFERENCE = "## Real data", "## What `add` drafts"
 
 
 def run_line(line, monkeypatch, capsys):
     program, *words = shlex.split(line, comments=True)
     if program == "cd":
         return monkeypatch.chdir(words[0])
+    if program == "curl":
+        return shutil.copy(next(Path(os.environ["COHORT_AUDIT_DATA"]).rglob(Path(words[-1]).name)), ".")
     assert program == "cohort-audit"
+    if "# takes minutes" in line:
+        return build_parser().parse_args(words)
     stated = re.search(r"# exit (\d): (\S+)", line)
     redirect = words.index(">") if ">" in words else len(words)
     capsys.readouterr()
@@ -34,21 +41,29 @@ def run_line(line, monkeypatch, capsys):
 
 def apply_diff(block):
     header, _, changes = block.partition("\n")
-    path = Path(header.removeprefix("--- "))
+    paths = list(Path().glob(header.removeprefix("--- ")))
+    assert paths, header
+    for path in paths:
+        apply_changes(path, changes)
+
+
+def apply_changes(path, changes):
     text = path.read_text("utf-8")
     for old, new in re.findall(r"^-(.*)\n((?:\+.*\n)+)", changes, re.M):
-        found = list(re.finditer(("^" if old.startswith("label") else "") + re.escape(old), text, re.M))
+        # What is commented out counts only where the change is to a comment.
+        found = list(re.finditer(rf"^[^#\n]*?({re.escape(old)})", text, re.M))
         assert len(found) == 1, old
-        text = text[: found[0].start()] + re.sub(r"(?m)^\+", "", new).rstrip() + text[found[0].end() :]
+        text = text[: found[0].start(1)] + re.sub(r"(?m)^\+", "", new).rstrip() + text[found[0].end() :]
     path.write_text(text, "utf-8")
 
 
 @pytest.fixture
 def follow(tmp_path, monkeypatch, capsys):
-    def run(page):
+    def run(page, start="", end=None):
         monkeypatch.chdir(tmp_path)
         names = {}
         text = (ROOT / "docs" / page).read_text("utf-8")
+        text = text[text.index(start) : text.index(end) if end else None]
         for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.M | re.S):
             if language == "sh":
                 for line in block.splitlines():
@@ -62,8 +77,8 @@ def follow(tmp_path, monkeypatch, capsys):
     return run
 
 
-def test_the_tutorial_ends_in_a_report(follow, tmp_path):
-    follow("tutorial.md")
+def test_the_tutorial_ends_in_a_report_and_scores(follow, tmp_path):
+    follow("tutorial.md", end=REAL_DATA)
     project = tmp_path / "my-audit"
     results = json.loads((project / "reports/results.json").read_text("utf-8"))
     assert results["passed"] and results["simulated"]
@@ -72,6 +87,22 @@ def test_the_tutorial_ends_in_a_report(follow, tmp_path):
         project, "SELECT DISTINCT study, rule FROM exclusions WHERE rule LIKE 'spec%'"
     ) == [("tongue", "specimen.site")]
     assert query_warehouse(project, "FROM metrics WHERE analysis = 'transfer' AND cohort = 'tongue'")
+    scores = pd.read_csv(project / "scores.csv", index_col="sample")
+    unscored = scores[scores["score"].isna()]
+    assert 0 < len(unscored) < len(scores) and unscored["note"].str.contains("gut").any()
+
+
+def test_the_tutorial_finds_the_cancer_markers(follow, tmp_path, real_data):
+    follow("tutorial.md", REAL_DATA, REFERENCE)
+    leading = query_warehouse(tmp_path / "cancer", "SELECT feature FROM associations ORDER BY p LIMIT 15")
+    for name in ("Fusobacterium nucleatum", "Peptostreptococcus stomatis", "Parvimonas micra"):
+        assert any(feature.startswith(name) for (feature,) in leading)
+    assert "DE-CRC is left out" in (tmp_path / "cancer/reports/audit.md").read_text("utf-8")
+
+
+def test_the_tutorial_writes_the_schemas(follow, tmp_path):
+    follow("tutorial.md", REFERENCE)
+    assert "properties" in json.loads((tmp_path / "study.schema.json").read_text("utf-8"))
 
 
 def test_the_api_page_scores_each_benchmark(follow):
