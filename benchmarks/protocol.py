@@ -2,8 +2,8 @@
 
     python -m benchmarks.protocol PROJECT [--only NAMES | --all] [--jobs N]
 
-It runs a copy of the project with an empty cache, and then again unchanged. A fit's own time is what its worker
-spends in `fit_model`. Files named by URL are taken from COHORT_AUDIT_DATA.
+It runs a copy of the project with an empty cache, and then again unchanged. A fit's own time is what its
+worker spends in `fit_model`. Files named by URL are taken from COHORT_AUDIT_DATA.
 """
 
 import argparse

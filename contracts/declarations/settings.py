@@ -1,9 +1,9 @@
 """The `[model]` and `[analyses]` tables of audit.toml."""
 
 from itertools import pairwise
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, FiniteFloat, field_validator
+from pydantic import Field, FiniteFloat, field_validator, model_validator
 
 from cohort_audit.contracts.declarations.base import Declared, Text, Transform
 
@@ -15,7 +15,8 @@ Share = Annotated[float, Field(gt=0, lt=1)]
 
 class ModelSettings(Declared):
     estimator: Literal["ensemble", "catboost", "logistic", "random_forest", "lasso"] = "ensemble"
-    """The ensemble has fixed settings of its own, but for `seed`, `balanced` and `threads`."""
+    """The ensemble has fixed settings of its own, but for `seed`, `balanced` and `threads`.
+    Left out beside a key of CatBoost's, it is `catboost`."""
     transform: Transform | None = None
     """Left out: it follows the kind of feature and the estimator."""
     seed: int = Field(default=42, ge=0, lt=2**31)
@@ -34,6 +35,14 @@ class ModelSettings(Declared):
     """Logistic regression: inverse strength of the L2 penalty."""
     trees: Repeats = 500
     """Random forest."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _catboost_where_it_is_set(cls, stated: Any) -> Any:
+        """The ensemble would ignore these keys."""
+        if isinstance(stated, dict) and stated.keys() & {"iterations", "depth", "learning_rate"}:
+            return {"estimator": "catboost", **stated}
+        return stated
 
 
 class PanelSettings(Declared):

@@ -206,8 +206,9 @@ def write_crate(
     write_reports(results, folder / REPORTS)
     _write_json(folder / "protocol.json", _protocol(examined, names))
     write_tsv(folder / "inputs.tsv", [InputFile.model_fields, *(dict(f).values() for f in results.inputs)])
-    metrics = (dict(metric).values() for section in results.analyses for metric in section.metrics)
-    write_tsv(folder / "metrics.tsv", [Metric.model_fields, *metrics])
+    columns = [name for name in Metric.model_fields if name != "caveats"]  # `note` has their texts
+    metrics = (metric for section in results.analyses for metric in section.metrics)
+    write_tsv(folder / "metrics.tsv", [columns, *([getattr(m, name) for name in columns] for m in metrics)])
     (folder / _SOFTWARE).write_text(_software(results), "utf-8", newline="\n")
     _write_json(folder / _METADATA, _metadata(results, licence, folder))
     return [

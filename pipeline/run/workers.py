@@ -1,10 +1,10 @@
-"""Where fits run: on this machine's cores or on a Dask cluster, through joblib."""
+"""Where fits run: on this machine's cores or on a Dask cluster."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from joblib import Parallel, delayed, parallel_config
@@ -28,38 +28,48 @@ def _one_thread_in(process: int) -> None:
     threadpool_limits(1)
 
 
-def _fit(key: str, job: Job, unlabelled: Validated, parent: int) -> tuple[str, Arrays]:
+def _fit(key: str, job: Job, unlabelled: Validated, parent: int | None) -> tuple[str, Arrays]:
     if os.getpid() != parent:
         _one_thread_in(os.getpid())
     return key, fit_model(job, unlabelled)
 
 
+def _lost() -> InputError:
+    return InputError(
+        "A worker was lost, most often for lack of memory. Run again, with a lower --jobs; the "
+        "finished fits are kept."
+    )
+
+
+def _on_cores(jobs: Mapping[str, Job], unlabelled: Validated) -> Iterator[tuple[str, Arrays]]:
+    parallel = Parallel(return_as="generator_unordered", batch_size=1)
+    try:
+        yield from parallel(delayed(_fit)(key, job, unlabelled, os.getpid()) for key, job in jobs.items())
+    except BrokenExecutor as error:
+        raise _lost() from error
+
+
+def _on_cluster(jobs: Mapping[str, Job], client: Any, unlabelled: Any) -> Iterator[tuple[str, Arrays]]:
+    from distributed import KilledWorker, as_completed
+
+    futures = [client.submit(_fit, key, job, unlabelled, None, pure=False) for key, job in jobs.items()]
+    try:
+        for future in as_completed(futures, loop=client.loop):
+            yield future.result()
+    except (KilledWorker, OSError) as error:
+        raise _lost() from error
+
+
 @contextmanager
 def open_workers(unlabelled: Validated, count: int, address: str | None) -> Iterator[Compute]:
-    def compute(jobs: Mapping[str, Job]) -> Iterator[tuple[str, Arrays]]:
-        parallel = Parallel(return_as="generator_unordered", batch_size=1)
-        try:
-            yield from parallel(delayed(_fit)(key, job, unlabelled, os.getpid()) for key, job in jobs.items())
-        except lost as error:
-            raise InputError(
-                "A worker was lost, most often for lack of memory. Run again, with a lower --jobs; the "
-                "finished fits are kept."
-            ) from error
-
-    lost: tuple[type[Exception], ...] = (BrokenExecutor,)
     with threadpool_limits(1):
         if address is None:
             with parallel_config("loky", n_jobs=count, initializer=follow_parent, initargs=(os.getpid(),)):
-                yield compute
+                yield partial(_on_cores, unlabelled=unlabelled)
         else:
-            with (
-                _cluster(address) as client,
-                parallel_config("dask", n_jobs=-1, client=client, scatter=[unlabelled]),
-            ):
-                from distributed import KilledWorker
-
-                lost = (KilledWorker, OSError)
-                yield compute
+            with _cluster(address) as client:
+                [shared] = client.scatter([unlabelled], broadcast=True, hash=False)
+                yield partial(_on_cluster, client=client, unlabelled=shared)
 
 
 @contextmanager

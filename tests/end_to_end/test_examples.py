@@ -62,7 +62,7 @@ def test_oral_diabetes(example, real_data):
                   FROM samples WHERE reads IS NOT NULL GROUP BY study ORDER BY study"""
     assert sql(by_label) == [("NHANES", 830, 8853), ("PRJNA1240053", 40, 20)]
     excluded = dict(sql("SELECT rule, count(*) FROM exclusions GROUP BY rule"))
-    assert (excluded["label.excluded"], excluded["profile.depth"]) == (164, 145)
+    assert (excluded["label.excluded"], excluded["profile.depth"]) == (164, 152)
     assert sql(
         "SELECT file, source_row, raw_value FROM evidence WHERE sample = '51624' AND field = 'label'"
     ) == [("DIQ_F.xpt", 1, "2")]

@@ -48,8 +48,8 @@ def test_claims(fitted):
     assert fitted.sql("SELECT rule FROM findings WHERE severity = 'error'") == [("claims.mismatch",)]
     assert fitted.sql("FROM metrics") and fitted.sql("FROM validated.samples")
     for command in (
-        ["check"],
         ["run", "--quick", "--only", "transfer"],
+        ["check"],
         ["run", "--only", "pooled", "--jobs", "1"],
     ):
         assert (fitted.cli(*command), results(fitted)["claims"][0]["status"]) == (0, "not checkable")

@@ -77,16 +77,17 @@ def test_ids_are_unique_and_every_reference_finds_its_own(visit, hostile):
     assert {target.partition("#")[2].rstrip(")") for target in targets} <= set(ids)
 
 
-def test_the_verdict_and_three_points_are_on_the_first_screen(visit, typical):
+def test_the_verdicts_and_their_plot_are_on_the_first_screen(visit, typical):
     page = visit(typical)
-    assert "Pass: contracts hold" in page.inner_text("#verdict")
+    assert "Pass" not in page.inner_text("#status")
+    assert "withheld" in page.inner_text("#verdicts")
+    assert page.evaluate("document.querySelector('#verdicts svg').getBoundingClientRect().bottom") < 800
     assert page.locator("#key-points li").count() == 3
-    assert page.evaluate("document.querySelector('#key-points').getBoundingClientRect().bottom") < 800
 
 
 def test_not_checkable_is_apart_from_pass(visit, typical):
     page = visit(typical)
-    unchecked, passed = page.inner_text("#not-checkable"), page.inner_text("#passed")
+    unchecked, passed = page.inner_text("#not-checkable"), page.text_content("#passed")
     assert "profile.sex" in unchecked and "no subject field is declared" in unchecked
     assert "profile.sex" not in passed
     assert "identity.repeats" in unchecked and "in only 3 of 4 studies" in passed
