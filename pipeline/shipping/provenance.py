@@ -21,7 +21,7 @@ def last_verdicts(examined: Examined, out: Path) -> list[CardVerdict]:
     """Those on the project's model, if the last run had these very inputs and settings."""
     verdicts = []
     for verdict in kept_results(out / WAREHOUSE, examined.fingerprint).verdicts:
-        if _OF_A_SIGNATURE in verdict.reason:
+        if verdict.result is not None or _OF_A_SIGNATURE in verdict.reason:
             continue
         outcome = ", ".join(filter(None, [verdict.verdict, conclusions.figure(verdict)]))
         fields = verdict.model_dump(include=set(CardVerdict.model_fields))

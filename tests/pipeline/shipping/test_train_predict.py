@@ -232,6 +232,19 @@ def test_a_signatures_verdicts_are_not_the_models(genes):
     assert "no verdicts" in genes.said
 
 
+def test_an_outside_results_verdicts_are_not_the_models(tmp_path):
+    project = simulated_project(tmp_path / "project")
+    metadata = pd.read_csv(project.folder / "studies/X.csv")
+    scores = 0.5 * (metadata["group"] == "T2D") + np.linspace(0, 0.4, len(metadata))
+    pd.DataFrame({"sample": metadata["id"], "score": scores}).to_csv(
+        project.folder / "theirs.csv", index=False
+    )
+    project.append("audit.toml", '[[results]]\nname = "theirs"\nfile = "theirs.csv"\ntrained_on = ["A", "B"]')
+    _, said = trained(project, "review")
+    assert ("supported",) in project.sql("SELECT verdict FROM verdicts")
+    assert "no verdicts" in said
+
+
 def test_a_catalogue_id_keeps_its_feature_under_another_label(tmp_path):
     project = simulated_project(tmp_path / "project")
     project.edit("audit.toml", "[features]", '[features]\nrank = "species"')
