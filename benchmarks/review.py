@@ -73,6 +73,7 @@ def inflation(seeds: int, estimator: str) -> None:
 def scale(scores: int) -> None:
     """A whole `run --only review` of 100 repeats of five random folds, over people with two samples each."""
     settings = 'model = { estimator = "logistic" }\n[[results]]\nname = "big"\nfile = "scores.csv"\n'
+    # The first, small run pays for the imports.
     for size, traced in (
         (10_000, False),
         (scores // 10, False),

@@ -15,6 +15,7 @@ from cohort_audit.registry.readers.parsed import Table
 from cohort_audit.registry.score_columns import CROSS_VALIDATED, ScoreColumns
 from cohort_audit.registry.sources import SourceFile
 
+_NEARLY_ALL = 0.9
 _CARET_REPEAT = r"^Fold\d+\.(Rep\d+)$"
 
 
@@ -92,10 +93,10 @@ def _rows(columns: ScoreColumns, insist: bool) -> tuple[pd.DataFrame, np.ndarray
 
 
 def _differ_in_samples(rows: pd.DataFrame) -> bool:
-    """With one seed there is no telling, and a column of seeds is then taken for one of test sets."""
+    """Repeats that each score nearly every sample are whole cross-validations, or whole models."""
     places = rows[["study", "id", "repeat"]].drop_duplicates()
-    repeats = places["repeat"].nunique()
-    return repeats == 1 or len(places) < repeats * len(places[["study", "id"]].drop_duplicates())
+    samples = len(places[["study", "id"]].drop_duplicates())
+    return len(places) < _NEARLY_ALL * samples * places["repeat"].nunique()
 
 
 def _repeats_among_folds(rows: pd.DataFrame) -> pd.Series:

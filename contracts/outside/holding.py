@@ -1,6 +1,7 @@
 """Holds a result's scores against the reviewed project."""
 
 from collections.abc import Container, Iterable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -77,6 +78,7 @@ def hold(records: ResultRecords, relatives: Relatives) -> OutsideResult:
     members["unit"] = _numbered(relatives.unit.get(key, key) for key in keys)
     design, scores = _design(records, member, trained, np.array([key in implied for key in keys]))
 
+    design = _as_declared(design, members["study"], config.trained_on or [])
     study = _numbered(study for study, _ in keys)
     chain = _numbered(min({study, *relatives.linked.get(study, ())}) for study, _ in keys)
     firm_unit = _numbered(relatives.firm_unit.get(key, key) for key in keys)
@@ -148,6 +150,12 @@ def _members(
         rows.append((study_id, sample, label if label in called else None, reads, fault))
     frame = pd.DataFrame(rows, columns=["study", "sample", "label", "reads", "fault"])
     return frame.astype({"label": "str", "reads": float})
+
+
+def _as_declared(design: Design, studies: pd.Series, trained_on: list[str]) -> Design:
+    """Folds that all hold out the whole of a study in `trained_on` are no folds: it was trained on."""
+    contradicted = studies.isin(set(trained_on).difference(studies[design.teachers])).to_numpy()
+    return replace(design, held_out=design.held_out[~contradicted[design.held_out[:, 1]]])
 
 
 def _pairs(fold: np.ndarray, member: np.ndarray) -> np.ndarray:

@@ -82,6 +82,22 @@ def test_one_model_may_not_score_its_training_study(project):
     assert reviewed.review.results[0].external == {"B"}
 
 
+def test_a_column_of_folds_or_seeds_does_not_hide_scores_of_training_rows(project):
+    project.study("A")
+    add_result(project, scores_for(A, fold=1), 'trained_on = ["A"]', "one fold")
+    add_result(project, scores_for(A[:4], seed=42), 'trained_on = ["A"]', "one seed")
+    add_result(
+        project, pd.concat([scores_for(A, seed=1), scores_for(A[1:], seed=2)]), 'trained_on = "A"', "seeds"
+    )
+    add_result(project, scores_for(A[:4], seed=[1, 1, 2, 2]), 'trained_on = ["A"]', "test sets")
+    assert [bool(result.broken_rules) for result in project.review().review.results] == [
+        True,
+        True,
+        True,
+        False,
+    ]
+
+
 @pytest.mark.parametrize("keys", ['trained_on = ["A"]', 'fold = "study"'])
 def test_a_held_out_study_may_not_be_linked_to_a_training_one(project, keys):
     project.study("A").study("B", top='related = ["A"]')
