@@ -16,7 +16,7 @@ from cohort_audit.pipeline.audit import COMMANDS, build_parser, main
 from tests.projects import query_warehouse
 
 ROOT = Path(__file__).parents[2]
-REAL_DATA, REFERENCE = "## Real data", "## What `add` drafts"
+SHIPPING, REAL_DATA, REFERENCE = "## Ship a model", "## Real data", "## What `add` drafts"
 
 
 def run_line(line, monkeypatch, capsys):
@@ -59,8 +59,9 @@ def apply_changes(path, changes):
 
 @pytest.fixture
 def follow(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
     def run(page, start="", end=None):
-        monkeypatch.chdir(tmp_path)
         names = {}
         text = (ROOT / "docs" / page).read_text("utf-8")
         text = text[text.index(start) : text.index(end) if end else None]
@@ -78,8 +79,14 @@ def follow(tmp_path, monkeypatch, capsys):
 
 
 def test_the_tutorial_ends_in_a_report_and_scores(follow, tmp_path):
-    follow("tutorial.md", end=REAL_DATA)
     project = tmp_path / "my-audit"
+    follow("tutorial.md", end=SHIPPING)
+    reviewed = (
+        "SELECT round(value, 2), verdict FROM verdicts WHERE result = 'colleague' AND question = 'signal'"
+    )
+    assert query_warehouse(project, reviewed) == [(0.70, "not shown")]
+
+    follow("tutorial.md", SHIPPING, REAL_DATA)
     results = json.loads((project / "reports/results.json").read_text("utf-8"))
     assert results["passed"] and results["simulated"]
     assert (project / "reports/audit.html").is_file()
