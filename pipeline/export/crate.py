@@ -28,6 +28,7 @@ _METADATA = "ro-crate-metadata.json"
 _AGGREGATE_RULES = ("counts.published", "label.definition")
 _WITHHELD = "Withheld, as it concerns single samples; the project file has it."
 _MEDIA_TYPES = {
+    ".csv": "text/csv",
     ".html": "text/html",
     ".json": "application/json",
     ".md": "text/markdown",
