@@ -100,6 +100,10 @@ def _analyses(results: Results) -> Iterator[str]:
         yield f"### {escaped(section.title)} ({_code(section.analysis)})"
         yield _paragraph(" ".join(section.summary))
         yield from _table("", tables.metrics(digest.headline_metrics(section), MAX_METRICS))
+        for grid in (chart for chart in section.charts if chart.kind == "grid"):
+            yield from _table(
+                f"**{escaped(grid.title)}**", tables.table(grid.columns, grid.rows, MAX_METRICS)
+            )
         yield _paragraph(" ".join([section.limits, *section.notes]))
     yield from _table("## Skipped analyses", tables.skipped(results))
 

@@ -60,14 +60,17 @@ def _losses(results: Results) -> list[str]:
 
 def _verdicts(results: Results) -> list[str]:
     verdicts = conclusions.shown(results)
-    kept = verdicts[:MAX_METRICS]
+    own = [verdict for verdict in verdicts if not verdict.result]
+    outside = [verdict for verdict in verdicts if verdict.result]
+    kept = own[:MAX_METRICS] + outside[:MAX_METRICS]
     if not kept:
         return []
     cells = [
         [shorten(conclusions.question(v), 36), v.verdict, conclusions.figure(v), conclusions.p_value(v)]
         for v in kept
     ]
-    lines = ["Verdicts (95% intervals; p adjusted for all of them)"]
+    family = "[NAME] is an outside result, with p adjusted apart" if outside else "p adjusted for all of them"
+    lines = [f"Verdicts (95% intervals; {family})"]
     for verdict, row in zip(kept, _columns(cells, "<<<<", 2), strict=True):
         lines += [row, *(_wrap(verdict.reason, 6) if verdict.reason else [])]
     if len(verdicts) > len(kept):

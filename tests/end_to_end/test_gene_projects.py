@@ -99,7 +99,7 @@ def test_the_example_gives_the_reference_values(arthritis, real_data, sql, metri
         {"n": 200, "up": 126}
     ]
     assert found["all/auc/apparent"]["value"] == 1
-    assert found["GSE55457/auc"]["value"] == pytest.approx(0.91, abs=0.01)
+    assert found["GSE55457/auc"]["value"] == pytest.approx(0.908, abs=0.001)
     assert found["GSE55457/auc/logistic"]["value"] == pytest.approx(0.915, abs=0.001)
     assert "link lifted" in found["GSE55457/auc"]["note"]
     assert sql(arthritis, "SELECT DISTINCT study FROM fit_samples WHERE purpose <> 'test'") == [
@@ -127,7 +127,7 @@ def test_arrays_deposited_twice_are_linked_and_left_out(arthritis, real_data, sq
     teachers = "SELECT DISTINCT study FROM fit_samples WHERE scope = 'external' AND purpose <> 'test'"
     assert sql(arthritis, teachers) == [{"study": "GSE55235"}]
     found = metrics(arthritis)
-    assert found["GSE55457/auc"]["value"] == pytest.approx(0.91, abs=0.01)
+    assert found["GSE55457/auc"]["value"] == pytest.approx(0.908, abs=0.001)
     assert found["all/auc"]["n"] == 41
 
 
