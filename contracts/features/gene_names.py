@@ -40,7 +40,8 @@ def known_gene(name: str) -> str | None:
         return certain[name]
     if found := ENSEMBL_ID.fullmatch(name) or _NCBI_ID.fullmatch(name):
         return certain.get(found[1])
-    return certain.get(_CAPITAL_ORF.sub(r"\1orf", name))
+    # R writes `HLA-DRA` as `HLA.DRA`.
+    return certain.get(_CAPITAL_ORF.sub(r"\1orf", name).replace(".", "-"))
 
 
 def gene_name(name: str) -> str:

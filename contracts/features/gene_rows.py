@@ -19,6 +19,11 @@ _MANGLED = re.compile(
     re.IGNORECASE,
 )
 _SERIAL = re.compile(r"[345]\d{4}(?:\.0)?")
+_REWRITTEN_NUMBER = re.compile(r"X\d+|\d+\.0")  # by R, by pandas
+_LEADING_MARK = re.compile(r"^(gene[:-]|')")
+_ENSEMBL_GENE = r"ENS[A-Z]*G\d{6,}(?:\.\d+)?"
+_ID_AND_SYMBOL = re.compile(rf"(?P<id>{_ENSEMBL_GENE})[_: ]+\(?(?P<symbol>[A-Za-z][\w.-]*)\)?")
+_SYMBOL_AND_ID = re.compile(rf"(?P<symbol>[\w.-]+?)[_: ]+\(?(?P<id>{_ENSEMBL_GENE}|(?<=\()\d+)\)?")
 _FEWEST_ROW_NUMBERS = 10
 
 
@@ -45,7 +50,11 @@ def read_rows(ids: Sequence[str], symbols: Sequence[str]) -> list[GeneRow]:
 
 def _cells(ids: Sequence[str], symbols: Sequence[str]) -> list[str]:
     """A row's symbol, or its id where that names the gene better."""
-    pairs = [(id.strip(), symbol.strip()) for id, symbol in zip(ids, symbols, strict=True)]
+    pairs = [(_undecorated(id), _undecorated(symbol)) for id, symbol in zip(ids, symbols, strict=True)]
+    if all(_REWRITTEN_NUMBER.fullmatch(id) and symbol in ("", id) for id, symbol in pairs):
+        numbers = [id.removeprefix("X").removesuffix(".0") for id, _ in pairs]
+        if not _are_row_numbers(numbers):
+            pairs = [(number, "") for number in numbers]
     annotated = any(symbol not in ("", id) for id, symbol in pairs)
     numbers_name_genes = not annotated and not _are_row_numbers([id for id, _ in pairs])
 
@@ -56,6 +65,15 @@ def _cells(ids: Sequence[str], symbols: Sequence[str]) -> list[str]:
         return id if numbers_name_genes and id.isdecimal() else symbol
 
     return [cell(*pair) for pair in pairs]
+
+
+def _undecorated(cell: str) -> str:
+    """Without a GFF file's `gene:` or Excel's apostrophe, and with a bar between an id and its symbol."""
+    cell = _LEADING_MARK.sub("", cell.strip())
+    if ENSEMBL_ID.fullmatch(cell):
+        return cell
+    found = _ID_AND_SYMBOL.fullmatch(cell) or _SYMBOL_AND_ID.fullmatch(cell)
+    return f"{found['id']}|{found['symbol']}" if found else cell
 
 
 def _are_row_numbers(ids: Sequence[str]) -> bool:

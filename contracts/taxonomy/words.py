@@ -26,7 +26,8 @@ UNASSIGNED = frozenset({
 # What stands in place of a name: R's and pandas' missing values, mothur's and QIIME's fillers, organelles.
 FILLERS = frozenset({
     "", "chloroplast", "mitochondria", "na", "n a", "nan", "none", "not assigned", "null", "other", "others",
-    "remainder", "root", "total",
+    "remainder", "root", "total", "low abundance", "minor", "no blast hit", "no hit", "no hits", "rare",
+    "rest",
 })  # fmt: skip
 # These stand where an epithet would, in the name of an organism with no genus.
 NO_GENUS = frozenset({

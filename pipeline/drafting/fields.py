@@ -180,7 +180,10 @@ def draft_fields(
     draft.lines += ["", "[fields]"]
     _identity(draft, accession_columns(columns, person), alias)
     people.draft_subject(draft, subject)
-    clusters = people.draft_clusters(draft, columns, roles)
+    # Controls may be matched by age, and cases and controls spread evenly over batches.
+    unexplained = [c for c in columns if roles[c.name].role != "batch" and not roles[c.name].covariate]
+    pairs = people.pairing_column(unexplained, label) if label and not subject else None
+    clusters = people.draft_clusters(draft, columns, roles, pairs)
     _specimen(draft, sources, columns, project.eligibility.site)
     _label(draft, candidates, likely)
     if person and label and people.label_varies_within(person, label):

@@ -11,6 +11,8 @@ from cohort_audit.pipeline.drafting import toml
 from cohort_audit.pipeline.drafting.columns import Column
 from cohort_audit.pipeline.drafting.draft import Draft
 
+_FEWEST_PAIRS = 6
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -46,13 +48,31 @@ def draft_subject(draft: Draft, subject: Subject | None) -> None:
     draft.found.append(f"subject: {'a part of ' if extract else ''}{subject.column.name} ({people})")
 
 
-def draft_clusters(draft: Draft, columns: Sequence[Column], roles: Mapping[str, ColumnRole]) -> list[Column]:
+def pairing_column(columns: Sequence[Column], label: Column) -> Column | None:
+    """Each of its values has one sample of each label: a patient's tumour and healthy tissue, or a match."""
+    rows, labels = len(label.cells), len(label.counts)
+    for column in columns:
+        fits = (
+            len(column.stated) >= _FEWEST_PAIRS
+            and len(column.stated) * labels == rows == column.stated.total()
+        )
+        if fits and labels > 1 and len(set(zip(column.cells, label.cells, strict=True))) == rows:
+            return column
+    return None
+
+
+def draft_clusters(
+    draft: Draft, columns: Sequence[Column], roles: Mapping[str, ColumnRole], pairs: Column | None
+) -> list[Column]:
     """Returns the columns that it declared."""
-    shared = [c for c in columns if roles[c.name].role == "cluster" and len(c.stated) < c.stated.total()]
+    named = [c for c in columns if roles[c.name].role == "cluster" and len(c.stated) < c.stated.total()]
+    shared = [column for column in columns if column in named or column is pairs]
     # The widest grouping. A few large groups would leave too few units to cross-validate.
-    chosen = sorted((c for c in shared if len(c.stated) >= MIN_UNITS), key=lambda c: len(c.stated))[:1]
+    usable = (c for c in shared if len(c.stated) >= MIN_UNITS or c is pairs)
+    chosen = sorted(usable, key=lambda c: len(c.stated))[:1]
     for column in shared:
-        groups = f"{len(column.stated):,} groups"
+        what = "groups with one sample of each label" if column is pairs else "groups"
+        groups = f"{len(column.stated):,} {what}"
         line = f"cluster = {toml.column_source(column.name)}  # {groups}, each kept in one fold"
         draft.lines += [line] if column in chosen else toml.disabled(line)
         if column in chosen:

@@ -209,10 +209,18 @@ def _match(column: Column, ids: Sequence[str]) -> KeyMatch:
 def match_key(columns: Sequence[Column], ids: Sequence[str]) -> KeyMatch:
     """The column that accounts for most of the profiles' ids."""
     ranked, wanted = by_key_merit(columns), set(ids)
-    exact = max(ranked, key=lambda column: len(wanted & column.counts.keys()))
+    # Where the samples go by 1, 2, 3…, the row numbers that R writes hold all of their ids too.
+    exact = max(ranked, key=lambda c: (len(wanted & c.counts.keys()), bool(c.name) or not c.is_numeric))
     rivals = [] if wanted <= exact.counts.keys() else _could_be_keys(columns)
     matches = (_match(column, ids) for column in dict.fromkeys([exact, *rivals]))
     return min(matches, key=lambda match: (len(match.strays), -match.matched))
+
+
+def rival_keys(columns: Sequence[Column], key: Column, ids: Sequence[str]) -> list[Column]:
+    """Those that hold the same ids of profiles in other rows, so that the ids cannot tell which is meant."""
+    matched = set(ids) & key.counts.keys()
+    others = (c for c in columns if c.name and c.is_unique and c.cells != key.cells)
+    return [column for column in others if matched and matched <= column.counts.keys()]
 
 
 def extract_pattern(match: KeyMatch) -> str | None:

@@ -18,6 +18,7 @@ from cohort_audit.pipeline.drafting.profiles import (
     ProfileFacts,
     extract_pattern,
     match_key,
+    rival_keys,
 )
 from cohort_audit.pipeline.drafting.splitting import Part, study_column
 
@@ -158,6 +159,11 @@ def draft_study(
     _heading(draft, given, columns)
     _metadata(draft, given, key, match)
     if facts and match:
+        for rival in rival_keys(table, match.column, facts.ids)[:1]:
+            draft.steps.append(
+                f"Check `key`: {toml.shown(rival.name)} holds the profiles' ids too, in other rows than "
+                f"{toml.shown(key.name)}. The wrong one would give each sample another's profile."
+            )
         _profiles(draft, given, facts, match)
         if facts.kind != project.features.kind:
             draft.steps.append(f'The table holds {facts.kind}: set kind = "{facts.kind}" in audit.toml.')

@@ -17,7 +17,12 @@ from cohort_audit.registry.readers.files import unwrapped
 from cohort_audit.registry.readers.formats import format_of, grid_of
 from cohort_audit.registry.readers.grid import Grid, Request
 from cohort_audit.registry.readers.lists import read_names, read_signature
-from cohort_audit.registry.readers.metadata import grid_table, has_features_in_rows, turned_table
+from cohort_audit.registry.readers.metadata import (
+    grid_table,
+    has_features_in_rows,
+    turned_table,
+    with_names_first,
+)
 from cohort_audit.registry.readers.parsed import FeatureTable, Table
 from cohort_audit.registry.readers.profiles import parse_profiles
 from cohort_audit.registry.sources import SourceFile
@@ -49,10 +54,11 @@ def read_table(source: SourceFile, *, key: str | None = None, sheet: str | None 
 
 
 def _rows_above_features(grid: Grid, request: Request) -> Table | None:
-    if not has_features_in_rows(grid):
+    if not has_features_in_rows(with_names_first(grid)):
         return None
     # The row of ids need not be the first, and `key` would make it the header.
-    return turned_table(grid_of(grid.file, replace(request, key=None), "metadata") if request.key else grid)
+    whole = grid_of(grid.file, replace(request, key=None), "metadata") if request.key else grid
+    return turned_table(with_names_first(whole))
 
 
 def holds_profiles(source: SourceFile, sheet: str | None = None) -> Kind | None:

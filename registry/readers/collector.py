@@ -12,7 +12,10 @@ from cohort_audit.registry.readers.deposit import Matrix
 from cohort_audit.registry.readers.files import File
 from cohort_audit.registry.readers.numbers import MISSING, joined
 
-_NOT_MEASURED = sorted({*MISSING, "-", ".", "nd", "n.d.", "bdl", "<lod", "<loq", "<lloq"})
+_BELOW_THE_LIMIT = (
+    r"n[./]?[df]\.?|b(dl|lq|ql|lod|loq)|(<|below) ?l?lo[dq]|< ?[0-9.,]+|not (detected|found)|filtered"
+)
+_NOT_MEASURED = f"^({'|'.join(sorted(MISSING))}|[-.]|{_BELOW_THE_LIMIT})$"
 HUGE = 1e15
 """More than any instrument counts or measures, and near where a float stops holding whole numbers."""
 
@@ -58,7 +61,7 @@ class Collector:
         else:
             spelled = pc.utf8_trim_whitespace(raw.take(bad))
         if not self.sparse:
-            wrong = pc.invert(pc.is_in(pc.utf8_lower(spelled), pa.array(_NOT_MEASURED, spelled.type)))
+            wrong = pc.invert(pc.match_substring_regex(spelled, _NOT_MEASURED, ignore_case=True))
             bad, spelled = bad[wrong.to_numpy(zero_copy_only=False)], spelled.filter(wrong)
         self.fault_positions.append(self.height * self.width + (bad if at is None else at[bad]))
         self.fault_texts.append(spelled.cast(pa.large_string()))

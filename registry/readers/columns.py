@@ -29,6 +29,10 @@ def are_serial(names: Sequence[str]) -> bool:
     return 2 * sum(count for _, count in shapes.most_common(4) if count > 2) > len(names)
 
 
+def counts_rows(cells: Sequence[str]) -> bool:
+    return any(all(cell == str(number) for number, cell in enumerate(cells, start)) for start in (0, 1))
+
+
 def find_column(columns: Sequence[str], name: str, file: str) -> int | None:
     """The exact spelling wins. A repeated name is an error only here, where the column is used."""
     exact = [position for position, column in enumerate(columns) if column == name.strip()]

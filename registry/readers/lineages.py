@@ -54,6 +54,11 @@ def could_be_taxon(text: str) -> bool:
     )
 
 
+def are_latin(names: Sequence[str]) -> bool:
+    """Many plainly name a taxon. The commonest endings are borne by only about half of the genera."""
+    return 3 * sum(_LATIN.match(name) is not None for name in names) > len(names)
+
+
 def is_lineage(text: str) -> bool:
     return _LINEAGE.search(text) is not None
 

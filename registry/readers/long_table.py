@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from cohort_audit.contracts.kinds import FeatureKind
+from cohort_audit.contracts.kinds import TAXA, FeatureKind
 from cohort_audit.registry.readers import limits
 from cohort_audit.registry.readers.clades import is_rank
 from cohort_audit.registry.readers.columns import first_named, letters
@@ -53,12 +53,27 @@ def _columns(grid: Grid, request: Request) -> tuple[int, list[int], int] | None:
     ]
     numeric = [at for at in used if any(map(is_number, cells[at])) and headings[at] not in FEATURE_HEADINGS]
     named = first_named([grid.columns[at] for at in numeric], _VALUE_HEADINGS)
+    if named is None and len(numeric) > 1 and features:
+        numeric = _varying_both_ways(grid, sample, features, numeric)
     if named is None and len(numeric) != 1:
         return None
     value = numeric[named or 0]
     features = [at for at in features if at != value]
     features.sort(key=lambda at: (headings[at] not in FEATURE_HEADINGS, not looks_like_feature(cells[at][0])))
     return (sample, features, value) if features else None
+
+
+def _varying_both_ways(grid: Grid, sample: int, features: list[int], numeric: list[int]) -> list[int]:
+    """The other numbers describe a sample, as its depth does, or a feature, as its detection limit does."""
+    (samples,) = grid.text(sample)
+    if 3 * len(set(samples)) > 2 * len(samples):
+        return []
+    table = pd.DataFrame(grid.scan(sorted({sample, *features, *numeric}), (), TAXA).text)
+    feature = table[features].nunique().idxmax()
+    within_sample, within_feature = (
+        table.groupby(at)[numeric].nunique().median() for at in (sample, feature)
+    )
+    return [at for at in numeric if within_sample[at] > 1 and within_feature[at] > 1]
 
 
 def read_long_table(grid: Grid, request: Request) -> Deposit | None:

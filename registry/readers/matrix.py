@@ -14,10 +14,17 @@ import numpy as np
 from scipy import sparse
 
 from cohort_audit.registry.readers.clades import is_rank
-from cohort_audit.registry.readers.columns import first_named, letters, shape
+from cohort_audit.registry.readers.columns import counts_rows, first_named, letters, shape
 from cohort_audit.registry.readers.deposit import WHOLE_FILE, Deposit, fault_table
 from cohort_audit.registry.readers.grid import Grid, Request, Scan
-from cohort_audit.registry.readers.lineages import PREFIXES, is_lineage, is_unplaced, looks_like_feature
+from cohort_audit.registry.readers.lineages import (
+    PREFIXES,
+    are_latin,
+    is_lineage,
+    is_opaque,
+    is_unplaced,
+    looks_like_feature,
+)
 from cohort_audit.registry.readers.names import (
     LINEAGE_HEADINGS,
     NUMBERED_RANK,
@@ -51,12 +58,14 @@ _READS = (
     "counts",
 )
 _MEASURES = (*_READS, "relativeabundance", "abundance", "percent", "tpm")
+_FEWEST_IDS = 10
+"""Fewer counts could all be some sample's number by chance."""
 _ASIDE = re.compile(r"eff(ective)?length|stranded\w+|(tpm|[fr]pkm)\w*|subspecies|species(sub)?group|clade")
 # Columns that may well hold numbers, and yet are neither a sample nor a taxon.
 _DESCRIPTIONS = frozenset({
     "ncbitaxid", "cladetaxid", "taxid", "taxonomyid", "confidence", "chr", "start", "end", "strand", "length",
-    "entrezid", "entrezgeneid", "id", "rankid", "daughterlevels", *_RANK_HEADINGS, *PERSON_HEADINGS,
-    *PREFIXES, *LINEAGE_HEADINGS, *SYMBOL_HEADINGS, *SAMPLE_HEADINGS, *FEATURE_HEADINGS,
+    "entrezid", "entrezgeneid", "id", "rankid", "daughterlevels", "description", *_RANK_HEADINGS,
+    *PERSON_HEADINGS, *PREFIXES, *LINEAGE_HEADINGS, *SYMBOL_HEADINGS, *SAMPLE_HEADINGS, *FEATURE_HEADINGS,
 })  # fmt: skip
 
 
@@ -88,10 +97,10 @@ def read_matrix(grid: Grid, request: Request) -> Deposit:
                 f"column {column + grid.first_column}", "it has values but no heading. Name it, or remove it."
             )
     # pandas and R put row numbers before the real ids.
-    if len(labels) > 1 and not grid.columns[labels[0]] and _counts_rows(text[labels[0]]):
+    if len(labels) > 1 and not grid.columns[labels[0]] and counts_rows(text[labels[0]]):
         numbered, *labels = labels
         labels += [numbered] if known >= set(text[numbered]) else []
-    best = max(labels, key=lambda at: len(known.intersection(text[at])))
+    best = max(labels, key=lambda at: _merit_as_ids(grid.columns[at], text[at], known))
     headings = [grid.columns[at] for at in numbers]
     genes = "expression" in request.kind.traits
     features = set(request.feature_ids)
@@ -102,6 +111,14 @@ def read_matrix(grid: Grid, request: Request) -> Deposit:
     if in_rows:
         return deposit_of(grid, scan, best, numbers, samples_in_rows=True)
     return _by_features(grid, scan, labels, numbers, request)
+
+
+def _merit_as_ids(heading: str, cells: Sequence[str], known: set[str]) -> tuple[int, bool, bool]:
+    """Where the samples go by 1, 2, 3…, a column of row numbers holds all of their ids too."""
+    found = len(known.intersection(cells))
+    if not found:
+        return 0, False, False
+    return found, letters(heading).startswith("sample"), bool(heading) and not counts_rows(cells)
 
 
 def _only_value_column(grid: Grid, numbers: Sequence[int], known: set[str]) -> int | None:
@@ -121,16 +138,30 @@ def _by_features(
     """A table with a row for each feature, named by its columns of text where they can."""
     if "abundances" in request.kind.traits and (ranked := _with_rank_column(grid, scan, labels, numbers)):
         return ranked
+    if not request.kind.traits:
+        return deposit_of(grid, scan, _measurement_names(scan, labels), numbers, samples_in_rows=False)
     deposit = deposit_of(grid, scan, labels[0], numbers, samples_in_rows=False)
     naming = name_columns(grid, request.kind, labels)
     if naming == labels[:1] and letters(grid.columns[naming[0]]) not in PREFIXES:
         naming = name_columns(grid, request.kind, labels[1:])
+    if not naming and "abundances" in request.kind.traits and all(map(is_opaque, deposit.features)):
+        naming = [at for at in labels[1:] if are_latin([row[at] for row in grid.head])][-1:]
     if naming and not (naming == labels[:1] and letters(grid.columns[naming[0]]) in ("genus", "species")):
         names = names_from(
             [grid.columns[at] for at in naming], [scan.text[at].to_pylist() for at in naming], request.kind
         )
         deposit = replace(deposit, names=names, features=names if labels[0] in naming else deposit.features)
     return deposit
+
+
+def _measurement_names(scan: Scan, labels: Sequence[int]) -> int:
+    """A sort order or a lab's own number would match other measurements in another study."""
+    first, *others = (scan.text[at].to_pylist() for at in labels)
+    if all(map(str.isdecimal, first)):
+        for at, cells in zip(labels[1:], others, strict=True):
+            if len(set(filter(is_text, cells))) > 0.9 * len(cells):
+                return at
+    return labels[0]
 
 
 def _row_of_ids(grid: Grid, known: set[str]) -> int | None:
@@ -177,6 +208,7 @@ def _described_columns(grid: Grid, known: set[str]) -> list[int]:
     described |= set(range(len(grid.columns))) - set(used)
     if not _starts_with_values(grid, used[0], known, shapes):
         described.add(used[0])
+    described |= {at for at in used[1:2] if _holds_numbered_ids(grid, at, known)}
     words = {at for at in described if any(is_text(row[at]) for row in grid.head)}
     others = [
         at for at in (used[1:] if used[0] in described else used[:-1]) if at in words or at not in described
@@ -184,6 +216,16 @@ def _described_columns(grid: Grid, known: set[str]) -> list[int]:
     beside = compress(others, metadata_blocks([at in words for at in others]))
     described |= {at for at in beside if not _heads_values(grid.columns[at], known, shapes)}
     return sorted({*described, *_trailing_metadata(grid, described)})
+
+
+def _holds_numbered_ids(grid: Grid, column: int, known: set[str]) -> bool:
+    """Under any heading, after a column of row numbers."""
+    if grid.columns[column] in known or len(grid.head) < _FEWEST_IDS:
+        return False
+    if not all(row[0].isdecimal() and row[column] in known for row in grid.head):
+        return False
+    (cells,) = grid.text(column)
+    return len(known.intersection(cells)) == len(cells)
 
 
 def _heads_values(heading: str, known: set[str], shapes: Counter[str]) -> bool:
@@ -205,6 +247,8 @@ def _describes(grid: Grid, column: int, known: set[str], shapes: Counter[str]) -
 def _starts_with_values(grid: Grid, column: int, known: set[str], shapes: Counter[str]) -> bool:
     """The ids come first as a rule, and may be numbers; but someone may have moved them."""
     heading, cells = grid.columns[column], [row[column] for row in grid.head]
+    if heading and heading in known and known.isdisjoint(cells):
+        return True
     if not heading or letters(heading) in _DESCRIPTIONS or any(map(is_text, cells)):
         return False
     if heading in known or looks_like_feature(heading) or shapes[shape(heading)] > 1:
@@ -223,10 +267,6 @@ def _trailing_metadata(grid: Grid, described: set[int]) -> list[int]:
     return [
         at for at in trailing if not (looks_like_feature(grid.columns[at]) or is_unplaced(grid.columns[at]))
     ]
-
-
-def _counts_rows(cells: Sequence[str]) -> bool:
-    return any(all(cell == str(number) for number, cell in enumerate(cells, start)) for start in (0, 1))
 
 
 def deposit_of(

@@ -1,5 +1,7 @@
 """A grid as a metadata table."""
 
+from dataclasses import replace
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -7,9 +9,19 @@ from cohort_audit.contracts.kinds import TAXA
 from cohort_audit.registry.readers.columns import are_serial
 from cohort_audit.registry.readers.grid import Grid, text_table
 from cohort_audit.registry.readers.lineages import looks_like_feature
-from cohort_audit.registry.readers.numbers import has_decimal_commas, is_number
+from cohort_audit.registry.readers.numbers import has_decimal_commas, is_number, is_text
 from cohort_audit.registry.readers.parsed import Table
 from cohort_audit.registry.readers.strays import are_words, leading_block
+
+
+def with_names_first(grid: Grid) -> Grid:
+    """For its head alone, which is all that `turned_table` reads. Someone may have moved the names last."""
+    below = grid.head[len(grid.head) // 2 :]
+    if not all(is_number(row[0]) and is_text(row[-1]) for row in below):
+        return grid
+    head = [[row[-1], *row[:-1]] for row in grid.head]
+    columns = (grid.columns[-1], *grid.columns[:-1])
+    return replace(grid, columns=columns, head=head, first_column=grid.first_column - 1)
 
 
 def has_features_in_rows(grid: Grid) -> bool:

@@ -43,7 +43,11 @@ def read_one_sample(file: File, request: Request) -> Deposit | None:
         (number, [cell.strip(' "') for cell in line.rstrip(separator).split(separator)])
         for number, line in body
     )
-    start, first = next(((number, cells) for number, cells in rows if any(cells[1:])), (0, []))
+    filled = ((number, cells) for number, cells in rows if any(cells[1:]))
+    start, first = next(filled, (0, []))
+    # A GCT file states its size in two cells above the header.
+    if len(first) == 2 and all(map(str.isdecimal, first)) and len(next(filled, (0, []))[1]) > 2:
+        return None
     if (column := _value_column(comments, first, request)) is None:
         return None
 

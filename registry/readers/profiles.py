@@ -14,6 +14,7 @@ from cohort_audit.registry.readers.files import File, unwrapped
 from cohort_audit.registry.readers.formats import LAYOUTS, format_of, grid_of
 from cohort_audit.registry.readers.functions import community_rows, is_function_table
 from cohort_audit.registry.readers.grid import Request
+from cohort_audit.registry.readers.joined_names import with_plain_lineages
 from cohort_audit.registry.readers.lineages import PREFIXES, is_opaque, is_probe
 from cohort_audit.registry.readers.matrix import read_matrix
 from cohort_audit.registry.readers.names import look_up, read_name_table
@@ -24,17 +25,22 @@ from cohort_audit.registry.readers.strays import (
     without_declared,
     without_ignored,
     without_metadata_rows,
+    without_notes,
     without_strangers_to_lineages,
+    without_strangers_to_the_unit,
     without_summary_rows,
 )
 from cohort_audit.registry.readers.sums import without_summed_sample, without_sums
 from cohort_audit.registry.readers.units import (
     abundance_unit,
     check_not_logarithms,
+    check_not_square_roots,
     check_one_abundance_unit,
+    check_one_copy,
     check_one_scale,
     expression_totals,
     expression_unit,
+    without_missing_value_code,
 )
 from cohort_audit.registry.sources import SourceFile
 
@@ -49,6 +55,7 @@ _SET_A_LOG_SCALE = (
 def parse_profiles(source: SourceFile, names: SourceFile | None, request: Request) -> FeatureTable:
     with unwrapped(source) as file:
         deposit = _deposit(file, request)
+    deposit = without_notes(deposit, request.sample_ids)
     deposit = without_declared(without_metadata_rows(deposit), request.declared)
     deposit = without_summed_sample(without_ignored(deposit, request.ignore), request.sample_ids)
     if not request.kind.sparse and not isinstance(deposit.values, np.ndarray):
@@ -115,18 +122,21 @@ def _without_stray_cell(deposit: Deposit) -> Deposit:
 
 def _taxa(file: File, deposit: Deposit, request: Request) -> Deposit:
     check_not_functions(file, deposit)
-    deposit = at_one_rank(file, _without_stray_cell(deposit), request.rank)
-    if deposit.totals is None:
-        deposit = without_strangers_to_lineages(deposit)
+    ids_are_names = deposit.names is None
+    deposit = at_one_rank(file, with_plain_lineages(_without_stray_cell(deposit)), request.rank)
+    if deposit.totals is None and ids_are_names:
+        deposit = without_strangers_to_the_unit(without_strangers_to_lineages(deposit))
     names = deposit.names or ["" if is_opaque(feature) else feature for feature in deposit.features]
     names = ["" if _KAIJU_REMAINDER.match(name) else name for name in names]
     deposit = replace(deposit, names=taxon_names(file, names) if request.rank in PREFIXES else names)
     if deposit.totals is None:
         deposit = without_sums(deposit, subtotals=True)
+        check_one_copy(file, deposit)
         deposit = replace(deposit, totals=deposit.values.sum(axis=1))
     check_some_samples_usable(file, deposit)
     check_one_abundance_unit(file, deposit)
     if deposit.value_unit is None:
+        check_not_square_roots(file, deposit)
         check_not_logarithms(file, deposit)
     value_unit = deposit.value_unit or abundance_unit(
         np.asarray(deposit.values.data), np.asarray(deposit.totals)
@@ -151,6 +161,7 @@ def _measurements(file: File, deposit: Deposit, request: Request) -> Deposit:
     if is_function_table(deposit.features):
         deposit = community_rows(deposit, set(request.sample_ids))
     else:
+        deposit = without_missing_value_code(deposit)
         # Signed values can add up to nothing in a sample that is far from empty.
         deposit = replace(deposit, totals=expression_totals(np.abs(deposit.values)), value_unit="linear")
     check_some_samples_usable(file, deposit)

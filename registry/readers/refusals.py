@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
 from cohort_audit.registry.readers.columns import are_serial
 from cohort_audit.registry.readers.deposit import Deposit
 from cohort_audit.registry.readers.files import File
@@ -63,6 +65,11 @@ def check_some_samples_usable(file: File, deposit: Deposit, negatives: str = _TR
         remedy = negatives
     elif faults["raw"].str.lower().isin({*MISSING, "-", "."}).mean() > 0.5:
         remedy = "If such a cell means that the taxon was not found, write 0 there."
+    elif isinstance(deposit.values, np.ndarray):
+        remedy = (
+            "Replace such cells with numbers, or with NA where nothing was measured. Is this the table of "
+            "profiles, and the right sheet?"
+        )
     else:
         remedy = "Replace such cells with numbers. Is this the table of profiles, and the right sheet?"
     raise file.error(

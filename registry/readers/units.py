@@ -1,6 +1,7 @@
 """What a table's numbers measure."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NoReturn
 
 import numpy as np
@@ -24,6 +25,7 @@ _FEWEST_GENES = 30
 """The highest value of fewer says little about their scale."""
 _FEWEST_SAMPLES = 5
 _VALUES_JUDGED = 2000
+_MISSING_VALUE_CODES = [1 - 10**digits for digits in range(1, 7)]
 
 
 def abundance_unit(stored: np.ndarray, totals: np.ndarray) -> ValueUnit:
@@ -92,6 +94,51 @@ def check_not_logarithms(file: File, deposit: Deposit) -> None:
             f"the values look like logarithms: none is over {values.data.max():g}, and the samples add up to "
             f"neither 1 nor 100. {UNTRANSFORMED}",
         )
+
+
+def check_not_square_roots(file: File, deposit: Deposit) -> None:
+    """The Hellinger and arcsine transformations give totals that pass for percentages of some taxa."""
+    values = sparse.csr_array(deposit.values)
+    if len(deposit.samples) < _FEWEST_SAMPLES or np.median(np.asarray(deposit.totals)) <= _ROUNDING:
+        return
+    if values.data.max(initial=0) > np.pi / 2:
+        return
+    for undone in (values.power(2), values.sin().power(2)):
+        if np.mean(np.abs(undone.sum(axis=1) - 1) < 0.002) > 0.9:
+            raise file.error(
+                "", f"the values are square roots of proportions, or the arcsines of those. {UNTRANSFORMED}"
+            )
+
+
+def fractional_features(deposit: Deposit) -> np.ndarray:
+    """For each taxon, the share of the samples in which it is no whole number."""
+    values = sparse.csr_array(deposit.values)
+    times = np.bincount(values.indices[values.data % 1 > 0], minlength=len(deposit.features))
+    return times / len(deposit.samples)
+
+
+def check_one_copy(file: File, deposit: Deposit) -> None:
+    """A sheet may list each taxon twice, as a count and as a percentage. The two must not be summed."""
+    fractional = fractional_features(deposit) > 0
+    if fractional.sum() < 2 or len(deposit.samples) < _FEWEST_SAMPLES:
+        return
+    shares, counts = (deposit.values @ side.astype(float) for side in (fractional, ~fractional))
+    adds_up = any(np.mean(np.abs(shares / full - 1) < 0.02) > 0.9 for full in (1, 100))
+    if adds_up and np.median(counts) > 100 * _ROUNDING:
+        example = deposit.features[int(fractional.argmax())]
+        raise file.error(
+            "",
+            f'{fractional.sum():,} features, such as "{example[:60]}", hold relative abundances, and the '
+            "others hold counts. Save the counts as a table of their own.",
+        )
+
+
+def without_missing_value_code(deposit: Deposit) -> Deposit:
+    """`-999` is no measurement in a table that has no other value near it."""
+    lowest = np.fmin.reduce(deposit.values, axis=None)
+    if lowest not in _MISSING_VALUE_CODES or (deposit.values[deposit.values < lowest / 10] != lowest).any():
+        return deposit
+    return replace(deposit, values=np.where(deposit.values == lowest, np.nan, deposit.values))
 
 
 def check_one_scale(file: File, deposit: Deposit) -> None:

@@ -445,3 +445,43 @@ def test_a_series_matrix_is_both_tables(user, real_data, capsys):
     user.set('kind = "taxa"', 'kind = "genes"')
     user.choose("rheumatoid", "normal")
     assert user.labels() == {"case": 13, "control": 10}
+
+
+def numbered_samples(user, codes):
+    table = metadata_of("A", Code=codes)
+    profiles = profiles_of("A", table).set_axis(range(1, 13), axis=1)
+    metadata = user.save("meta.csv", table.drop(columns="id").set_axis(range(1, 13)), index=True)
+    assert user.add(metadata, user.save("table.csv", profiles, index=True, index_label="taxon")) == 0
+
+
+def test_r_s_row_numbers_are_not_the_key_of_numbered_samples(user):
+    numbered_samples(user, range(12, 0, -1))
+    assert user.draft["metadata"][0]["key"] == "Code"
+
+
+def test_row_names_are_the_key_where_no_column_holds_the_ids(user, capsys):
+    numbered_samples(user, range(20, 32))
+    assert user.draft["metadata"][0]["key"] == ""
+    assert "Check `key`" not in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("shift, told", [(1, True), (0, False)])
+def test_a_second_column_with_the_ids_in_other_rows_is_told(user, capsys, shift, told):
+    table = metadata_of("A")
+    user.add_frames(table.assign(partner=np.roll(table["id"], shift)), profiles_of("A", table))
+    assert ("Check `key`" in capsys.readouterr().out) == told
+
+
+@pytest.mark.parametrize(
+    "column, cells, drafted",
+    [
+        ("Block", np.repeat(range(6), 2), ["Block"]),
+        ("Trio", np.repeat(list("uvwxyz"), 2), ["Trio"]),
+        ("Trio", list("uvwxyz") * 2, []),
+        ("age", np.repeat(range(40, 46), 2), []),
+    ],
+)
+def test_a_column_that_pairs_the_labels_keeps_each_pair_in_one_fold(user, column, cells, drafted):
+    ids = [f"S{number}" for number in range(12)]
+    user.add_frames(pd.DataFrame({"id": ids, "diagnosis": ["tumour", "healthy"] * 6, column: cells}))
+    assert user.sources("cluster") == drafted
