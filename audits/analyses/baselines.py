@@ -13,6 +13,7 @@ from cohort_audit.audits.evaluation.fit import Fit, Fitted, Steps
 from cohort_audit.audits.evaluation.measured import Measured
 from cohort_audit.audits.evaluation.pairs import within_studies
 from cohort_audit.audits.evaluation.predictions import Predictions
+from cohort_audit.audits.evaluation.strata import Strata
 from cohort_audit.audits.evaluation.verdicts import Question, ask, p_above
 from cohort_audit.audits.models.covariates import Covariates
 from cohort_audit.audits.results import Estimate, Forest
@@ -135,15 +136,13 @@ def ask_for_added_value(context: Context, contest: Contest, scored: dict[str, Pr
     scored = {entrant: predictions for entrant, predictions in scored.items() if entrant != "study"}
     contender = BOTH if BOTH in scored else PROFILE
 
-    def aucs(studies: list[str], by_depth: list[str]) -> dict[str, Measured]:
+    def aucs(studies: list[str], finer: Strata | None) -> dict[str, Measured]:
         rows = context.layout.rows_of(*studies)
-        found = {
-            entrant: within_studies(context, own.only(rows), by_depth) for entrant, own in scored.items()
-        }
+        found = {entrant: within_studies(context, own.only(rows), finer) for entrant, own in scored.items()}
         return {entrant: measured for entrant, measured in found.items() if measured}
 
-    def lead(studies: list[str], by_depth: list[str]) -> Measured | None:
-        found = aucs(studies, by_depth)
+    def lead(studies: list[str], finer: Strata | None) -> Measured | None:
+        found = aucs(studies, finer)
         return found[contender].minus(found[strongest(found)]) if found else None
 
     if len(scored) == 1:
@@ -151,7 +150,7 @@ def ask_for_added_value(context: Context, contest: Contest, scored: dict[str, Pr
     studies = context.layout.studies_in(scored[PROFILE].rows)
     question, *withheld = ask(context, "added_value", "all", studies, lead, "")
     if question.measured:
-        found = aucs(sorted(question.measured.scored), [])
+        found = aucs(sorted(question.measured.scored), None)
         best = strongest(found)
         conditions = {"the model with the profile is not shown to beat chance": p_above(found[contender])}
         for rival in found.keys() - {PROFILE, BOTH, best}:

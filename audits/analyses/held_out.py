@@ -15,6 +15,7 @@ from cohort_audit.audits.evaluation.predictions import Predictions
 from cohort_audit.audits.evaluation.splits import (
     independent,
 )
+from cohort_audit.audits.evaluation.strata import Strata
 from cohort_audit.audits.evaluation.verdicts import Question, ask
 from cohort_audit.audits.results import Estimate
 from cohort_audit.audits.stats.meta import RandomEffects, logit_auc, random_effects
@@ -60,9 +61,9 @@ def ask_for_transfer(
 ) -> list[Question]:
     """On the mean over the scored studies, in which linked ones count once."""
 
-    def measure(studies: list[str], by_depth: list[str]) -> Measured | None:
+    def measure(studies: list[str], finer: Strata | None) -> Measured | None:
         parts = [
-            within_studies(context, scored[study], by_depth) for study in independent(context.data, studies)
+            within_studies(context, scored[study], finer) for study in independent(context.data, studies)
         ]
         return mean_of([part for part in parts if part]) if any(parts) else None
 

@@ -6,6 +6,7 @@ from cohort_audit.audits.evaluation.fit import Steps
 from cohort_audit.audits.evaluation.measured import Measured
 from cohort_audit.audits.evaluation.pairs import within_studies
 from cohort_audit.audits.evaluation.predictions import Predictions
+from cohort_audit.audits.evaluation.strata import Strata
 from cohort_audit.audits.evaluation.verdicts import Question, ask
 from cohort_audit.audits.results import Forest
 from cohort_audit.audits.writeup import Writeup, estimate, figure
@@ -24,8 +25,8 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
 
 
 def ask_for_signal(context: Context, predictions: Predictions, about: str) -> list[Question]:
-    def measure(studies: list[str], by_depth: list[str]) -> Measured | None:
-        return within_studies(context, predictions.only(context.layout.rows_of(*studies)), by_depth)
+    def measure(studies: list[str], finer: Strata | None) -> Measured | None:
+        return within_studies(context, predictions.only(context.layout.rows_of(*studies)), finer)
 
     return ask(context, "signal", "all", context.layout.studies_in(predictions.rows), measure, about)
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.measured import CHANCE, Measured
-from cohort_audit.audits.evaluation.pairs import uneven_depth
+from cohort_audit.audits.evaluation.strata import Strata, technical_strata
 from cohort_audit.audits.results import Verdict
 from cohort_audit.audits.stats.intervals import holm
 from cohort_audit.contracts.wording import listed
@@ -43,12 +43,12 @@ def ask(
     topic: Topic,
     cohort: str,
     studies: Sequence[str],
-    measure: Callable[[list[str], list[str]], Measured | None],
+    measure: Callable[[list[str], Strata | None], Measured | None],
     about: str,
 ) -> list[Question]:
     """A question on those of `studies` that no finding spoils, and a withheld one for each of the others.
 
-    `measure` takes the studies, and those among them in which only pairs of like depth may count.
+    `measure` takes the studies, and any strata within which alone pairs may count.
     """
     spoiled = {s: rules for s in studies if (rules := context.data.studies[s].spoiled_by)}
     questions = [
@@ -59,29 +59,29 @@ def ask(
         return questions
     sound = [study for study in studies if study not in spoiled]
     left_out = listed([f"{study} ({', '.join(rules)})" for study, rules in spoiled.items()])
-    measured = measure(sound, []) if sound else None
+    measured = measure(sound, None) if sound else None
     if measured is None:
         why = f"no study is left without {left_out}" if spoiled else "no study has both cases and controls"
         return [Question(topic, cohort, None, why), *questions]
     question = Question(
         topic, cohort, measured, about, remarks=(f"leaves out {left_out}",) if spoiled else ()
     )
-    if uneven := uneven_depth(context, sound):
-        question = _at_equal_depth(question, measure(sound, uneven), listed(uneven))
+    strata = technical_strata(context, sound)
+    if strata.held_equal:
+        question = _like_with_like(question, measure(sound, strata), strata)
     return [question, *questions]
 
 
-def _at_equal_depth(question: Question, equalised: Measured | None, where: str) -> Question:
+def _like_with_like(question: Question, equalised: Measured | None, strata: Strata) -> Question:
+    names = listed(strata.held_equal)
+    remarks = [f"{name} follows the label in {listed(where)}" for name, where in strata.following.items()]
     if equalised is None:
-        why = (
-            f"in {where}, no case and control were sequenced to a like depth, so depth could explain any AUC"
-        )
-        return Question(question.topic, question.cohort, None, why)
-    figure = f"{equalised.value:.2f}"
+        why = f"no case and control are alike in {names}, which could explain any AUC"
+        return Question(question.topic, question.cohort, None, "; ".join([why, *remarks]))
     return replace(
         question,
-        conditions={f"it does not hold at equal depth ({figure})": p_above(equalised)},
-        remarks=(*question.remarks, f"depth follows the label in {where}"),
+        conditions={f"it does not hold at equal {names} ({equalised.value:.2f})": p_above(equalised)},
+        remarks=(*question.remarks, *remarks),
     )
 
 

@@ -1,13 +1,16 @@
+import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
 from cohort_audit.audits.evaluation.measured import Measured
+from cohort_audit.audits.evaluation.strata import technical_strata
 from cohort_audit.audits.writeup import figure
 from cohort_audit.contracts.declarations.settings import ModelSettings
-from tests.audits.simulated import Plan, audit, metrics, simulate, verdicts
+from tests.audits.simulated import Plan, audit, context_of, metrics, simulate, verdicts
 
 LOGS = ModelSettings(estimator="logistic", transform="log", c=0.01)
 CORE = ("pooled", "transfer", "loso", "baselines")
@@ -94,7 +97,7 @@ def sequenced(signal, ratio, spread):
     [
         (0, 4, 0.7, "not shown", "does not hold at equal depth"),
         (1, 4, 0.7, "supported", "depth follows the label in A"),
-        (0, 10, 0.05, "withheld", "no case and control were sequenced to a like depth"),
+        (0, 10, 0.05, "withheld", "no case and control are alike in depth"),
     ],
 )
 def test_where_depth_follows_the_label_a_verdict_must_hold_at_equal_depth(
@@ -103,6 +106,42 @@ def test_where_depth_follows_the_label_a_verdict_must_hold_at_equal_depth(
     result = audit(sequenced(signal, ratio, spread), "pooled", model=LOGS)
     assert metrics(result)["pooled/all/auc"].low > 0.55
     assert (result.verdicts[0].verdict, why in result.verdicts[0].reason) == (verdict, True)
+
+
+def plated(signal, studies, people, lean):
+    """The share `lean` of each label is on a plate of its own, and the plates differ in four genera."""
+    data = simulate(*(Plan(f"S{n:02}", people=people, signal=signal) for n in range(studies)))
+    place = data.samples.groupby(["study", "label"]).cumcount() / (people / 2)
+    plate = ((place < lean) == (data.samples["label"] == "case")).to_numpy()
+    values = data.profiles.values.toarray()
+    values[plate, 10:14] *= 20
+    profiles = replace(data.profiles, values=sparse.csr_array(values))
+    return replace(data, profiles=profiles, batches=pd.DataFrame({"plate": plate.astype(str)}))
+
+
+@pytest.mark.parametrize(("studies", "people", "lean"), [(3, 300, 0.68), (16, 50, 0.6)])
+def test_a_batch_that_leans_to_one_label_earns_no_verdict(studies, people, lean):
+    data = plated(0, studies, people, lean)
+    unrecorded = replace(data, batches=pd.DataFrame())
+    assert audit(unrecorded, "pooled", model=LOGS).verdicts[0].verdict == "supported"
+    (found,) = audit(data, "pooled", model=LOGS).verdicts
+    assert found.verdict == "not shown" and re.search(r"does not hold at equal [a-z ]*plate", found.reason)
+
+
+def test_a_signal_stands_beside_a_batch_that_leans():
+    found = audit(plated(1, 2, 200, 0.68), "pooled", "loso", model=LOGS).verdicts
+    assert [verdict.verdict for verdict in found] == ["supported", "supported"]
+    assert "plate follows the label in S00 and S01" in found[0].reason
+
+
+def test_only_batches_that_lean_may_cost_many_pairs():
+    data = simulate(Plan("A", people=100, repeats=3))
+    person = np.arange(300) // 3
+    batches = pd.DataFrame({"run": [f"r{n}" for n in range(300)], "box": [f"b{n}" for n in person]})
+    assert not technical_strata(context_of(replace(data, batches=batches)), ["A"]).held_equal
+    days = person + 40 * (data.samples["label"] == "case")
+    batches["day"] = (pd.Timestamp("2020-01-01") + pd.to_timedelta(days, unit="D")).astype(str)
+    assert technical_strata(context_of(replace(data, batches=batches)), ["A"]).following == {"day": ["A"]}
 
 
 def test_cross_validation_has_wider_intervals_than_the_conditional_bootstrap_and_verdicts_keep_them():
