@@ -15,6 +15,7 @@ from cohort_audit.pipeline.shipping.table import Table
 REFUSE_BELOW = 1 / 3
 WARN_BELOW = 0.9
 FEWEST_TO_STANDARDISE = 10
+_FEW_SAMPLES = 5
 _NAMED = 3
 
 
@@ -68,7 +69,9 @@ def _coverage(features: Features, table: Table, samples: int, reasons: dict[str,
         f"lacks {len(lacking):,} of the model's {count(len(listed), 'feature')}, such as "
         f"{', '.join(features.names[column] for column in lacking[:_NAMED])}"
     )
-    if share >= REFUSE_BELOW:
+    # A few poor samples lack most taxa, but what they have goes by the model's names.
+    merely_poor = kind.sparse and samples <= _FEW_SAMPLES and _mostly_known(features, table.profiles)
+    if share >= REFUSE_BELOW or merely_poor:
         stand_in = "zero" if kind.sparse else "average"
         return [f"The table {lacks}. They count as {stand_in}, which can shift scores."]
     cause, remedy = "", "Give a table that was made as the training tables were"
@@ -81,6 +84,13 @@ def _coverage(features: Features, table: Table, samples: int, reasons: dict[str,
         f"{table.name}: {cause}The table {lacks}: too much of the vocabulary for a score to mean anything. "
         f"{remedy}."
     )
+
+
+def _mostly_known(features: Features, profiles: StudyProfiles) -> bool:
+    """Whether the model's features hold most of the table's abundance."""
+    own = profiles.features
+    known = pd.Index(own.features).isin(features.names)
+    return bool(2 * (own.values @ known).sum() > own.values.sum())
 
 
 def _bare(features: Features, profiles: StudyProfiles) -> dict[str, str]:

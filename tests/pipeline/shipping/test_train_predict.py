@@ -164,6 +164,16 @@ def test_lacking_some_of_the_vocabulary_warns_and_too_much_is_refused(taxa, tmp_
     assert "too much of the vocabulary" in said.err
 
 
+def test_one_poor_sample_is_scored_whether_or_not_its_zeros_are_listed(taxa, tmp_path):
+    found = taxa.new.iloc[:, 0].nlargest(8).to_frame()
+    padded = predict(taxa.model, found.reindex(taxa.new.index, fill_value=0), tmp_path)
+    said = predict(taxa.model, found, tmp_path)
+    assert said.rows["score"].notna().all() and said.rows.equals(padded.rows)
+    assert "lacks 40 of the model's 48 features" in said.err
+    renamed = found.set_axis([*(f"Novelia{letter}" for letter in "abcdefg"), found.index[-1]])
+    assert "too much of the vocabulary" in predict(taxa.model, renamed, tmp_path).err
+
+
 def test_files_are_stacked_and_ids_are_named_by_a_taxonomy(taxa, tmp_path):
     ids = pd.Index([f"ASV{number}" for number in range(len(taxa.new))], name="Feature ID")
     pd.Series("d__Bacteria; g__" + taxa.new.index, ids, name="Taxon").to_csv(tmp_path / "taxonomy.csv")
