@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from joblib import cpu_count
+from sklearn.frozen import FrozenEstimator
 
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.data import ValidatedData
@@ -84,6 +85,8 @@ class Project:
         """The whole run, which writes the warehouse and reports to `out` or the project, and the ledger.
 
         `model` is any scikit-learn classifier or pipeline; by default, the project's. `only` names analyses.
+        It is cloned for each fit. A step is given `study` or `groups` only if it asks by metadata routing,
+        as with `__metadata_request__fit = {"study": True}`.
         """
         if model is not None:
             _require_classifier(model)
@@ -161,6 +164,11 @@ def _require_classifier(model: Any) -> None:
         raise InputError(
             "model: give an instance of a scikit-learn classifier or pipeline, with `predict_proba` or "
             "`decision_function`, such as LogisticRegression()."
+        )
+    if any(isinstance(part, FrozenEstimator) for part in (model, *model.get_params().values())):
+        raise InputError(
+            "model: a FrozenEstimator keeps what it learned, perhaps from the samples that it would be "
+            "tested on. Give the estimator itself, or its scores to `Project.review` with `trained_on`."
         )
 
 
