@@ -187,3 +187,12 @@ def test_one_call_from_python(project):
     ]:
         with pytest.raises(cohort_audit.InputError, match=message):
             loaded.review(scores, cv, y=metadata["group"])
+
+
+@pytest.mark.parametrize(("scored", "said"), [(40, False), (30, True)])
+def test_a_verdict_says_how_many_samples_the_result_passed_over(project, scored, said):
+    metadata = metadata_of("A", 40)
+    add_result(project.study("A", metadata), scores_for(metadata)[:scored], "trained_on = []")
+    assert review_only(project) == 0
+    ((reason,),) = project.sql("SELECT reason FROM verdicts WHERE question = 'transfer'")
+    assert ("neither scored nor learned from" in reason) == ("10 of its studies' 40" in reason) == said

@@ -83,13 +83,26 @@ def _review(scored: Scored, writeup: Writeup) -> Steps[None]:
         asked = clean.withheld(scored, "; ".join([why, *gist]))
     else:
         asked = [*clean.questions(scored, kept), *(against.added_value if against else [])]
-        if alike := len(scored.predictions(scored.eligible).rows) - len(kept.rows):
-            remark = f"leaves out {count(alike, 'near copy', 'near copies')} of training profiles"
-            asked = [replace(question, remarks=(*question.remarks, remark)) for question in asked]
+        remarks = _samples_left_out(scored, kept)
+        asked = [replace(question, remarks=(*question.remarks, *remarks)) for question in asked]
         clean.describe_calibration(scored, writeup, kept)
         clean.describe_subgroups(scored, writeup, kept)
     writeup.questions += [replace(question, result=result.name) for question in asked]
     _add_notes(scored, writeup)
+
+
+def _samples_left_out(scored: Scored, kept: Predictions) -> list[str]:
+    remarks = []
+    if alike := len(scored.predictions(scored.eligible).rows) - len(kept.rows):
+        remarks.append(f"leaves out {count(alike, 'near copy', 'near copies')} of training profiles")
+    theirs = scored.in_project(np.union1d(scored.result.design.member, kept.taught_by))
+    validated = scored.project.layout.rows_of(*scored.studies)
+    if unused := len(np.setdiff1d(validated, theirs)):
+        remarks.append(
+            f"it neither scored nor learned from {unused:,} of its studies' {len(validated):,} validated "
+            "samples, which may be the hard ones"
+        )
+    return remarks
 
 
 def _why_withheld(scored: Scored, fair: Measured | None) -> str:
