@@ -116,7 +116,9 @@ def _sentence(results: Results, subject: str, verdicts: list[Verdict]) -> str:
         supported = sum(verdict.verdict == "supported" for verdict in benchmarks)
         clauses.append(f"were shown to transfer to {supported} of {len(benchmarks)} benchmarks")
     opening = f"For {results.target} in simulated data" if results.simulated else f"For {results.target}"
-    return f"{opening}, {subject} {listed(clauses, 10)}; intervals are 95%."
+    withheld = {verdict.cohort for verdict in verdicts if verdict.verdict == "withheld"} - {"all", "macro"}
+    left_out = f"; {listed(sorted(withheld), 4)} could not be judged" if withheld else ""
+    return f"{opening}, {subject} {listed(clauses, 10)}{left_out}; intervals are 95%."
 
 
 def forbidden(results: Results) -> list[str]:
@@ -128,6 +130,9 @@ def forbidden(results: Results) -> list[str]:
         else:
             unseen = "that its features and settings were chosen without the scored rows"
             claims.append(f'of "{name}", {", or ".join([*_unearned(results, verdicts), unseen])}')
+    confounded = [g.study for g in results.findings if g.rule == "label.confounded" and not g.spoils]
+    if names := list(dict.fromkeys(filter(None, confounded))):
+        claims.append(f"that confounding is ruled out in {listed(names, 4)}")
     if names := [study.id for study in results.studies if study.standing == "exploratory"]:
         claims.append(f"a confirmatory test on {listed(names, 4)}")
     if any(verdict.verdict == "not shown" for verdict in results.verdicts):
