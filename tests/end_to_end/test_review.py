@@ -189,10 +189,11 @@ def test_one_call_from_python(project):
             loaded.review(scores, cv, y=metadata["group"])
 
 
-@pytest.mark.parametrize(("scored", "said"), [(40, False), (30, True)])
-def test_a_verdict_says_how_many_samples_the_result_passed_over(project, scored, said):
+def test_a_verdict_says_how_many_samples_the_result_passed_over(project):
     metadata = metadata_of("A", 40)
-    add_result(project.study("A", metadata), scores_for(metadata)[:scored], "trained_on = []")
+    add_result(project.study("A", metadata), scores_for(metadata), "trained_on = []", name="whole")
+    add_result(project, scores_for(metadata)[:30], "trained_on = []", name="part")
     assert review_only(project) == 0
-    ((reason,),) = project.sql("SELECT reason FROM verdicts WHERE question = 'transfer'")
-    assert ("neither scored nor learned from" in reason) == ("10 of its studies' 40" in reason) == said
+    reasons = dict(project.sql("SELECT result, reason FROM verdicts WHERE question = 'transfer'"))
+    assert "neither scored nor learned from 10 of its studies' 40" in reasons["part"]
+    assert "neither scored" not in reasons["whole"]
