@@ -1,5 +1,6 @@
 """`Project.run` with the user's own model, on simulated data."""
 
+import numpy as np
 import pytest
 from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -7,7 +8,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import cohort_audit
 from tests.pipeline.shipping.shipping import simulated_project
@@ -33,7 +34,7 @@ def test_a_step_is_told_the_study_and_never_learns_from_the_benchmark(loaded):
 
     with config_context(enable_metadata_routing=True):
         listener = Listener().set_fit_request(study=True)
-    model = make_pipeline(listener, StandardScaler(), LogisticRegression())
+    model = make_pipeline(listener, FunctionTransformer(np.cbrt), LogisticRegression())
     run = loaded.run(model, only="transfer")
     assert learned_from == {"A", "B"}
     assert run.passed and run.report.is_file()
@@ -45,7 +46,7 @@ def test_a_model_without_importances_gets_verdicts_and_the_panel_says_why_not(lo
     run = loaded.run(KNeighborsClassifier(), only=["transfer", "panel"])
     assert list(run.verdicts["verdict"]) == ["supported"]
     assert set(run.metrics["analysis"]) == {"transfer"}
-    assert "no importances" in run.report.with_name("results.json").read_text("utf-8")
+    assert "the model has no `coef_`" in run.report.with_name("results.json").read_text("utf-8")
 
 
 def test_what_cannot_be_fitted_afresh_is_refused(loaded):
