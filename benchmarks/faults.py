@@ -41,7 +41,7 @@ accession.column = "run"
 specimen = [{{ column = "site" }}, {{ column = "second_site" }}]
 label = [{{ {label} }}, {{ column = "second_group" }}]
 """
-# Small studies lack rare genera, and two look-alikes share a fold. Neither warning is an alarm about a fault.
+# Small studies lack rare genera, and Mumbai has look-alikes. Neither warning is an alarm about a fault.
 TRUE_OF_CLEAN_TABLES = {"profile.coverage", "identity.clusters"}
 
 

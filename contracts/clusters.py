@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
+from scipy.special import pdtrc
 
 from cohort_audit.contracts.columns import headings
 from cohort_audit.contracts.columns.column import Column
@@ -17,7 +18,11 @@ from cohort_audit.contracts.state import Cluster, Origin, StudyState
 
 Joining = TypeVar("Joining", bound=Group | Cluster)
 _FILLER_SHARE, _FILLER_TIMES = 0.2, 5
+_FILLER = r"\D+|(0+|9+|-\d+)(\.0+)?"
 _ONE_LABEL = 0.9
+_GLANCE = 300
+_LOOK_ALIKES = 0.005  # the share of strangers that the profile screens join to another
+_RARELY = 0.01
 
 
 class Grouping(NamedTuple):
@@ -30,6 +35,8 @@ class Grouping(NamedTuple):
     applied: bool
     """False where it would leave too few units."""
     shares_labels: bool
+    by_chance: bool
+    """No more profiles pair up than among strangers."""
 
 
 class Units:
@@ -65,7 +72,11 @@ class Units:
             labels = pd.Series([self.study.label(self.samples[row]) for row in rows])
             alike = labels.groupby(joined[rows]).transform("nunique") == 1
             shares_labels = 2 * len(rows) >= len(self.samples) and alike.mean() >= _ONE_LABEL
-            self.groupings.append(Grouping(clusters[0].kind, len(rows), after, applied, shares_labels))
+            usual = pdtrc(before - after - 1, _LOOK_ALIKES * before) > _RARELY
+            by_chance = clusters[0].origin == "profiles" and bool(usual)
+            self.groupings.append(
+                Grouping(clusters[0].kind, len(rows), after, applied, shares_labels, by_chance)
+            )
         if applied:
             self.codes = joined
             self.clusters += clusters
@@ -81,9 +92,9 @@ class Units:
     def take_column(self, column: Column, kind: str, origin: Origin = "metadata") -> None:
         shared = (column.sizes > 1) & (column.values != "none")
         if origin != "declared" and len(column.values) >= MIN_UNITS:
-            # One value far commoner than the others, such as 0, stands for "none".
-            usual = _FILLER_TIMES * np.median(column.sizes)
-            shared &= column.sizes <= max(usual, _FILLER_SHARE * len(column.codes))
+            # A word or a code that is far commoner than the others stands for "none". `P07` never does.
+            usual = max(_FILLER_TIMES * np.median(column.sizes), _FILLER_SHARE * len(column.codes))
+            shared &= (column.sizes <= usual) | ~column.values.str.fullmatch(_FILLER)
         if shared.any():
             self.take_equal(np.where(column.where(shared), column.codes, np.array(None)), kind, origin)
 
@@ -140,10 +151,24 @@ def _take_columns(units: Units, table: pd.DataFrame) -> None:
             units.take_column(Column.of(table[heading]), f"the column {heading}")
 
 
+def _free_names(study: StudyState, table: pd.DataFrame, traits: list[list[str | None]]) -> Iterator[str]:
+    """File names and descriptions that hold the person as an id does, by a glance at both ends of each."""
+    for heading, found in sorted(study.roles.items()):
+        if found == ColumnRole("ignore") and table[heading].nunique() > MIN_UNITS:
+            order = table[heading].argsort().to_numpy()
+            rows = np.union1d(order[:_GLANCE], order[-_GLANCE:])
+            if find_person_part(
+                table[heading].iloc[rows].tolist(), [[t[row] for row in rows] for t in traits]
+            ):
+                yield heading
+
+
 def _take_id_parts(units: Units, table: pd.DataFrame) -> None:
     named = sorted(heading for heading, found in units.study.roles.items() if found.kind == "sample")
     ids = {"the sample ids": pd.Series(units.samples, dtype="str"), **{h: table[h] for h in named}}
     traits = _kept_by_people(units.study, units.samples)
+    if any(len(set(trait) - {None}) > 1 for trait in traits):
+        ids |= {heading: table[heading] for heading in _free_names(units.study, table, traits)}
     for name, cells in ids.items():
         if part := find_person_part(cells.tolist(), traits):
             units.take_column(
@@ -174,8 +199,11 @@ def group_study(study: StudyState, groups: Iterable[Group], by_profiles: Iterabl
         units.take_equal((name and name.casefold() for name in stated), "`cluster`", "declared")
     table = study.columns(units.samples)
     _take_columns(units, table)
-    if not study.config.fields.subject:
+    # A `subject` that differs for every sample is often just the sample's id.
+    people = [person for sample in units.samples if (person := study.person(sample))]
+    if len(set(people)) == len(people):
         _take_id_parts(units, table)
+    if not study.config.fields.subject:
         _take_repeats(units)
     by_kind: dict[str, list[Cluster]] = {}
     for cluster in by_profiles:

@@ -43,7 +43,7 @@ def words(heading: str) -> str:
 
 
 def names(heading: str, kind: str) -> bool:
-    """Whether the heading as a whole names a `person`, `cluster`, `sample`, `depth` or `outcome`."""
+    """Whether the heading as a whole is of a kind that the list has under `whole`, such as `person`."""
     return bool(_WHOLE[kind].fullmatch(words(heading)))
 
 

@@ -42,6 +42,8 @@ def _is_serial(heading: str, column: Column) -> bool:
     """Ids and row numbers. They often run through the cases first, which says nothing about the samples."""
     if not column.is_unique or column.is_date or column.has_fractions or len(column.values) < 4:
         return False
+    if column.is_numeric and headings.names(heading, "order"):
+        return False
     if not column.is_numeric or headings.is_numbering(heading) or headings.words(heading) in ("", "x", "run"):
         return True
     return bool(np.nanmax(column.numbers) - np.nanmin(column.numbers) < 1.5 * len(column.values))
@@ -52,6 +54,8 @@ def _is_batch(heading: str, column: Column) -> bool:
     numbering = headings.is_numbering(heading) and not headings.mentions(heading, "batch")
     if numbering and _has_many_small_groups(column):
         return False
+    if headings.names(heading, "order"):
+        return True
     if headings.is_technical(heading) or column.mostly(_ARCHIVE_PROJECT) or column.mostly(_INSTRUMENT):
         return True
     return column.is_date and not headings.mentions(heading, "clinical")

@@ -2,19 +2,25 @@
 
 from collections.abc import Iterator, Mapping
 
-from cohort_audit.contracts.columns import headings
+import numpy as np
+
+from cohort_audit.contracts.columns import batches, headings
 from cohort_audit.contracts.columns.column import Column
 from cohort_audit.contracts.columns.roles import ColumnRole
 from cohort_audit.contracts.declarations.decisions import decision_block, toml_text
 from cohort_audit.contracts.findings import Checked, Finding, NotApplicable, NotCheckable, Observation, rule
 from cohort_audit.contracts.labelled import MAX_LEVELS, Labelled, labelled_studies, varying
+from cohort_audit.contracts.rules.sampling import compared
 from cohort_audit.contracts.screens.confounding import (
     MIN_AUC,
     RECORDED,
+    Confounder,
     differs,
 )
-from cohort_audit.contracts.state import ProjectState
+from cohort_audit.contracts.screens.site import screen_sites
+from cohort_audit.contracts.state import ProjectState, StudyState
 
+_SLIGHTLY = 0.6
 _PARTLY = 0.7
 """From this AUC on, a column is enough to make a model of noise look useful."""
 _NOT_TAKEN = r"0|0\.0|n|no|none|false|never|neg(ative)?|absent|un(treated|medicated)|no\W.*|.*na[iï]ve"
@@ -31,24 +37,68 @@ _GENERIC_WORDS = {
 }
 
 
+def _batches_in_names(labelled: Labelled) -> dict[str, Column]:
+    """In ids, file names and wells, which as wholes tell nothing."""
+    study = labelled.study
+    overruled = {heading.casefold() for heading in study.config.columns}
+    names = [
+        h for h, found in study.roles.items() if found.role == "ignore" and h.casefold() not in overruled
+    ]
+    parts = {f"the batch named in {h}": batches.named_in(h, labelled.table[h]) for h in sorted(names)}
+    return varying({name: part for name, part in parts.items() if part})
+
+
+def _following_batches(labelled: Labelled, columns: dict[str, Column]) -> list[Confounder]:
+    """Drops from `columns` those that only restate the diagnosis."""
+    roles, following = labelled.study.roles, []
+    for found in labelled.screen(columns, _SLIGHTLY):
+        is_open = found.name in roles and not roles[found.name].declared
+        if is_open and labelled.restates(found.name, columns[found.name], True):
+            roles[found.name] = ColumnRole("outcome")
+            del columns[found.name]
+        else:
+            following.append(found)
+    if any(found.auc >= _PARTLY for found in following):
+        return following
+    parts = {f"{heading}, in stretches,": batches.stretches(column) for heading, column in columns.items()}
+    derived = {name: part for name, part in parts.items() if part} | batches.combined(columns)
+    return labelled.screen(derived, _PARTLY) or following
+
+
 def _batch_findings(
     labelled: Labelled, project: ProjectState, columns: dict[str, Column]
 ) -> Iterator[Finding]:
-    study = labelled.study
-    for found in labelled.screen(columns, _PARTLY):
-        if not study.roles[found.name].declared and labelled.restates(found.name, columns[found.name], True):
-            study.roles[found.name] = ColumnRole("outcome")
-            continue
-        message = f"{found.message}, so a model may learn the batch instead of the condition"
-        stops = found.auc >= MIN_AUC and found.how != RECORDED
-        keeps = project.keeps(study.id, "label.batch")
+    study, following = labelled.study, _following_batches(labelled, columns)
+    risk = "so a model may learn the batch instead of the condition"
+    strong = [found for found in following if found.auc >= _PARTLY]
+    keeps = project.keeps(study.id, "label.batch")
+    for found in strong:
         for ruling in keeps:
             ruling.matched.add(found.name)
-        if stops and not keeps:
+        message = f"{found.message}, {risk}"
+        if found.auc >= MIN_AUC and found.how != RECORDED and not keeps:
             offer = decision_block("label.batch", "keep")
             yield Finding(study.id, None, message, escalated=True, spoils=True, offer=offer)
         else:
             yield Finding(study.id, None, message, spoils=True)
+    if strong:
+        return
+    one_sided = [
+        name
+        for name, column in columns.items()
+        for rows in (labelled.is_case, ~labelled.is_case)
+        if _alone_hold(rows, column, 2 * len(columns))
+    ]
+    for name in dict.fromkeys(one_sided):
+        message = (
+            f"one value of {name} holds a fifth or more of one label and hardly any of the other, {risk}"
+        )
+        for ruling in keeps:
+            ruling.matched.add(name)
+        yield Finding(study.id, None, message, spoils=True)
+    for found in following:
+        if found.name not in one_sided:
+            yield Finding(study.id, None, f"{found.message}, so that much of a model's AUC may be the batch")
 
 
 @rule(
@@ -64,7 +114,7 @@ def batch(project: ProjectState) -> Iterator[Observation]:
         study = labelled.study
         if not labelled.has_both:
             yield NotApplicable(study.id, "it takes both cases and controls")
-        elif columns := labelled.columns("batch"):
+        elif columns := labelled.columns("batch") | _batches_in_names(labelled):
             yield Checked(study.id)
             yield from _batch_findings(labelled, project, columns)
         elif any(headings.mentions(heading, "batch") for heading in study.roles):
@@ -84,20 +134,20 @@ def _only_one_class(labelled: Labelled, columns: Mapping[str, Column]) -> Iterat
             yield heading
 
 
-def _cases_alone_hold(labelled: Labelled, column: Column, tests: int) -> bool:
-    """Whether some of its few values are common among cases, and all but unknown among controls."""
+def _alone_hold(rows: np.ndarray, column: Column, tests: int) -> bool:
+    """Whether some of its few values are common in these rows, and all but unknown in the others."""
     if len(column.values) > MAX_LEVELS:
         return False
     values = (column.codes == code for code in range(len(column.values)))
-    return any(differs(labelled.is_case, holds, tests * len(column.values)) for holds in values)
+    return any(differs(rows, holds, tests * len(column.values)) for holds in values)
 
 
 def _medication(labelled: Labelled) -> Iterator[Finding]:
     columns = labelled.columns("outcome", "medication")
     for heading, column in columns.items():
         takes = column.where(~column.values.str.fullmatch(_NOT_TAKEN))
-        if differs(labelled.is_case, takes, len(columns), 2) or _cases_alone_hold(
-            labelled, column, len(columns)
+        if differs(labelled.is_case, takes, len(columns), 2) or _alone_hold(
+            labelled.is_case, column, len(columns)
         ):
             message = (
                 f"{heading} looks like medication, which far more cases than controls take, so a model may "
@@ -126,7 +176,7 @@ def _undeclared(labelled: Labelled, project: ProjectState) -> Iterator[Finding]:
     leaning = {found.name: found for found in labelled.screen(others, _PARTLY)}
     separating, partly = [], []
     for heading, column in others.items():
-        if heading not in leaning and not _cases_alone_hold(labelled, column, len(others)):
+        if heading not in leaning and not _alone_hold(labelled.is_case, column, len(others)):
             continue
         if any(stem in heading.casefold() for stem in stems) or labelled.restates(heading, column):
             study.roles[heading] = ColumnRole("outcome")
@@ -149,16 +199,43 @@ def _undeclared(labelled: Labelled, project: ProjectState) -> Iterator[Finding]:
         yield Finding(study.id, None, message)
 
 
+def _two_body_sites(study: StudyState) -> Iterator[Finding]:
+    """Where no specimen is stated, `profile.site` has nothing to hold the profiles against."""
+    table = study.records.profiles
+    if table is None or table.genera is None or any(map(study.named_specimens, study.active)):
+        return
+    if (chosen := compared(study)) is None:
+        return
+    profiles = study.profiles(chosen.samples)
+
+    def looks_like(site: str, and_not: str) -> np.ndarray:
+        assert profiles.genera is not None
+        declared, counts = [and_not] * len(chosen.samples), profiles.value_unit == "counts"
+        return (
+            screen_sites(profiles.genera, declared, profiles.totals, counts)["likely_site"] == site
+        ).to_numpy()
+
+    gut, oral = looks_like("gut", "oral"), looks_like("oral", "gut")
+    if any(
+        differs(rows, gut, 2, 2) and differs(~rows, oral, 2, 2) for rows in (chosen.is_case, ~chosen.is_case)
+    ):
+        message = (
+            "the profiles of one label look like stool and those of the other like the mouth, so a model may "
+            "learn the body site instead of the condition. State `specimen` under [fields]"
+        )
+        yield Finding(study.id, None, message, spoils=True)
+
+
 def _predictors(labelled: Labelled) -> Iterator[Observation]:
     """The covariates, the specimen type and the depth."""
     study, samples = labelled.study, labelled.samples
     technical = {heading.casefold() for heading, found in study.roles.items() if found[:2] == ("batch", "")}
-    batches = [
+    of_batches = [
         name
         for name in study.config.covariates
         if {c.casefold() for c in study.config.columns_of(name)} & technical
     ]
-    table = study.covariates(samples).drop(columns=batches)
+    table = study.covariates(samples).drop(columns=of_batches)
     table["specimen"] = [study.specimen_name(sample) for sample in samples]
     table["depth"] = [study.reads(sample) for sample in samples]
     columns = varying({str(name): Column.of(cells) for name, cells in table.items()})
@@ -196,3 +273,4 @@ def confounded(project: ProjectState) -> Iterator[Observation]:
             yield from _undeclared(labelled, project)
             yield from _medication(labelled)
             yield from _predictors(labelled)
+            yield from _two_body_sites(study)

@@ -113,6 +113,8 @@ def repeats(study: StudyState, project: ProjectState) -> Iterator[Observation]:
 def _grouping_findings(study: StudyState, groupings: list[Grouping]) -> Iterator[Finding]:
     for grouping in groupings:
         kind, units = grouping.kind, grouping.units
+        if grouping.applied and grouping.by_chance:
+            continue  # they share a fold all the same, but there is nothing for the user to do
         if grouping.applied:
             message = f"{grouping.samples:,} samples are grouped by {kind}, which leaves {units:,} units"
             yield Finding(study.id, None, f"{message}; each unit stays in one fold")

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import norm
 
+from cohort_audit.contracts.columns import headings
 from cohort_audit.contracts.declarations.decisions import decision_block, toml_text
 from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles
 from cohort_audit.contracts.findings import Finding, NotApplicable, Observation, each_study, rule
@@ -31,6 +32,8 @@ _CHANCE = 0.01
 _MIN_KNOWN = 10
 _DOMINANT = 0.2  # of a profile
 _MAX_NAMED = 12
+_MANY_TAXA, _MANY_SHARE = 3, 0.05
+_COMPLETE = 0.8
 
 
 class Leak(NamedTuple):
@@ -99,6 +102,29 @@ def _unlike_taxa(
     return ~known & (minor | ~latin) & (spread < margin * min(spread[known & minor].min(), 1))
 
 
+def _names_ids(name: str) -> bool:
+    return any(headings.names(name, kind) for kind in ("person", "sample", "order"))
+
+
+def _of_one_label(table: pd.DataFrame, is_case: np.ndarray, abundances: bool) -> Leak:
+    """Taxa that one label lacks may be pathogens. Where each lacks many, two tables were merged.
+
+    Where a table has gaps throughout, they stand for amounts too small to measure, and may be a real marker.
+    """
+    present = (table > 0 if abundances else table.notna()).to_numpy()
+    found = made_values.present_by_label(present, is_case)
+    if abundances:
+        usual = np.maximum(present[is_case].mean(axis=0), present[~is_case].mean(axis=0)) >= 0.5
+        of_cases = present[is_case].any(axis=0)
+        on_each_side = min((found & of_cases).sum(), (found & ~of_cases).sum())
+        made = on_each_side >= max(_MANY_TAXA, _MANY_SHARE * usual.sum())
+    else:
+        gapped = present[:, ~found].mean(axis=0) < _COMPLETE
+        made = gapped.sum() <= _MANY_SHARE * len(gapped)
+    what = "found under one label only, as if cases and controls came from different tables"
+    return Leak([*table.columns[found]] if made else [], what)
+
+
 def _by_label(
     table: pd.DataFrame,
     is_case: np.ndarray,
@@ -109,7 +135,11 @@ def _by_label(
     values, features = table.to_numpy(), table.columns
     abundances, one_scale = "abundances" in kind.traits, bool(kind.traits & {"abundances", "expression"})
     tied = made_values.tied_by_label(values, is_case)
-    yield Leak([*features[tied]], "one label has a value of its own, like a code or an imputed mean", True)
+    own_value = "one label has a value of its own, like a code or an imputed mean"
+    tests = made_values.could_be_tests(values, is_case) & (not one_scale)
+    yield Leak([*features[tied & ~tests]], own_value, True)
+    yield Leak([*features[tied & tests]], own_value)
+    yield _of_one_label(table, is_case, abundances)
 
     relative = one_scale and not profiles.value_unit.startswith("log")
     steady = made_values.steady_by_label(values, is_case, relative, one_scale)
@@ -119,6 +149,9 @@ def _by_label(
     yield Leak([*features[steady]], "all but one value in cases and another in controls", True)
 
     suspect = np.array([any(map(names_outcome, spelled)) for spelled in names])
+    named_as_ids = np.array([not one_scale and any(map(_names_ids, spelled)) for spelled in names])
+    numbering = made_values.numbers_the_samples(values, named_as_ids)
+    yield Leak([*features[_following(values, is_case, numbering)]], "follows the label, and looks like an id")
     if one_scale:
         suspect |= made_values.written_otherwise(values)
     if abundances:

@@ -3,6 +3,10 @@
 from collections.abc import Iterator
 
 from cohort_audit.contracts.cells.evidence import Evidence
+from cohort_audit.contracts.cells.specimens import classify
+from cohort_audit.contracts.columns import headings
+from cohort_audit.contracts.columns.roles import ColumnRole
+from cohort_audit.contracts.declarations.decisions import toml_text
 from cohort_audit.contracts.findings import (
     Finding,
     NotApplicable,
@@ -50,6 +54,24 @@ def site(study: StudyState, project: ProjectState) -> Iterator[Observation]:
             yield Finding(study.id, sample, f"the specimen is {specimen.name}, which is not {wanted}")
 
 
+def _unread_columns(study: StudyState) -> Iterator[Finding]:
+    """A column of specimens that the study file does not read, and that names another site than it does."""
+    for heading, found in sorted(study.roles.items()):
+        if found != ColumnRole("trait") or not headings.names(heading, "specimen"):
+            continue
+        for sample, cell in study.columns(study.active)[heading].items():
+            named, stated = classify(cell), study.specimen(str(sample))
+            if not named or not stated or sample in study.settled["specimen"]:
+                continue
+            # Blanks are left to the label's map, and `other` may be a tissue of the stated site.
+            if named.site != stated.site and {named.site, stated.site}.isdisjoint({"blank", "mock", "other"}):
+                message = (
+                    f"the specimen is stated as {stated.site}, but the column {heading} names another site. "
+                    f'Read it under `specimen`, or say under [columns]: {toml_text(heading)} = "ignore"'
+                )
+                yield Finding(study.id, str(sample), message, f'It holds "{cell}".')
+
+
 @rule(
     "specimen.conflict",
     "violation",
@@ -59,6 +81,7 @@ def site(study: StudyState, project: ProjectState) -> Iterator[Observation]:
 @each_study
 def conflict(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     compared = [sample for sample in study.active if len(study.named_specimens(sample)) > 1]
+    yield from _unread_columns(study)
     if not compared:
         yield NotApplicable(study.id, "no sample has a second source for its specimen")
     for sample in compared:

@@ -14,7 +14,7 @@ import pandas as pd
 
 from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles
 from cohort_audit.contracts.screens.likeness import Space, place
-from cohort_audit.contracts.screens.pairs import IDENTICAL, Pair, Search, pair_table
+from cohort_audit.contracts.screens.pairs import IDENTICAL, Pair, Search, identical_pairs, pair_table
 
 RENORMALISED = "the same array, processed differently"
 REPLICATE = "probably a technical replicate"
@@ -34,6 +34,7 @@ _LEAD = 2.5  # times the best stranger's correlation, or times nearer to 1
 _CLOSER = 0.75  # share of the usual squared distance to the nearest stranger
 _OUTLIER = 2.0  # times the usual squared departure
 _MAX_COPIES = 12
+_MOST_CODES, _RARE_VALUE, _FALSE_COPY = 12, 0.1, 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +54,34 @@ def find_duplicates(studies: Mapping[str, StudyProfiles]) -> Search:
     """Confident pairs: `study_a, sample_a, study_b, sample_b, score, how`. The score is a correlation."""
     prepared = (_prepare(study, studies[study].features) for study in sorted(studies))
     series = [one for one in prepared if one is not None]
-    pairs = pair_table(pair for a, b in combinations_with_replacement(series, 2) for pair in _compare(a, b))
+    alike = (pair for a, b in combinations_with_replacement(series, 2) for pair in _compare(a, b))
+    pairs = pair_table([*_equal_rows(studies), *alike])
     spaces = [space for one in series for space in _spaces([one], _MANY_PATTERNS, _FEW_PATTERNS)]
     if len(series) > 1:
         spaces += _spaces(series, _FEW_PATTERNS)
     return Search(pairs, spaces)
+
+
+def _equal_rows(studies: Mapping[str, StudyProfiles]) -> Iterator[Pair]:
+    """Exact copies, where the features are too few for a correlation to show them."""
+    for names in combinations_with_replacement(sorted(studies), 2):
+        tables = {name: studies[name].features for name in names}
+        shared = sorted(set.intersection(*(set(table.features) for table in tables.values())))
+        if not 0 < len(shared) < _MIN_GENES:
+            continue
+        members = [(name, sample) for name, table in tables.items() for sample in table.samples]
+        values = pd.DataFrame(np.vstack([table.dense(shared) for table in tables.values()]))
+        twice = values[values.duplicated(keep=False)]
+        if twice.empty:
+            continue
+        # Minus the log of the chance that a stranger agrees. Codes often agree together, so do not count.
+        distinct, surprise = values.drop_duplicates(), pd.Series(0.0, twice.index)
+        for feature in distinct.columns[distinct.nunique() > _MOST_CODES]:
+            shares = distinct[feature].value_counts() / len(distinct)
+            surprise -= np.log(twice[feature].map(shares).where(lambda share: share < _RARE_VALUE, 1))
+        copies = twice[surprise > np.log(len(values) ** 2 / _FALSE_COPY)]
+        groups = copies.groupby(list(copies.columns), dropna=False).ngroup()
+        yield from identical_pairs(zip(groups, (members[row] for row in copies.index), strict=True))
 
 
 def _spaces(series: list[_Series], *patterns: int) -> list[Space]:

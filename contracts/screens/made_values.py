@@ -20,6 +20,8 @@ _APART = 4  # standard deviations between the classes
 _FAR_APART = 50
 _MAX_DECIMALS = 4
 _MAX_ODD_COLUMNS = 20
+_MOST = 0.7
+_MIN_SERIAL = 30
 _ENOUGH = 20  # samples of a class, to show that they all have one distribution
 
 
@@ -55,6 +57,8 @@ def tied_by_label(values: np.ndarray, is_case: np.ndarray) -> np.ndarray:
             own, other = values[rows, column], values[~rows, column]
             if _is_constant(own) and _is_constant(other):
                 found[column] = True
+            elif not coded[column] and _is_ceiling(values[:, column], mode[column]):
+                continue
             elif not (habitual[column] or (table_of_codes and coded[column])):
                 found[column] |= _is_spike(own, other, mode[column]) and not _is_top(
                     values[~rows], mode[column]
@@ -97,10 +101,42 @@ def _is_spike(own: np.ndarray, other: np.ndarray, mode: float) -> bool:
     return bool(binom.sf(ties - 1, ties + beside, _MODE_SHARE) < _SPIKE_CHANCE)
 
 
+def _is_ceiling(column: np.ndarray, value: float) -> bool:
+    """The upper limit of an assay, such as a Ct of 40. The other values run up to it, as not to a 999."""
+    lower = column[column < value]
+    return bool(value == np.nanmax(column) and value - lower.max() <= np.ptp(lower))
+
+
 def _is_top(other_class: np.ndarray, value: float) -> bool:
     """Saturation and quantile normalisation give the highest features of every sample the same values."""
     held_by_most = (other_class == value).any(axis=1).mean() > 0.5
     return bool(held_by_most and (other_class > value).mean() < 0.01)
+
+
+def could_be_tests(values: np.ndarray, is_case: np.ndarray) -> np.ndarray:
+    """The columns of a few values, some of them in both classes, as a test's yes and no are."""
+    few = np.flatnonzero(_distinct(values) <= _FEW_VALUES)
+    found = np.zeros(values.shape[1], dtype=bool)
+    found[few] = [np.isin(values[is_case, column], values[~is_case, column]).any() for column in few]
+    return found
+
+
+def present_by_label(present: np.ndarray, is_case: np.ndarray) -> np.ndarray:
+    """The columns that most samples of one class have, and none of the other, beyond chance."""
+    found = np.zeros(present.shape[1], dtype=bool)
+    for rows in (is_case, ~is_case):
+        own = present[rows].sum(axis=0)
+        columns = np.flatnonzero((own >= _MOST * rows.sum()) & ~present[~rows].any(axis=0))
+        chance = hypergeom.sf(own[columns] - 1, len(rows), own[columns], rows.sum())
+        found[columns[2 * chance * present.shape[1] < _FALSE_ALARMS]] = True
+    return found
+
+
+def numbers_the_samples(values: np.ndarray, named_so: np.ndarray) -> np.ndarray:
+    """The columns of whole numbers that all differ, if named as ids or too closely packed for counts."""
+    all_differ = (values == np.round(values)).all(axis=0) & (_distinct(values) == len(values))
+    packed = (np.ptp(values, axis=0) < 1.5 * len(values)) & (len(values) >= _MIN_SERIAL)
+    return all_differ & (named_so | packed)
 
 
 def class_spread(values: np.ndarray, is_case: np.ndarray, relative: bool) -> tuple[np.ndarray, np.ndarray]:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from cohort_audit.contracts.findings import Finding
 from cohort_audit.contracts.links import units
 from cohort_audit.contracts.rules.identity import clusters
 from cohort_audit.contracts.state import Cluster
@@ -103,3 +104,29 @@ def test_labels_conflict_only_under_one_condition(project, condition, broken):
     other = metadata_of("B", group=["healthy", "T2D"] * 6, **runs)
     found = project.study("B", other, None, top=f'condition = "{condition}"', fields=fields).review()
     assert (found.broken, found.links) == (broken, [("A", "B", "accession", 12)])
+
+
+def test_a_person_in_a_file_name_or_a_description(project):
+    assert unit_count(reviewed(project, file=[f"K{n // 3:02}_d{n % 3}_R1.fq" for n in ROW])) == 20
+    assert unit_count(reviewed(project, about=[f"donor {n // 3}, day {n % 3}" for n in ROW])) == 20
+    assert unit_count(reviewed(project, file=[f"K{n:02}_d{n % 3}_R1.fq" for n in ROW])) == 60
+
+
+def test_a_subject_that_is_only_the_sample_id_hides_no_repeats(project):
+    subject = 'subject = { column = "id" }'
+    assert unit_count(reviewed(project, subject, id=[f"P{n // 3}_week{n % 3}" for n in ROW])) == 20
+    assert unit_count(reviewed(project, subject)) == 60
+
+
+def test_a_person_with_many_samples_is_no_filler(project):
+    assert unit_count(reviewed(project, patient=[f"P{n * (n >= 20)}" for n in ROW])) == 41
+    assert unit_count(reviewed(project, family=[f"F{n}" if n >= 20 else "unrelated" for n in ROW])) == 60
+
+
+@pytest.mark.parametrize(("pairs", "warns"), [(1, False), (5, True)])
+def test_look_alikes_share_a_fold_but_warn_only_beyond_chance(project, pairs, warns):
+    found = reviewed(project)
+    state, keys = found.review.project, [("A", f"A{n + 1}") for n in ROW]
+    state.clusters = [Cluster(tuple(keys[2 * n : 2 * n + 2]), "profiles") for n in range(pairs)]
+    assert any(isinstance(seen, Finding) for seen in list(clusters.check(state))) == warns
+    assert unit_count(found) == 60 - pairs

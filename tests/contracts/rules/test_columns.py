@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from cohort_audit.contracts.errors import InputError
-from tests.projects import decision, metadata_of
+from tests.projects import decision, metadata_of, profiles_of, with_stool
 
 ROW = np.arange(100)
 CASE = ROW % 2 == 0
@@ -168,3 +168,66 @@ def test_a_table_that_studies_share_has_each_row_counted_once(project):
         ("excluded", 10, 10),
         ("validated", 20, 20),
     ]
+
+
+def hidden_batches(lot):
+    """Columns from which four batches of 25 can be read, though none holds them as its values."""
+    days = pd.Timestamp("2019-01-01") + pd.to_timedelta(np.array([0, 100, 300, 200])[lot] + ROW, "D")
+    return {
+        "ids": {"id": [f"Plate{n}_S{row}" for row, n in enumerate(lot)]},
+        "paths": {"fastq": [f"seq/19031{n}_M00123_0001/S{row}.fq" for row, n in enumerate(lot)]},
+        "wells": {"plate_well": [f"{n}-{'ABCDE'[row % 5]}{row // 10 + 1}" for row, n in enumerate(lot)]},
+        "dates": {"extraction_date": days.strftime("%Y-%m-%d")},
+        "order": {"injection_order": np.argsort(np.argsort(lot % 2, kind="stable"))},
+        "two columns": {"run": lot // 2, "plate": lot % 2 ^ lot // 2},
+    }
+
+
+@pytest.mark.parametrize("where", hidden_batches(ROW % 4))
+def test_a_batch_is_found_wherever_it_is_written(project, where):
+    lot = ROW % 2 + 2 * (ROW // 50)
+    assert reviewed(project, **hidden_batches(lot)[where]).broken == ["label.batch"]
+    assert not reviewed(project, **hidden_batches(ROW // 25)[where]).findings("label.batch")
+
+
+def test_cases_that_were_run_between_two_lots_of_controls(project):
+    order = np.where(CASE, 200, 400 * (ROW // 50)) + ROW
+    assert "run_order, in stretches" in reviewed(project, run_order=order).messages("label.batch")
+
+
+def test_names_that_only_spell_the_label_are_no_batch(project):
+    names = [f"{'runner' if case else 'plateau'}_{n}" for n, case in zip(ROW, CASE, strict=True)]
+    assert not reviewed(project, id=names, extraction_id=names).findings("label.batch")
+
+
+def test_columns_overrules_a_batch_in_a_name(project):
+    names = [f"lot{n % 2}_{n}" for n in ROW]
+    assert not reviewed(project, '[columns]\nid = "ignore"', id=names).findings("label.batch")
+
+
+@pytest.mark.parametrize("label", [CASE, ~CASE])
+def test_a_batch_of_one_label_withholds_the_verdict(project, label):
+    found = reviewed(project, batch=np.where(label & (ROW < 30), "late", "main"))
+    assert (found.broken, spoiling(found)) == ([], ["label.batch"])
+    assert not reviewed(project, batch=np.where(label & (ROW < 8), "late", "main")).findings("label.batch")
+
+
+def test_a_batch_that_leans_a_little_only_warns(project):
+    found = reviewed(project, plate=np.where(CASE ^ (ROW < 32), "a", "b"))
+    assert (found.status("label.batch"), spoiling(found)) == ("fail", [])
+
+
+def test_an_unread_column_that_names_another_site(project):
+    cells = {"body_site": np.where(ROW < 3, "stool", "tongue")}
+    assert reviewed(project, **cells).flagged("specimen.conflict") == ["A1", "A2", "A3"]
+    assert not reviewed(project, '[columns]\nbody_site = "ignore"', **cells).broken
+    assert not reviewed(project, decision("specimen.conflict", "set", ["*"], value="saliva"), **cells).broken
+    assert not reviewed(project, tumour_site=cells["body_site"], tissue=["gingiva", "tumour"] * 50).broken
+
+
+@pytest.mark.parametrize(("stool", "spoils"), [(slice(0, 40, 2), ["label.confounded"]), (slice(0, 20), [])])
+def test_two_body_sites_that_nothing_states(project, stool, spoils):
+    metadata = metadata_of("A", 40).drop(columns="site")
+    project.edit("audit.toml", 'eligibility = { site = "oral" }', "")
+    table = with_stool(profiles_of("A", metadata), *metadata["id"][stool])
+    assert spoiling(project.study("A", metadata, table, specimen="").review()) == spoils

@@ -178,3 +178,49 @@ def test_keep_gives_the_verdict_back_only_to_what_could_be_a_measurement(project
     found = reviewed(project, "taxa", table, end=decision("profile.leak", "keep"))
     assert (found.broken, found.findings("decisions.stale")) == ([], [])
     assert [finding.spoils for finding in found.findings("profile.leak")] == [spoils]
+
+
+def test_a_pile_at_the_limit_of_an_assay_is_no_code(project, rng):
+    table, cycles = table_of("measurements", rng), rng.normal(42 - 12 * IS_CASE, 2).round(2)
+    assert not reviewed(project, "measurements", table.assign(miR21=cycles.clip(max=40))).broken
+    assert reviewed(project, "measurements", table.assign(miR21=np.where(IS_CASE, cycles, 999))).broken
+
+
+def test_a_yes_or_no_test_that_is_kept_has_its_verdict(project, rng):
+    for positive, spoils in ((IS_CASE ^ (np.arange(SIZE) < 4), False), (IS_CASE, True)):
+        table = table_of("measurements", rng).assign(ANA=positive * 1)
+        found = reviewed(project, "measurements", table, decision("profile.leak", "keep"))
+        assert [finding.spoils for finding in found.findings("profile.leak")] == [spoils]
+
+
+def test_what_was_measured_in_cases_only(project, rng):
+    table = table_of("measurements", rng).assign(Q7=np.where(IS_CASE, rng.gamma(3, 2, SIZE), np.nan))
+    assert reviewed(project, "measurements", table).messages("profile.leak").startswith('"Q7": found under')
+    undetected = table.mask((table.rank(pct=True) < 0.4) & (np.arange(table.shape[1]) < 50))
+    assert not reviewed(project, "measurements", undetected).broken
+
+
+def test_cases_and_controls_under_different_names_of_taxa(project, rng):
+    table = table_of("taxa", rng)
+    common = table.columns[(table > 0).mean() > 0.9]
+    table.loc[~IS_CASE, common[:5]] = 0
+    assert not reviewed(project, "taxa", table).broken
+    table.loc[IS_CASE, common[5:10]] = 0
+    assert reviewed(project, "taxa", table).broken == ["profile.leak"]
+
+
+def test_ids_among_the_measurements(project, rng):
+    table, sorted_by_label = table_of("measurements", rng), np.argsort(np.argsort(IS_CASE, kind="stable"))
+    for ids in ({"V1": sorted_by_label}, {"PatNr": 7 * sorted_by_label}):
+        assert "looks like an id" in reviewed(project, "measurements", table.assign(**ids)).messages(
+            "profile.leak"
+        )
+    assert not reviewed(project, "measurements", table.assign(**{"copy number": 7 * sorted_by_label})).broken
+
+
+def test_copied_rows_among_few_measurements(project, rng):
+    values = pd.DataFrame(rng.normal(size=(SIZE, 8)).round(3)).add_prefix("m")
+    codes = pd.DataFrame(rng.integers(1, 4, (SIZE, 1)).repeat(30, axis=1) - 2.5).add_prefix("m")
+    values.iloc[2] = values.iloc[0]
+    assert reviewed(project, "measurements", values).flagged("profile.duplicate") == ["A1", "A3"]
+    assert not reviewed(project, "measurements", codes).findings("profile.duplicate")
