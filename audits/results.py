@@ -116,6 +116,10 @@ class Verdict(Record):
     reason: str
     result: str | None = None
     """The outside result that it judges; its `cohort` then reads `NAME: all`. None: the project's model."""
+    of_signature: bool = False
+    """It judges a gene signature's score, and not the project's model."""
+    baselines: list[str] = []
+    """For `added_value`: what the profile was set against."""
 
 
 class Headline(Record):

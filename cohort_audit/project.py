@@ -52,7 +52,7 @@ class RunResult(CheckResult):
     """What `cohort-audit run` finds. While a contract is broken, there are no verdicts or metrics."""
 
     verdicts: pd.DataFrame = field(repr=False)
-    """question, cohort, verdict, value, low, high, p_adjusted, reason, result."""
+    """question, cohort, verdict, value, low, high, p_adjusted, reason, result, of_signature, baselines."""
     metrics: pd.DataFrame = field(repr=False)
     """analysis, cohort, metric, variant, value, low, high, n, note."""
     report: Path

@@ -32,6 +32,8 @@ class Question:
     """Over the project's own model, as a published signature does."""
     result: str | None = None
     """The outside result that it is asked of; None for the project's own model."""
+    of_signature: bool = False
+    baselines: tuple[str, ...] = ()
 
 
 def p_above(measured: Measured) -> float:
@@ -143,6 +145,7 @@ def _verdict(question: Question, p: float | None, family: int) -> Verdict:
             verdict="withheld",
             reason=question.about,
             result=question.result,
+            of_signature=question.of_signature,
         )
     reasons = [question.about, *question.remarks]
     verdict: Literal["supported", "not shown", "opposite"]
@@ -163,4 +166,6 @@ def _verdict(question: Question, p: float | None, family: int) -> Verdict:
         p_adjusted=p,
         reason="; ".join(filter(None, reasons)),
         result=question.result,
+        of_signature=question.of_signature,
+        baselines=list(question.baselines),
     )

@@ -83,6 +83,7 @@ def forest(results: Results) -> Forest | None:
 
 def _clause(verdict: Verdict) -> str:
     where = "to a held-out source study" if verdict.cohort == "macro" else f"to {verdict.cohort}"
+    baselines = listed(verdict.baselines, 4) or "the baselines"
     words = {
         ("signal", "supported"): "distinguished cases from controls within studies",
         ("signal", "not shown"): "were not shown to distinguish cases from controls within studies",
@@ -90,16 +91,19 @@ def _clause(verdict: Verdict) -> str:
         ("transfer", "supported"): f"transferred {where}",
         ("transfer", "not shown"): f"were not shown to transfer {where}",
         ("transfer", "opposite"): f"ranked controls above cases on transfer {where}",
-        ("added_value", "supported"): "added to the baselines",
-        ("added_value", "not shown"): "were not shown to add to the baselines",
-        ("added_value", "opposite"): "did worse than the baselines alone",
+        ("added_value", "supported"): f"added to {baselines}",
+        ("added_value", "not shown"): f"were not shown to add to {baselines}",
+        ("added_value", "opposite"): f"did worse than {baselines} alone",
     }
     return f"{words[verdict.question, verdict.verdict]} ({figure(verdict).replace(' (', ', ').rstrip(')')})"
 
 
 def abstract(results: Results) -> str:
-    """A sentence on the project's models, and one on each outside result that has a verdict."""
-    subjects = {f"models of {KINDS[results.kind].title}": _own(results)}
+    """A sentence each on the project's models, its signature and the outside results that have a verdict."""
+    subjects = {
+        f"models of {KINDS[results.kind].title}": [v for v in _own(results) if not v.of_signature],
+        "the gene signature's scores": [v for v in _own(results) if v.of_signature],
+    }
     subjects |= {f'the scores of "{name}", made elsewhere,': own for name, own in _outside(results).items()}
     return " ".join(filter(None, (_sentence(results, *subject) for subject in subjects.items())))
 

@@ -57,8 +57,8 @@ def _shared(results: Results) -> list[str]:
             "on "
             "case/control pairs within a study, adjusted together by Holm's method at 5%; where depth "
             "followed the "
-            "label, a result also had to hold on pairs of like depth. All other figures are unadjusted "
-            "estimates."
+            "label or batches were recorded, a result also had to hold on pairs alike in them. All other "
+            "figures are unadjusted estimates."
         )
     settings = AnalysisSettings(**results.settings["analyses"])
     if settings.interval == "conditional_bootstrap":

@@ -14,14 +14,12 @@ from cohort_audit.pipeline.shipping import accessions
 from cohort_audit.pipeline.shipping.card import RESEARCH_ONLY, Card, CardVerdict, Protocol, Source
 from cohort_audit.registry.layout import WAREHOUSE
 
-_OF_A_SIGNATURE = "the signature's score"
-
 
 def last_verdicts(examined: Examined, out: Path) -> list[CardVerdict]:
     """Those on the project's model, if the last run had these very inputs and settings."""
     verdicts = []
     for verdict in kept_results(out / WAREHOUSE, examined.fingerprint).verdicts:
-        if verdict.result is not None or _OF_A_SIGNATURE in verdict.reason:
+        if verdict.result is not None or verdict.of_signature:
             continue
         outcome = ", ".join(filter(None, [verdict.verdict, conclusions.figure(verdict)]))
         fields = verdict.model_dump(include=set(CardVerdict.model_fields))

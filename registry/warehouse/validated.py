@@ -108,7 +108,10 @@ def with_results(warehouse: Reader, data: Validated, results: Sequence[OutsideRe
         studies = _studies(warehouse, samples)
         studies[UNKNOWN_STUDY] = StudyFacts(UNKNOWN_STUDY, "source", "proportions")
         profiles = Profiles(tuple(samples["sample"]), (), np.empty((len(samples), 0)))
-        return Validated(data.kind, studies, samples, _covariates(warehouse, samples), profiles)
+        batches = _by_name(warehouse.view("validated.batches"), samples)
+        return Validated(
+            data.kind, studies, samples, _covariates(warehouse, samples), profiles, batches=batches
+        )
 
     return replace(data, results=tuple((result, members_of(result)) for result in results))
 

@@ -197,3 +197,13 @@ def test_a_verdict_says_how_many_samples_the_result_passed_over(project):
     reasons = dict(project.sql("SELECT result, reason FROM verdicts WHERE question = 'transfer'"))
     assert "neither scored nor learned from 10 of its studies' 40" in reasons["part"]
     assert "neither scored" not in reasons["whole"]
+
+
+def test_scores_that_only_tell_the_plates_apart_earn_no_verdict(project):
+    on_first = (np.arange(800) % 2 == 0) == (np.arange(800) < 500)
+    metadata = metadata_of("A", 800, plate=np.where(on_first, "first", "second"))
+    scores = pd.DataFrame({"sample": metadata["id"], "score": on_first.astype(float)})
+    add_result(project.study("A", metadata, profiles=None), scores, "trained_on = []")
+    assert review_only(project) == 0
+    ((verdict, reason),) = project.sql("SELECT verdict, reason FROM verdicts")
+    assert verdict == "not shown" and "does not hold at equal plate" in reason

@@ -135,6 +135,10 @@ def _against_random_genes(
     ]
 
 
+def _of_signature(questions: list[Question]) -> list[Question]:
+    return [replace(question, of_signature=True) for question in questions]
+
+
 def _note_unscored(writeup: Writeup, where: str, samples: int) -> None:
     if samples:
         writeup.notes.append(f"Left out of {where}, having no signature gene: {count(samples, 'sample')}.")
@@ -164,7 +168,9 @@ def _benchmark_score(
         writeup.say(
             f"{study}, on {size - len(absent):,} of {size:,} genes: AUC {figure(scored.auc)}", scored.auc
         )
-    questions = ask_for_transfer(context, study, {study: scored.predictions}, "the signature's score")
+    questions = _of_signature(
+        ask_for_transfer(context, study, {study: scored.predictions}, "the signature's score")
+    )
     _against_random_genes(
         context, writeup, study, scored, genes.loc[genes["present"], "direction"], questions
     )
@@ -230,7 +236,7 @@ def report_folds(context: Context, writeup: Writeup, folds: list[TrialResult]) -
     _report_rates(context, writeup, "all", folds, scored.auc)
     how = "" if context.data.signature is not None else ", with the genes chosen anew in each fold"
     writeup.say(f"Cross-validated on {scored.auc.n:,} source samples{how}: AUC {figure(scored.auc)}")
-    questions = ask_for_signal(context, scored.predictions, "the signature's score")
+    questions = _of_signature(ask_for_signal(context, scored.predictions, "the signature's score"))
     if context.data.signature is None:
         writeup.questions += questions
     else:

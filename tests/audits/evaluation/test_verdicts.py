@@ -40,6 +40,7 @@ def test_each_kind_of_verdict():
         ("added_value", "all"): "supported",
     }
     found = verdicts(result)
+    assert found["added_value", "all"].baselines == ["age", "sex", "study", "sequencing depth"]
     assert "too small to tell" in found["transfer", "W"].reason
     assert found["transfer", "Y"].reason.startswith("the interval includes 0.5")
     own = metrics(result)["transfer/X/auc"]

@@ -14,3 +14,12 @@ def test_a_confounder_that_only_warns_still_limits_the_claim():
     warning = changed(results.findings[0], rule="label.confounded", severity="warning", study="A")
     assert "that confounding is ruled out in A" in forbidden(changed(results, findings=[warning]))
     assert "confounding" not in " ".join(forbidden(changed(results, findings=[])))
+
+
+def test_the_sentence_says_what_was_scored_and_against_what():
+    signal, *_, added = typical().verdicts
+    verdicts = [changed(signal, of_signature=True), changed(added, baselines=["age", "sequencing depth"])]
+    written = abstract(changed(typical(), verdicts=verdicts))
+    assert "the gene signature's scores distinguished" in written
+    assert "models of microbial taxa were not shown to add to age and sequencing depth" in written
+    assert "signature" not in abstract(typical())
