@@ -131,7 +131,7 @@ def _findings(title: str, groups: list[FindingGroup]) -> Iterator[str]:
 def _table(heading: str, table: tables.Table) -> Iterator[str]:
     if not table.rows:
         return
-    lines = [table.headers, ["---:" if numeric else "---" for numeric in table.numeric]]
+    lines = [list(map(escaped, table.headers)), ["---:" if numeric else "---" for numeric in table.numeric]]
     lines += [[_cell(cell) for cell in row] for row in table.rows]
     yield heading
     yield "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -43,7 +43,8 @@ def test_the_root_project_is_the_demo_and_its_script_makes_its_data(tmp_path):
 
 
 def test_every_analysis_runs_and_every_output_is_marked(audited):
-    ran = {name for (name,) in audited.sql("SELECT DISTINCT analysis FROM metrics")}
+    sections = json.loads((audited.folder / "reports/results.json").read_text("utf-8"))["analyses"]
+    ran = {section["analysis"] for section in sections if section["metrics"] or section["charts"]}
     assert ran == {analysis.name for analysis in ANALYSES if analysis.needs != "expression"} - {"review"}
     for name in ("audit.html", "audit.md", "results.json", "junit.xml"):
         text = (audited.folder / "reports" / name).read_text("utf-8").lower()
