@@ -72,7 +72,8 @@ def from_audit(audit: "Audit", data: Validated, quick: bool) -> ModelResults:
         .astype({"value": float})
         .drop(columns="caveats"),
         "verdicts": pd.DataFrame(
-            [verdict.model_dump() for verdict in audit.verdicts], columns=list(Verdict.model_fields)
+            [v.model_dump() | {"baselines": ", ".join(v.baselines)} for v in audit.verdicts],
+            columns=list(Verdict.model_fields),
         ),
     }
     return ModelResults(audit.sections, tables, audit.tables, quick, verdicts=audit.verdicts)

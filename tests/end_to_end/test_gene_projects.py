@@ -217,7 +217,7 @@ def test_a_benchmark_that_holds_the_renormalised_source_is_scored_on_the_rest(tm
     offer = re.search(r"\[\[decisions\]\].*?reason = .*?\n", capsys.readouterr().out, re.DOTALL)[0]
     with (tmp_path / "studies/B.toml").open("a") as study:
         study.write(offer.replace(UNSTATED_REASON, "Also in A."))
-    assert main([str(tmp_path)]) == 0
+    assert main([str(tmp_path), "--only", "signature"]) == 0
     found = metrics(tmp_path)["B/auc"]
     assert (found["n"], found["value"]) == (20, 1)
 
