@@ -153,9 +153,8 @@ def _describe(
     )
     averaging = ", and benchmark scores averaged the folds' models" if benchmarks else ""
     writeup.method = (
-        f"In each of {folds} outer folds, the development units were split {1 - settings.share:.0%} "
-        f"for fitting and {settings.share:.0%} for isotonic calibration{averaging}. Expected calibration "
-        "error "
+        f"In each of {folds} outer folds, the development units were split {1 - settings.share:.0%} for "
+        f"fitting and {settings.share:.0%} for isotonic calibration{averaging}. Expected calibration error "
         f"(ECE) used {settings.bins} equal-width bins; slope and intercept came from logistic recalibration."
     )
 
@@ -164,9 +163,8 @@ def _sentence(own: Calibration) -> str:
     before, after = own.figures["raw"], own.figures["calibrated"]
     sentence = (
         f"calibration takes ECE from {before['ece'][0]:.3f} to {after['ece'][0]:.3f} (perfect probabilities "
-        "would "
-        f"show {after['ece_if_perfect'][0]:.3f}), and the Brier score from {before['brier'][0]:.3f} to "
-        f"{after['brier'][0]:.3f}"
+        f"would show {after['ece_if_perfect'][0]:.3f}), and the Brier score from {before['brier'][0]:.3f} "
+        f"to {after['brier'][0]:.3f}"
     )
     for name in ("slope", "intercept"):
         if name in after:

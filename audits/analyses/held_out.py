@@ -12,9 +12,7 @@ from cohort_audit.audits.evaluation.fit import Fitted
 from cohort_audit.audits.evaluation.measured import Measured, mean_of
 from cohort_audit.audits.evaluation.pairs import within_studies
 from cohort_audit.audits.evaluation.predictions import Predictions
-from cohort_audit.audits.evaluation.splits import (
-    independent,
-)
+from cohort_audit.audits.evaluation.splits import independent
 from cohort_audit.audits.evaluation.strata import Strata
 from cohort_audit.audits.evaluation.verdicts import Question, ask
 from cohort_audit.audits.results import Estimate

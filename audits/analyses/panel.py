@@ -160,8 +160,7 @@ def _describe_aucs(
         if cohort in context.benchmarks[:STUDIES_SPELLED_OUT]:
             writeup.say(
                 f"{name}: AUC {measured[size].value:.2f} with {size} features and "
-                f"{measured['all'].value:.2f} "
-                f"with all; the panel's difference is {figure(difference)}",
+                f"{measured['all'].value:.2f} with all; the panel's difference is {figure(difference)}",
                 difference,
             )
     writeup.charts.append(Forest(title=f"AUC with all features and with the top {size}", estimates=estimates))

@@ -66,8 +66,7 @@ def _describe(
     writeup.tables["permutation_null"] = pd.DataFrame({"shuffle": np.arange(1, len(null) + 1), "auc": null})
     writeup.say(
         f"Mean fold AUC {observed:.2f}, against {null.mean():.2f} (95% range {low:.2f} to {high:.2f}) with "
-        "labels "
-        f"shuffled within studies: unadjusted p = {p:.2g}, from {count(len(null), 'shuffle')}"
+        f"labels shuffled within studies: unadjusted p = {p:.2g}, from {count(len(null), 'shuffle')}"
     )
     if (
         len(basis.scored) > 1

@@ -76,8 +76,7 @@ def _describe(context: Context, writeup: Writeup, ladders: dict[str, Ladder]) ->
         if len(writeup.summary) < STUDIES_SPELLED_OUT:
             writeup.say(
                 f"{study}: AUC {deposited.value:.2f} as deposited and {ladder.aucs[lowest]:.2f} at "
-                f"{lowest:,} "
-                f"reads; depth moves it by {swing:.2f} at most",
+                f"{lowest:,} reads; depth moves it by {swing:.2f} at most",
                 deposited,
             )
         series.append(

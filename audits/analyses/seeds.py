@@ -80,8 +80,8 @@ def _describe(context: Context, writeup: Writeup, aucs: dict[str, Runs], uncut: 
         writeup.add(study, "wins", wins, size, of=mean_of([*everything, *panel]), n=len(runs))
         writeup.say(
             f"{study}: AUC {min(values):.2f} to {max(values):.2f} with all features (mean "
-            f"{np.mean(values):.2f}); "
-            f"{size} features average {estimates[-1].value:.2f} and win {wins} of {len(runs)}",
+            f"{np.mean(values):.2f}); {size} features average {estimates[-1].value:.2f} and win {wins} of "
+            f"{len(runs)}",
             everything[0],
         )
     records = [

@@ -12,6 +12,8 @@ from cohort_audit.audits.evaluation.context import JOINED, Context
 from cohort_audit.audits.evaluation.fit import Steps
 from cohort_audit.audits.evaluation.measured import Measured
 from cohort_audit.audits.evaluation.predictions import join
+from cohort_audit.audits.evaluation.splits import external_obstacle
+from cohort_audit.audits.evaluation.verdicts import Question
 from cohort_audit.audits.results import Forest
 from cohort_audit.audits.writeup import Writeup, estimate, figure
 
@@ -21,6 +23,11 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
     scored = {study: model.predictions for study, model in models.items()}
     for study, predictions in scored.items():
         writeup.questions += ask_for_transfer(context, study, {study: predictions}, "")
+    writeup.questions += [
+        Question("transfer", study, None, why)
+        for study in context.benchmarks
+        if (why := external_obstacle(context.data, study))
+    ]
     together = context.measure(join(list(scored.values())).noting(JOINED))
     _describe(context, writeup, measure_studies(context, models), together)
     writeup.charts += curves(context, scored, "the benchmarks")
@@ -33,8 +40,7 @@ def _describe(context: Context, writeup: Writeup, found: HeldOut, together: Meas
         estimates.append(estimate("All benchmarks (descriptive)", together, "summary"))
         writeup.say(
             f"All benchmarks together: AUC {figure(together)}; this joins the scores of different fits, and "
-            "is "
-            "no single model's performance",
+            "is no single model's performance",
             together,
         )
     writeup.charts.append(Forest(title="AUC on each benchmark", estimates=estimates))

@@ -53,20 +53,17 @@ def _shared(results: Results) -> list[str]:
     if primary := [verdict for verdict in results.verdicts if verdict.result is None]:
         tested = sum(verdict.p_adjusted is not None for verdict in primary)
         parts.append(
-            f"The primary analysis was {count(tested, 'two-sided test')} of signal, transfer or added value, "
-            "on "
-            "case/control pairs within a study, adjusted together by Holm's method at 5%; where depth "
-            "followed the "
-            "label or batches were recorded, a result also had to hold on pairs alike in them. All other "
-            "figures are unadjusted estimates."
+            f"The primary analysis was {count(tested, 'two-sided test')} of signal, transfer or added "
+            "value, on case/control pairs within a study, adjusted together by Holm's method at 5%; where "
+            "depth followed the label or batches were recorded, a result also had to hold on pairs alike "
+            "in them. All other figures are unadjusted estimates."
         )
     settings = AnalysisSettings(**results.settings["analyses"])
     if settings.interval == "conditional_bootstrap":
         draws = (settings.quickened() if results.quick else settings).bootstrap
         parts.append(
             f"Except in the primary analysis, intervals of AUCs came from up to {draws:,} stratified "
-            "bootstrap "
-            "draws of units, with the fitted models held fixed."
+            "bootstrap draws of units, with the fitted models held fixed."
         )
     elif any(metric.metric == "auc" for section in done for metric in section.metrics):
         parts.append(

@@ -76,6 +76,16 @@ def test_a_mean_does_not_hide_a_study_that_points_the_other_way():
     assert "the scores run the other way in E" in verdicts(audit(data, "loso"))["transfer", "macro"].reason
 
 
+def test_a_benchmark_that_cannot_be_scored_is_not_passed_over():
+    data = simulate(Plan("A"), Plan("X", "benchmark"), Plan("Y", "benchmark", case_rate=1))
+    found = verdicts(audit(data, "transfer"))
+    assert (found["transfer", "Y"].verdict, found["transfer", "Y"].reason) == (
+        "withheld",
+        "it has one class only",
+    )
+    assert found["transfer", "X"].verdict != "withheld"
+
+
 def test_linked_studies_count_once_in_the_mean():
     data = simulate(Plan("A", linked=("B",), people=80), Plan("B", linked=("A",)), Plan("C"))
     result = audit(data, "loso")
