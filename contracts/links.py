@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 from scipy.cluster.hierarchy import DisjointSet
 
 from cohort_audit.contracts.cells.identifiers import archive_accessions, publication_id
+from cohort_audit.contracts.columns import headings
 from cohort_audit.contracts.records import SampleKey
 from cohort_audit.contracts.state import Cluster, ProjectState, StudyState
 
@@ -62,6 +63,17 @@ def _identities(study: StudyState, sample: str) -> Iterator[tuple[SampleLinkKind
             yield "subject", "archive", accession
 
 
+def _unread_accessions(study: StudyState) -> Iterator[tuple[str, str]]:
+    """Each sample and its accession, from columns such as `Run` that the study file does not name."""
+    for heading, found in study.roles.items():
+        if found.declared or not any(headings.names(heading, kind) for kind in ("accession", "sample")):
+            continue
+        cells = study.columns(study.members)[heading]
+        cells = cells[~cells.duplicated(keep=False)]  # one BioSample may stand for many people
+        for sample, cell in cells.items():
+            yield from ((str(sample), name) for name in archive_accessions(cell, _MIN_DIGITS_OUTSIDE_FIELD))
+
+
 def _is_pool(accession: str, members: set[SampleKey]) -> bool:
     """A run or experiment that one study's ids pair with several archive samples: `SRS1.SRX9`, `SRS2.SRX9`.
 
@@ -85,6 +97,9 @@ def _shared_identities(project: ProjectState) -> list[Group]:
             for sample in study.members:
                 for identity in _identities(study, sample):
                     holders[identity].add((study.id, sample))
+            if len(project.studies) > 1:
+                for sample, accession in _unread_accessions(study):
+                    holders["accession", "archive", accession].add((study.id, sample))
         # One study may name people by the accessions under which another files its samples.
         for (kind, scope, name), members in holders.items():
             if (kind, scope) == ("subject", "archive"):

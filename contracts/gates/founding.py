@@ -140,10 +140,11 @@ def codebook_rows(
         (files("cohort_audit.contracts") / "reference" / "codebooks.toml").read_text("utf-8")
     )
     meant = {
-        (name, float(code)): label
+        (name, written): label
         for name, book in books.items()
         for label in ("case", "control")
         for code in book[label]
+        for written in (float(code), book["codes"][code])
     }
     overruled = [
         study.id
@@ -152,7 +153,7 @@ def codebook_rows(
     ]
     coded = evidence[evidence["source_column"].str.upper().isin(books) & ~evidence["study"].isin(overruled)]
     required = [
-        meant.get((column.upper(), _number(raw.replace(",", ".")) or 0), "excluded")
+        meant.get((column.upper(), _number(raw.replace(",", ".")) or raw.casefold()), "excluded")
         for _, column, raw in _cells(coded)
     ]
     return coded[["study", "sample"]].assign(found=coded["label"], required=required)

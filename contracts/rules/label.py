@@ -132,8 +132,10 @@ def conflict(project: ProjectState) -> Iterator[Observation]:
 def _contradictions(study: StudyState, index: int, column: str) -> Iterator[Finding]:
     book = codebooks()[column]
     where = f"{study.records.file}: fields.label"
-    meant = ValueMap({code: label for label in ("case", "control") for code in book[label]}, where)
-    meanings = ValueMap(book["codes"], where)
+    # Some tools write a code's meaning in its place.
+    meanings = ValueMap(book["codes"] | {word: word for word in book["codes"].values()}, where)
+    labels = {code: label for label in ("case", "control") for code in book[label]}
+    meant = ValueMap(labels | {book["codes"][code]: label for code, label in labels.items()}, where)
     interpret = interpreter("label", study.config.fields.label[index], where)
     holders: dict[str, list[str]] = {}
     for sample in study.active:

@@ -231,3 +231,14 @@ def test_two_body_sites_that_nothing_states(project, stool, spoils):
     project.edit("audit.toml", 'eligibility = { site = "oral" }', "")
     table = with_stool(profiles_of("A", metadata), *metadata["id"][stool])
     assert spoiling(project.study("A", metadata, table, specimen="").review()) == spoils
+
+
+@pytest.mark.parametrize(
+    ("heading", "each", "links"),
+    [("Run", 1, [("A", "B", "accession", 2)]), ("matched_run", 1, []), ("BioSample", 4, [])],
+)
+def test_an_unread_column_of_accessions_links_two_studies(project, heading, each, links):
+    for study, first in (("A", 1000), ("B", 1010)):
+        cells = [f"{'SRR' if each == 1 else 'SAMN'}{9000 + (first + n) // each}" for n in range(12)]
+        project.study(study, metadata_of(study, **{heading: cells}), None)
+    assert project.review().links == links

@@ -96,6 +96,13 @@ def test_the_codebook_catches_a_wrong_code_even_if_no_sample_has_it(project):
     assert survey(project, '1 = "case", ">1" = "control"', ["1", "2"] * 6).broken == ["label.codebook"]
 
 
+def test_the_codebook_and_its_gate_read_a_code_that_is_spelled_out(project):
+    answers = ["Yes", "No"] * 6
+    assert survey(project, 'Yes = "control", No = "case"', answers).broken == ["label.codebook"]
+    assert not survey(project, 'Yes = "case", No = "control"', answers).broken
+    assert project.cli("check") == 0
+
+
 def test_label_sources_must_agree_and_the_message_hides_the_label(project):
     label = (
         'label = [{ column = "group", map = { T2D = "case", healthy = "control" } }, { column = "status" }]'
