@@ -1,5 +1,6 @@
 """Who is a case, and who is a control?"""
 
+import re
 import tomllib
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -129,6 +130,11 @@ def conflict(project: ProjectState) -> Iterator[Observation]:
     yield from opposite_labels(project, groups)
 
 
+def _variable(heading: str) -> str:
+    """Without the suffix that R or pandas adds when two merged tables have the column."""
+    return re.sub(r"([._][XY]|\.\d)$", "", heading.upper())
+
+
 def _contradictions(study: StudyState, index: int, column: str) -> Iterator[Finding]:
     book = codebooks()[column]
     where = f"{study.records.file}: fields.label"
@@ -140,7 +146,7 @@ def _contradictions(study: StudyState, index: int, column: str) -> Iterator[Find
     holders: dict[str, list[str]] = {}
     for sample in study.active:
         for item in study.evidence("label", sample):
-            if (item.source_column or "").upper() == column:
+            if _variable(item.source_column or "") == column:
                 holders.setdefault(item.raw_value or "", []).append(sample)
     # The map is wrong even where no sample has the code today.
     for code in sorted({*book["codes"], *holders}):
@@ -164,7 +170,7 @@ def _contradictions(study: StudyState, index: int, column: str) -> Iterator[Find
 )
 @each_study
 def codebook(study: StudyState, project: ProjectState) -> Iterator[Observation]:
-    columns = [(source.column_names or [""])[0].upper() for source in study.config.fields.label]
+    columns = [_variable((source.column_names or [""])[0]) for source in study.config.fields.label]
     coded = [(index, column) for index, column in enumerate(columns) if column in codebooks()]
     if not coded:
         yield NotApplicable(study.id, "no label column has a shipped codebook")

@@ -169,6 +169,8 @@ def _whole_table(
     values = common_features(profiles.features)[1]
     if "abundances" in kind.traits:
         values = np.log(values[:, (values > 0).all(axis=0)])
+    elif made_values.scaled_apart(values, is_case):
+        yield Leak([], "nearly every feature is higher under one label, as if the units differed")
     for heading in corrected_with_label(values, is_case, columns):
         yield Leak([], f"the values were batch-corrected for {heading} with the label as a covariate", True)
 

@@ -6,7 +6,9 @@ takes samples in rows and says which columns show its sign.
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binom, hypergeom
+from scipy.stats import binom, hypergeom, norm
+
+from cohort_audit.contracts.screens.contrast import auc_and_z
 
 _FALSE_ALARMS = 0.005
 _MIN_TIE = 4
@@ -22,6 +24,7 @@ _MAX_DECIMALS = 4
 _MAX_ODD_COLUMNS = 20
 _MOST = 0.7
 _MIN_SERIAL = 30
+_MANY_FEATURES = 20
 _ENOUGH = 20  # samples of a class, to show that they all have one distribution
 
 
@@ -203,3 +206,12 @@ def normalised_apart(values: np.ndarray, is_case: np.ndarray) -> bool:
     apart = constant[0] & constant[1] & (quantiles[is_case][0] != quantiles[~is_case][0])
     # Whole counts and codes have steady quantiles of their own accord.
     return bool(apart.mean() > 0.5 and len(np.unique(quantiles[0])) == quantiles.shape[1])
+
+
+def scaled_apart(values: np.ndarray, is_case: np.ndarray) -> bool:
+    """Whether nearly all of many features put one class above the other, as a change of unit does."""
+    if values.shape[1] < _MANY_FEATURES:
+        return False
+    auc, z = auc_and_z(values, is_case)
+    separates = (np.abs(auc - 0.5) > 0.45) & (2 * norm.sf(np.abs(z)) < _FALSE_ALARMS)
+    return bool(max((separates & (z > 0)).mean(), (separates & (z < 0)).mean()) >= _MOST)

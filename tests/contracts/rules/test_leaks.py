@@ -129,6 +129,18 @@ def test_quantile_normalised_by_class(project, rng):
     assert not reviewed(project, "genes", normalised(table)).findings("profile.leak")
 
 
+@pytest.mark.parametrize("change", [np.log2, lambda values: values * 1000], ids=["logged", "another unit"])
+def test_one_class_on_another_scale(project, rng, change):
+    table = np.exp(table_of("genes", rng))
+    table[IS_CASE] = change(table[IS_CASE])
+    assert "as if the units differed" in reviewed(project, "measurements", table).messages("profile.leak")
+
+
+def test_many_strong_markers_are_no_change_of_scale(project, rng):
+    table = table_of("genes", rng) + np.outer(IS_CASE, np.repeat([2, -2, 0], [80, 50, 20]))
+    assert not reviewed(project, "measurements", np.exp(table)).findings("profile.leak")
+
+
 def test_batches_corrected_with_the_label(project, rng):
     batch = IS_CASE ^ (np.arange(SIZE) < 10)
     table = table_of("genes", rng) + np.outer(batch, rng.normal(0, 1, 150))

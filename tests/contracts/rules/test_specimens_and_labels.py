@@ -96,6 +96,15 @@ def test_the_codebook_catches_a_wrong_code_even_if_no_sample_has_it(project):
     assert survey(project, '1 = "case", ">1" = "control"', ["1", "2"] * 6).broken == ["label.codebook"]
 
 
+@pytest.mark.parametrize(("heading", "broken"), [("DIQ010.x", ["label.codebook"]), ("DIQ010_recoded", [])])
+def test_the_codebook_knows_its_column_after_a_merge(project, heading, broken):
+    label = f'label = {{ column = "{heading}", map = {{ 1 = "control", 2 = "case" }} }}'
+    assert (
+        project.study("A", metadata_of("A", **{heading: ["1", "2"] * 6}), label=label).review().broken
+        == broken
+    )
+
+
 def test_the_codebook_and_its_gate_read_a_code_that_is_spelled_out(project):
     answers = ["Yes", "No"] * 6
     assert survey(project, 'Yes = "control", No = "case"', answers).broken == ["label.codebook"]
