@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 from cohort_audit.audits.analyses.within import within_fits
 from cohort_audit.audits.evaluation.context import Context, Unsupported, gather
 from cohort_audit.audits.evaluation.fit import Fit, Fitted, Steps
-from cohort_audit.audits.evaluation.measured import Measured
+from cohort_audit.audits.evaluation.measured import CHANCE, Measured
 from cohort_audit.audits.evaluation.pairs import within_studies
 from cohort_audit.audits.evaluation.predictions import Predictions
 from cohort_audit.audits.evaluation.strata import Strata
@@ -143,7 +143,12 @@ def ask_for_added_value(context: Context, contest: Contest, scored: dict[str, Pr
 
     def lead(studies: list[str], finer: Strata | None) -> Measured | None:
         found = aucs(studies, finer)
-        return found[contender].minus(found[strongest(found)]) if found else None
+        if not found:
+            return None
+        own, rival = found[contender], found[strongest(found)]
+        if rival.value < CHANCE:  # guessing is a baseline too
+            return replace(own, value=own.value - CHANCE, reference=0, draws=None)
+        return own.minus(rival)
 
     if len(scored) == 1:
         return []

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -32,7 +33,7 @@ class Spread:
     def modelled(self, auc: float) -> float:
         return auc * (1 - auc) * (self.per_pair + self.per_sample * ((1 - auc) / (2 - auc) + auc / (1 + auc)))
 
-    @property
+    @cached_property
     def observed(self) -> float:
         return float((self.influence**2).sum())
 

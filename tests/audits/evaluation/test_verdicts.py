@@ -86,6 +86,14 @@ def test_a_benchmark_that_cannot_be_scored_is_not_passed_over():
     assert found["transfer", "X"].verdict != "withheld"
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_baseline_under_chance_does_not_swell_the_gain(seed):
+    result = audit(simulate(Plan("A"), Plan("B"), seed=seed), "pooled", "baselines")
+    added = verdicts(result)["added_value", "all"]
+    with_profile, alone = map(float, re.findall(r"\d\.\d\d", added.reason)[-2:])
+    assert added.value == pytest.approx(with_profile - max(alone, 0.5), abs=0.011)
+
+
 def test_linked_studies_count_once_in_the_mean():
     data = simulate(Plan("A", linked=("B",), people=80), Plan("B", linked=("A",)), Plan("C"))
     result = audit(data, "loso")
