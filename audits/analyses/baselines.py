@@ -165,6 +165,8 @@ def ask_for_added_value(context: Context, contest: Contest, scored: dict[str, Pr
             f"AUC {found[contender].value:.2f} with the profile, {found[best].value:.2f} from "
             f"{contest.name(best)} alone"
         )
+        if found[best].value < CHANCE:
+            about += ", so the gain is counted from 0.5"
         baselines = (*contest.covariates, *(["sequencing depth"] if "depth" in found else []))
         question = replace(
             question, about=about, baselines=baselines, conditions={**question.conditions, **conditions}
