@@ -11,8 +11,9 @@ audit: $(VENV)/.installed
 check: $(VENV)/.installed
 	$(BIN)/python -m pipeline.audit check
 
+# Two processes fill two cores; more threads in each would only wait for one another.
 test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

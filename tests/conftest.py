@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -28,3 +29,7 @@ def real_data():
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path / "project")
+
+
+def pytest_configure():
+    gc.set_threshold(200_000)  # as the command does: the libraries' many objects make each collection slow
