@@ -70,7 +70,7 @@ def test_workbooks(file):
     )
     wide = profiles(file("FigureS1A*"), sheet="abundance matrix")
     assert wide.profiles.values.shape == (496, 72)
-    rothia = pd.read_excel(file("Figure1B*").path, engine="calamine").query("Genus == 'g__Rothia'")
+    rothia = pd.read_excel(file("Figure1B*").path, engine="openpyxl").query("Genus == 'g__Rothia'")
     expected = rothia.set_index("SampleID").loc[list(long.profiles.samples), ["Abundance"]]
     np.testing.assert_allclose(long.profiles.dense(["g__Rothia"]), expected)
 
