@@ -82,7 +82,7 @@ def main() -> None:
         folder, cache = options.keep or Path(scratch), Path(scratch) / "cache"
         folder.mkdir(parents=True, exist_ok=True)
         simulate(folder, options.probes, options.genes, options.arrays)
-        audit = (*AUDIT, folder)
+        audit = (*AUDIT, folder, "--only", "signature")
         costs = {
             "pandas, reading only": measure("-c", READ, *folder.glob("*.txt.gz"), cache=cache),
             "files to report": measure(*audit, cache=cache),

@@ -169,6 +169,8 @@ def _unearned(results: Results, verdicts: list[Verdict]) -> list[str]:
 def next_steps(results: Results) -> list[str]:
     """The most pressing first."""
     warnings, steps = digest.warnings(results), []
+    remedies = {group.rule: group.remedy for group in digest.violations(results)}
+    steps += [sentence(f"Mend {rule}. {remedy}") for rule, remedy in remedies.items()]
     if results.quick:
         steps.append("Run again without --quick before you quote a figure.")
     for rule in dict.fromkeys(group.rule for group in warnings if group.leads or group.spoils):

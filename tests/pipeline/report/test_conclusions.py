@@ -1,4 +1,4 @@
-from cohort_audit.pipeline.report.conclusions import abstract, forbidden
+from cohort_audit.pipeline.report.conclusions import abstract, forbidden, next_steps
 from tests.pipeline.report.examples import changed, typical
 
 
@@ -23,3 +23,10 @@ def test_the_sentence_says_what_was_scored_and_against_what():
     assert "the gene signature's scores distinguished" in written
     assert "models of microbial taxa were not shown to add to age and sequencing depth" in written
     assert "signature" not in abstract(typical())
+
+
+def test_a_violation_that_keeps_the_figures_is_the_first_step():
+    results = typical()
+    leak = changed(results.findings[0], rule="results.leak", severity="error", remedy="Score again.")
+    assert next_steps(changed(results, findings=[leak]))[0] == "Mend results.leak. Score again."
+    assert not any(step.startswith("Mend") for step in next_steps(results))
