@@ -7,7 +7,7 @@ import numpy as np
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.measured import Measured
 from cohort_audit.audits.evaluation.predictions import Predictions
-from cohort_audit.audits.evaluation.strata import Strata
+from cohort_audit.audits.evaluation.strata import Strata, crossed
 from cohort_audit.audits.stats.auc import auc
 from cohort_audit.audits.stats.intervals import auc_spread, weighted_sum
 
@@ -20,8 +20,8 @@ def within_studies(
     A stratum is a study or, given `finer`, a part of one.
     """
     rows, labels = predictions.rows, context.labels[predictions.rows]
-    parts = finer.of_row[rows] if finer else np.zeros(len(rows))
-    strata = np.unique(np.column_stack([context.layout.study[rows], parts]), axis=0, return_inverse=True)[1]
+    studies = context.layout.study[rows]
+    strata = crossed(studies, finer.of_row[rows]) if finer else studies
     values, spreads, weights = [], [], []
     for own in (strata == stratum for stratum in np.unique(strata)):
         if cases_times_controls := int(labels[own].sum()) * int((~labels[own]).sum()):

@@ -54,15 +54,15 @@ def _of_study(context: Context, rows: Rows) -> tuple[np.ndarray, dict[str, bool]
     if np.isfinite(reads).all():
         z = auc_z(auc(labels, reads), 0.5, auc_spread(labels, reads, units), 1)
         if two_sided_p(z) < _FOLLOWS_LABEL:
-            strata, follows["depth"] = _crossed(strata, np.log(reads) // np.log(LIKE_DEPTH)), True
+            strata, follows["depth"] = crossed(strata, np.log(reads) // np.log(LIKE_DEPTH)), True
 
     # A person's visits share a label and often a batch, which is one piece of evidence.
-    once = np.unique(_crossed(units, labels), return_index=True)[1]
+    once = np.unique(crossed(units, labels), return_index=True)[1]
     least_weight = (1 - _AFFORDABLE_LOSS) * _weight(labels, strata)
     batches = {str(name): _batch_codes(cells.iloc[rows]) for name, cells in context.data.batches.items()}
     # The strongest goes first: a run that only repeats its plate then has nothing to add.
     while batches:
-        finer = {name: _crossed(strata, codes) for name, codes in batches.items()}
+        finer = {name: crossed(strata, codes) for name, codes in batches.items()}
         p = {name: _p_of_split(labels[once], strata[once], finer[name][once]) for name in finer}
         name = min(sorted(p), key=p.__getitem__)
         leans = p[name] < _FOLLOWS_LABEL
@@ -81,7 +81,8 @@ def _batch_codes(cells: pd.Series) -> np.ndarray:
     return column.codes
 
 
-def _crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """A number for each combination of the two."""
     return np.unique(np.column_stack([first, second]), axis=0, return_inverse=True)[1]
 
 

@@ -1,5 +1,6 @@
 """The classifiers of a stored model, as arrays. Each gives the probability that its library gave."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import numpy as np
@@ -11,9 +12,12 @@ from cohort_audit.pipeline.shipping.stored import Number, Numbers, Positions, Sh
 _DEEPEST = 16
 
 
-def _as_trees_see(values: np.ndarray) -> np.ndarray:
+def _leaf_sum(trees: "Sequence[Tree | SymmetricTree]", values: np.ndarray) -> np.ndarray:
     """Both libraries round to single precision before they compare."""
-    return values.astype(np.float32).astype(float)
+    values, total = values.astype(np.float32).astype(float), np.zeros(len(values))
+    for tree in trees:
+        total += tree.leaf_values(values)
+    return total
 
 
 class Linear(Stored):
@@ -69,10 +73,7 @@ class Forest(Stored):
             tree.check(width)
 
     def probabilities(self, values: np.ndarray) -> np.ndarray:
-        values, total = _as_trees_see(values), np.zeros(len(values))
-        for tree in self.trees:
-            total += tree.leaf_values(values)
-        return total / len(self.trees)
+        return _leaf_sum(self.trees, values) / len(self.trees)
 
 
 class SymmetricTree(Stored):
@@ -103,10 +104,7 @@ class Boosted(Stored):
             tree.check(width)
 
     def probabilities(self, values: np.ndarray) -> np.ndarray:
-        values, total = _as_trees_see(values), np.zeros(len(values))
-        for tree in self.trees:
-            total += tree.leaf_values(values)
-        return np.asarray(expit(total + self.intercept))
+        return np.asarray(expit(_leaf_sum(self.trees, values) + self.intercept))
 
 
 Member = Annotated[Linear | Forest | Boosted, Field(discriminator="scorer")]
