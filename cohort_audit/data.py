@@ -49,7 +49,7 @@ class ValidatedData:
             (
                 facts.id,
                 facts.role,
-                facts.value_unit and (harmonised or facts.value_unit),
+                facts.value_unit and harmonised(facts.value_unit),
                 sorted(facts.linked),
             )
             for facts in self._data.studies.values()

@@ -11,6 +11,7 @@ from cohort_audit.contracts.columns.roles import ColumnRole
 from cohort_audit.contracts.declarations.project import ProjectFile, ResultFile
 from cohort_audit.contracts.declarations.study import StudyFile
 from cohort_audit.contracts.features.profiles import StudyProfiles
+from cohort_audit.contracts.features.signature import Signature
 
 SampleKey = tuple[str, str]
 """A study id and a sample id."""
@@ -83,5 +84,5 @@ class ProjectRecords:
     sha256: str
     studies: tuple[StudyRecords, ...]
     vocabulary: tuple[str, ...] | None = None
-    signature: Mapping[str, int] | None = None
+    signature: Signature | None = None
     results: tuple[ResultRecords, ...] = ()

@@ -1,14 +1,18 @@
 """The content of the `validated.*` views as values: all that an analysis may know."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from cohort_audit.contracts.declarations.base import Kind
 from cohort_audit.contracts.features.profiles import Profiles, ValueUnit
+from cohort_audit.contracts.features.scales import logarithms
+from cohort_audit.contracts.features.signature import Signature
+from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.outside.result import OutsideResult
 
 
@@ -52,10 +56,20 @@ class Validated:
     are as the result has them, eligible or not."""
     vocabulary: tuple[str, ...] | None = None
     """A fixed, harmonised vocabulary, if the project names one."""
-    signature: Mapping[str, int] | None = None
-    """A published signature (gene to +1 or -1), if the project names one."""
+    signature: Signature | None = None
+    """A published signature, if the project names one."""
     batches: pd.DataFrame = field(default_factory=pd.DataFrame)
     """Rows as in `samples`; a text column for each column whose role is `batch`. No model sees them."""
+
+    @cached_property
+    def logarithms(self) -> Profiles:
+        """Of measurements, each study by its own scale. Genes are logarithms already, and taxa stay."""
+        if KINDS[self.kind].traits:
+            return self.profiles
+        values = np.array(self.profiles.values)
+        for study, rows in self.samples.groupby("study").indices.items():
+            values[rows] = logarithms(values[rows], self.studies[study].value_unit)
+        return replace(self.profiles, values=values)
 
     @cached_property
     def index(self) -> pd.MultiIndex:

@@ -1,7 +1,7 @@
 """From a project's files to its records: every row, every piece of evidence, every profile."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -186,8 +186,9 @@ def read_study(study: DeclaredStudy, features: FeatureSettings, inputs: Inputs) 
     )
 
 
-def _vocabulary(file: SourceFile, features: FeatureSettings) -> tuple[str, ...]:
-    names = {name: harmonise(name, features.rank) for name in read_names(file)}
+def _vocabulary(file: SourceFile, features: FeatureSettings, known: Container[str]) -> tuple[str, ...]:
+    # A list copied from the `feature_names` view may hold the names that tell namesakes and ancestors apart.
+    names = {n: n if n in known else harmonise(n, features.rank) for n in read_names(file)}
     if unnamed := [name for name, feature in names.items() if feature is None]:
         raise InputError(f'{file.name}: "{unnamed[0]}" names no {features.rank}. Remove it from the list.')
     return tuple(sorted({feature for feature in names.values() if feature}))
@@ -217,14 +218,14 @@ def read_project(project: DeclaredProject, inputs: Inputs) -> ProjectRecords:
     for file in (project.file, *(study.file for study in project.studies)):
         inputs.note(file)
     vocabulary = signature = None
-    if features.vocabulary:
-        vocabulary = _vocabulary(
-            inputs.one(features.vocabulary, project.file, "features.vocabulary"), features
-        )
     if features.signature:
         signature = read_signature(inputs.one(features.signature, project.file, "features.signature"))
     read = [read_study(study, features, inputs) for study in project.studies]
     studies = with_agreed_names(_each_row_once(read), features)
+    if features.vocabulary:
+        known = {name for study in studies if study.profiles for name in study.profiles.features.features}
+        listing = inputs.one(features.vocabulary, project.file, "features.vocabulary")
+        vocabulary = _vocabulary(listing, features, known)
     words = label_words(studies) if project.config.results else {}
     results = tuple(read_result(result, words, inputs, project.file) for result in project.config.results)
     return ProjectRecords(

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
+from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
@@ -15,11 +16,22 @@ from cohort_audit.contracts.declarations.project import FeatureSettings
 from cohort_audit.contracts.declarations.study import ProfileFiles, StudyFile
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles
+from cohort_audit.contracts.features.scales import PARTS_OF_A_WHOLE, as_levels, measured_scale
 from cohort_audit.contracts.kinds import KINDS, FeatureKind
 from cohort_audit.contracts.taxonomy import collapse
 from cohort_audit.registry.readers import read_profiles
+from cohort_audit.registry.readers.deposit import WHOLE_FILE
 from cohort_audit.registry.readers.parsed import FeatureTable
 from cohort_audit.registry.sources import SourceFile
+
+
+def _named_by_folders(tables: list[FeatureTable], files: Sequence[SourceFile]) -> list[FeatureTable]:
+    """Where the files of one sample each are all called alike, as in `A1/quant.sf` and `A2/quant.sf`."""
+    if {table.places for table in tables} != {(WHOLE_FILE,)} or len({t.profiles.samples for t in tables}) > 1:
+        return tables
+    upwards = zip(*(PurePath(file.url or file.path).parts[-2::-1] for file in files), strict=False)
+    folders = next((names for names in upwards if len(set(names)) > 1), None)
+    return list(map(FeatureTable.of_sample, tables, folders)) if folders else tables
 
 
 def _renamed(table: FeatureTable, config: ProfileFiles, file: SourceFile) -> FeatureTable:
@@ -52,7 +64,7 @@ def _stacked(tables: Sequence[FeatureTable], files: Sequence[SourceFile], kind: 
         for t in tables
     ]
     samples = tuple(sample for table in tables for sample in table.profiles.samples)
-    lists_only_finds = "expression" not in kind.traits and tables[0].value_unit != "linear"
+    lists_only_finds = "expression" not in kind.traits and tables[0].value_unit in PARTS_OF_A_WHOLE
     parts = []
     for table, own in zip(tables, positions, strict=True):
         values, shape = table.profiles.values, (len(table.profiles.samples), len(columns))
@@ -107,9 +119,18 @@ def read_files(
         declared=declared,
         feature_ids=feature_ids,
     )
-    tables = [_renamed(read(file), config, file) for file in files]
+    tables = _named_by_folders([read(file) for file in files], files)
+    tables = [_renamed(table, config, file) for table, file in zip(tables, files, strict=True)]
     _check_ignore(config.ignore, tables, files)
-    return tables[0] if len(tables) == 1 else _stacked(tables, files, KINDS[features.kind])
+    kind = KINDS[features.kind]
+    table = tables[0] if len(tables) == 1 else _stacked(tables, files, kind)
+    if not isinstance(values := table.profiles.values, np.ndarray):
+        return table
+    # Settled only now, since a file of one sample does not show its scale.
+    is_open = not kind.traits and not config.scale and table.value_unit == "linear"
+    unit = measured_scale(values) if is_open else table.value_unit
+    values, low = as_levels(values, unit)
+    return replace(table, profiles=replace(table.profiles, values=values), value_unit=unit, undetected=low)
 
 
 def read_study_table(
@@ -155,13 +176,15 @@ def prepare(
     """The profiles of the runs in `sample_of`, and the fate of each feature name."""
     deposited, totals = _by_sample(table, sample_of)
     kind = KINDS[features.kind]
-    harmonised, fates = kind.harmonise(deposited, table.names, table.value_unit, features.rank)
+    harmonised, fates = kind.harmonise(deposited, table.names, table.value_unit, features)
     if "abundances" not in kind.traits:
         genera = None
-    elif features.rank == "genus":
+    elif features.rank == "genus" and not (fates["fate"] == "ancestor").any():
         genera = harmonised
     else:
         genera = collapse(_by_sample(genus_table, sample_of)[0], genus_table.names, "genus")[0]
-    profiles = StudyProfiles(deposited, harmonised, genera, totals, table.value_unit, table.names)
+    profiles = StudyProfiles(
+        deposited, harmonised, genera, totals, table.value_unit, table.names, undetected=table.undetected
+    )
     set_aside = pd.DataFrame(sorted(table.left_out.items()), columns=["raw_name", "fate"], dtype="str")
     return kind.account(profiles, fates, features.rank), pd.concat([fates, set_aside], ignore_index=True)

@@ -136,5 +136,6 @@ def _check_profile_keys(study: DeclaredStudy, project: ProjectFile) -> None:
         if getattr(study.config.profiles, key, None) is not None:
             raise InputError(
                 f'{study.file.name}: profiles.{key} does not go with kind = "{kind}". Taxa take `taxonomy`; '
-                'genes take `annotation` and `scale`, and kind = "genes" under [features] in audit.toml.'
+                "genes take `annotation` and `scale`, and measurements `scale`. "
+                "Set `kind` under [features] in audit.toml."
             )

@@ -14,13 +14,15 @@ from cohort_audit.contracts.taxonomy import agreed_names, collapse
 def with_agreed_names(studies: Sequence[StudyRecords], features: FeatureSettings) -> tuple[StudyRecords, ...]:
     if "abundances" not in KINDS[features.kind].traits:
         return tuple(studies)
-    agreed = agreed_names({s.config.id: s.profiles for s in studies if s.profiles}, features.rank)
+    sources = {study.config.id for study in studies if study.config.role == "source"}
+    agreed = agreed_names({s.config.id: s.profiles for s in studies if s.profiles}, features.rank, sources)
 
     def renamed(study: StudyRecords) -> StudyRecords:
         if study.profiles is None or not agreed:
             return study
-        taxa, fates = collapse(study.profiles.deposited, study.profiles.names, features.rank, agreed)
-        profiles = replace(study.profiles, features=taxa, agreed=agreed)
+        own = study.profiles
+        taxa, fates = collapse(own.deposited, own.names, features.rank, agreed, features.unnamed)
+        profiles = replace(own, features=taxa, agreed=agreed)
         fates = pd.concat([fates, study.feature_names]).drop_duplicates("raw_name", ignore_index=True)
         return replace(study, profiles=profiles, feature_names=fates)
 

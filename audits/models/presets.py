@@ -81,7 +81,7 @@ def transform_steps(transform: Transform, kind: FeatureKind) -> list[Any]:
     if "abundances" in kind.traits:
         logs, scaled = [FunctionTransformer(transforms.log_shares)], [transforms.Standardised()]
     else:
-        logs = [] if kind.harmonised_unit == "log2" else [transforms.LogWherePositive()]
+        logs = []
         scaled = [transforms.StandardisedByStudy(), FunctionTransformer(transforms.missing_as_zero)]
     return {
         "log": [*logs, *scaled],
@@ -121,10 +121,9 @@ class Recipe:
 
     def features(self, select: Vocabulary | None = None, keep: tuple[str, ...] | None = None) -> list[Any]:
         """`keep` narrows the columns after the transform, so ranks are still among the whole vocabulary."""
-        steps = [
-            select or Vocabulary(),
-            *transform_steps(transform_of(self.settings, self.kind, prepares_itself(self.own)), self.kind),
-        ]
+        transform = transform_of(self.settings, self.kind, prepares_itself(self.own))
+        first = clone(select or Vocabulary()).set_params(logged=transform in ("log", "clr"))
+        steps = [first, *transform_steps(transform, self.kind)]
         if keep is not None:
             steps.append(FunctionTransformer(transforms.only, kw_args={"names": keep}))
         return steps

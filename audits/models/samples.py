@@ -50,13 +50,14 @@ class Samples:
         study = self.index.codes[0]
         return [Samples(self.data, self.rows[study == code], self.thinning) for code in np.unique(study)]
 
-    def profiles(self) -> Profiles:
-        """As validated, and without the cost of looking up each sample's name."""
-        return Profiles(("",) * len(self), self.data.profiles.features, self.data.profiles.values[self.rows])
+    def profiles(self, logged: bool = False) -> Profiles:
+        """Without the cost of looking up each sample's name. `logged` concerns measurements only."""
+        whole = self.data.logarithms if logged else self.data.profiles
+        return Profiles(("",) * len(self), whole.features, whole.values[self.rows])
 
-    def values(self, names: tuple[str, ...]) -> pd.DataFrame:
+    def values(self, names: tuple[str, ...], logged: bool = False) -> pd.DataFrame:
         """The named features. Abundances become shares of all the sample's features, whatever their unit."""
-        kind, profiles = KINDS[self.data.kind], self.profiles()
+        kind, profiles = KINDS[self.data.kind], self.profiles(logged)
         values = profiles.dense(names, kind.absent)
         if self.thinning:
             values = self._thinned(values, self.thinning)

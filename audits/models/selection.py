@@ -24,9 +24,12 @@ def vocabulary_of(samples: Samples) -> tuple[str, ...]:
 
 
 def _most_variable(samples: Samples, limit: int) -> tuple[str, ...]:
-    """Those that vary in the most studies, then by mean rank of variance, so that no one scale decides."""
+    """Those that vary in the most studies, then by mean rank of variance, so that no one study decides.
+
+    The variance is that of the logarithms: among amounts, the most abundant would always vary most.
+    """
     variances = pd.DataFrame(
-        [moments(study.profiles().values)[2] for study in samples.by_study()],
+        [moments(study.profiles(logged=True).values)[2] for study in samples.by_study()],
         columns=pd.Index(samples.data.profiles.features, dtype="str"),
     ).round(12)
     ranks = variances.where(variances > 0).rank(axis=1, pct=True)
@@ -37,9 +40,12 @@ def _most_variable(samples: Samples, limit: int) -> tuple[str, ...]:
 class Vocabulary(TransformerMixin, BaseEstimator):
     """The `names` given, or else those that the training rows choose; never `without`."""
 
-    def __init__(self, names: tuple[str, ...] | None = None, without: str | None = None) -> None:
+    def __init__(
+        self, names: tuple[str, ...] | None = None, without: str | None = None, logged: bool = False
+    ) -> None:
         self.names = names
         self.without = without
+        self.logged = logged
 
     def fit(self, X: Samples, y: np.ndarray | None = None) -> Self:
         names = vocabulary_of(X) if self.names is None else self.names
@@ -47,4 +53,4 @@ class Vocabulary(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Samples) -> pd.DataFrame:
-        return X.values(self.names_)
+        return X.values(self.names_, self.logged)

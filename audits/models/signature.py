@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from cohort_audit.audits.models.transforms import StandardisedByStudy, like
-from cohort_audit.audits.stats.differential import benjamini_hochberg, welch
+from cohort_audit.audits.stats.differential import benjamini_hochberg, moments, welch
 from cohort_audit.audits.stats.thresholds import youden_threshold
 
 
@@ -32,11 +32,22 @@ def signed_mean(z_scores: np.ndarray, directions: np.ndarray) -> np.ndarray:
     return np.nansum(z_scores * directions, axis=1) / np.where(genes > 0, genes, np.nan)
 
 
-class SignedMean(BaseEstimator):
-    """Learns `apparent_`, the training rows' own scores, and the `threshold_` that they give."""
+def weighted_sum(values: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+    """Of one study. A gene that it lacks is left out, and a missing value takes the gene's mean."""
+    missing = np.isnan(values)
+    sums = np.nansum(np.where(missing, moments(values)[1], values) * coefficients, axis=1)
+    return np.where(missing.all(axis=1), np.nan, sums)
 
-    def __init__(self, directions: tuple[int, ...]) -> None:
-        self.directions = directions
+
+class SignatureScore(BaseEstimator):
+    """Learns `apparent_`, the training rows' own scores, and the `threshold_` that they give.
+
+    With an `intercept`, the weights are coefficients; it is added where a study has every gene.
+    """
+
+    def __init__(self, weights: tuple[float, ...], intercept: float | None = None) -> None:
+        self.weights = weights
+        self.intercept = intercept
 
     def fit(self, X: pd.DataFrame, y: np.ndarray) -> Self:
         self.apparent_ = self.decision_function(X)
@@ -45,7 +56,14 @@ class SignedMean(BaseEstimator):
         return self
 
     def decision_function(self, X: pd.DataFrame) -> np.ndarray:
-        return signed_mean(X.to_numpy(), np.array(self.directions))
+        values, weights = X.to_numpy(), np.array(self.weights)
+        if self.intercept is None:
+            return signed_mean(values, weights)
+        scores = np.empty(len(X))
+        for rows in X.groupby(level="study").indices.values():
+            is_whole = not np.isnan(values[rows]).all(axis=0).any()
+            scores[rows] = weighted_sum(values[rows], weights) + is_whole * self.intercept
+        return scores
 
 
 class StandardisedByOtherFolds(TransformerMixin, BaseEstimator):

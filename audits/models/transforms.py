@@ -52,31 +52,6 @@ def alpha_diversity(abundances: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(summaries, abundances.index, dtype=float)
 
 
-class LogWherePositive(TransformerMixin, BaseEstimator):
-    """log2(x + half the smallest value above zero), for each study that has no negative value.
-
-    Negative values show that the study has logarithms or scores already.
-    """
-
-    def fit(self, X: pd.DataFrame, y: np.ndarray | None = None) -> Self:
-        self.offsets_ = {study: _log_offsets(own) for study, own in X.groupby(level="study")}
-        return self
-
-    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
-        values = X.to_numpy(copy=True)
-        for study, rows in X.groupby(level="study").indices.items():
-            offsets = self.offsets_[study] if study in self.offsets_ else _log_offsets(X.iloc[rows])
-            if offsets is not None:
-                values[rows] = np.log2(np.maximum(values[rows], 0) + offsets)
-        return like(X, values)
-
-
-def _log_offsets(values: pd.DataFrame) -> np.ndarray | None:
-    if (values < 0).any(axis=None):
-        return None
-    return (values.where(values > 0).min() / 2).fillna(1.0).to_numpy()
-
-
 class Standardised(TransformerMixin, BaseEstimator):
     """By the training rows' mean and SD, so that a penalty treats all columns alike."""
 

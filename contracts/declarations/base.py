@@ -7,7 +7,8 @@ from pydantic import BaseModel, ConfigDict, Discriminator, Field, StringConstrai
 Site = Literal["oral", "gut", "skin", "airway", "urogenital"]
 Rank = Literal["phylum", "class", "order", "family", "genus", "species", "feature"]
 Kind = Literal["taxa", "genes", "measurements"]
-Scale = Literal["linear", "log2", "log10", "counts"]
+Scale = Literal["linear", "log2", "log10", "counts", "ct"]
+Unnamed = Literal["keep", "drop"]
 Transform = Literal["rank", "log", "clr", "none"]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 LABELS = ("case", "control", "exclude")

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from cohort_audit.contracts.declarations.base import Declared, FileRef, Kind, Rank, Site, Text
+from cohort_audit.contracts.declarations.base import Declared, FileRef, Kind, Rank, Site, Text, Unnamed
 from cohort_audit.contracts.declarations.decisions import Decision
 from cohort_audit.contracts.declarations.settings import AnalysisSettings, ModelSettings
 from cohort_audit.contracts.declarations.study import Counts, as_list
@@ -20,12 +20,14 @@ class Eligibility(Declared):
 class FeatureSettings(Declared):
     kind: Kind = "taxa"
     rank: Rank = "genus"
+    unnamed: Unnamed = "keep"
+    """Taxa with no name at the rank stay under their nearest named ancestor, or are dropped."""
     max_features: int | None = Field(default=None, ge=1)
     """The most prevalent taxa, or most variable other features. Left out: all taxa, or 1,000 others."""
     vocabulary: FileRef | None = None
     """A fixed list instead, one name a line."""
     signature: FileRef | None = None
-    """For genes: a published signature, a table of genes and directions."""
+    """For genes: a published signature, a table of genes with directions or coefficients."""
 
     @model_validator(mode="after")
     def _fits_kind(self) -> Self:

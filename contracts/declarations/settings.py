@@ -134,6 +134,8 @@ class SignatureSettings(Declared):
     bootstrap: Draws = 1000
     c: Positive = 1.0
     """The logistic model's inverse strength of the L2 penalty."""
+    coefficients_on: Literal["log2", "z_scores"] = "log2"
+    """The values on which a published signature's coefficients were fitted."""
 
 
 # What --quick lowers each count to.

@@ -132,7 +132,7 @@ class ProfileFiles(Declared):
     annotation: FileRef | None = None
     """For genes: probe to symbol."""
     scale: Scale | None = None
-    """For genes: settles a doubtful case."""
+    """For genes and measurements. `ct`: qPCR cycles, so that a higher value means less."""
     sheet: Text | None = None
     extract: str | None = None
     """A regular expression whose groups turn the table's ids into sample ids."""

@@ -38,7 +38,8 @@ def coverage(project: ProjectState) -> Iterator[Coverage]:
     observed = {study.id: _observed(study.profiles(study.profiled), sparse) for study in studies}
     shares = pd.concat(observed, axis=1).fillna(0.0)
     sources = frozenset(study.id for study in studies if study.config.role == "source" and study.fittable)
-    fixed = tuple(project.records.signature or project.records.vocabulary or ())
+    signature = project.records.signature
+    fixed = tuple(signature.weights if signature else project.records.vocabulary or ())
     linked = derive_links(project).linked
 
     @cache

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from cohort_audit.contracts.features.gene_rows import read_rows
+from cohort_audit.contracts.features.gene_rows import is_transcript, read_rows
 from cohort_audit.contracts.features.profiles import Profiles, ValueUnit
 
 CONVERSIONS = {
@@ -13,6 +13,7 @@ CONVERSIONS = {
     "linear": "turned into log2(x + 1)",
     "log2": "kept as they are",
     "log10": "turned into log2",
+    "ct": "negated, so that a higher value means more",
 }
 _BLOCK = 4096
 
@@ -22,9 +23,9 @@ def to_genes(
 ) -> tuple[Profiles, pd.DataFrame]:
     """Log2 expression by gene, and the fate of each probe.
 
-    Log data stays, counts become log2(CPM + 1) and all else log2(x + 1). The probe with the highest mean log2
-    value stands for its gene, ties going to the first probe id; one that names the gene only by an alias
-    comes last. Missing values stay missing.
+    Log data stays, counts become log2(CPM + 1) and all else log2(x + 1). Rows that share out a gene's reads,
+    as transcripts do, are summed. Of probes, that with the highest mean log2 value stands for its gene, ties
+    going to the first id. A row that names the gene only by an alias comes last. Missing values stay missing.
     """
     values = profiles.values if isinstance(profiles.values, np.ndarray) else profiles.values.toarray()
     blocks = [slice(start, start + _BLOCK) for start in range(0, values.shape[1], _BLOCK)]
@@ -40,19 +41,28 @@ def to_genes(
     rows = read_rows(profiles.features, symbols)
     fates = [row.fate for row in rows]
     features: list[str | None] = [None] * len(rows)
-    chosen: dict[str, int] = {}
+    chosen: dict[str, dict[str, int]] = {}
+    additive = rows_add_up(profiles, value_unit)
     for probe in sorted(range(len(rows)), key=lambda p: (rows[p].by_alias, -means[p], profiles.features[p])):
-        gene = rows[probe].gene
-        if gene is not None and gene not in chosen:
-            chosen[gene], features[probe], fates[probe] = probe, gene, "kept"
+        if (gene := rows[probe].gene) is None:
+            continue
+        parts, id = chosen.setdefault(gene, {}), profiles.features[probe]
+        first = next(iter(parts.values()), probe)
+        if not parts or (additive and id not in parts and rows[probe].by_alias == rows[first].by_alias):
+            parts[id], features[probe], fates[probe] = probe, gene, "summed" if parts else "kept"
 
     genes = tuple(sorted(chosen))
-    columns = [chosen[gene] for gene in genes]
+    columns = [next(iter(chosen[gene].values())) for gene in genes]
     matrix = np.empty((len(values), len(genes)))
     for start in range(0, len(genes), _BLOCK):
         matrix[:, start : start + _BLOCK] = _log2(
             values[:, columns[start : start + _BLOCK]], scale, value_unit
         )
+    lowest = np.nanmin(values, initial=np.inf) if additive else 0.0
+    for column, parts in enumerate(map(chosen.__getitem__, genes)):
+        if len(parts) > 1:
+            summed = _sum(values[:, list(parts.values())], value_unit, lowest)
+            matrix[:, [column]] = _log2(summed, scale, value_unit)
     frame = pd.DataFrame(
         {
             "raw_name": list(profiles.features),
@@ -65,8 +75,23 @@ def to_genes(
     return Profiles(profiles.samples, genes, matrix), frame
 
 
+def rows_add_up(profiles: Profiles, value_unit: ValueUnit) -> bool:
+    """Whether each read stands in one row only: the rows are counts, parts of a million, or transcripts."""
+    if value_unit == "counts" or 2 * sum(map(is_transcript, profiles.features)) > len(profiles.features):
+        return value_unit != "ct"
+    return value_unit == "linear" and np.allclose(np.nansum(profiles.values, axis=1), 1e6, rtol=1e-3)
+
+
+def _sum(parts: np.ndarray, value_unit: ValueUnit, lowest: float) -> np.ndarray:
+    """On the table's own scale. Among logarithms, the `lowest` stands for no reads, and is counted once."""
+    base = {"log2": 2.0, "log10": 10.0}.get(value_unit)
+    amounts = base**parts - base**lowest if base else parts
+    summed = pd.DataFrame(amounts).sum(axis=1, min_count=1).to_numpy()[:, None]
+    return np.log(summed + base**lowest) / np.log(base) if base else summed
+
+
 def _log2(values: np.ndarray, scale: np.ndarray, value_unit: ValueUnit) -> np.ndarray:
-    if value_unit == "log2":
+    if value_unit in ("log2", "ct"):
         return values.astype(float)
     if value_unit == "log10":
         return values * np.log2(10)

@@ -9,6 +9,11 @@ from importlib.resources import files
 
 GENE_TABLE_VERSION = "1"
 
+# Model-compiled: highly expressed in any tissue, and no neighbours in a sorted list.
+HOUSEKEEPING = frozenset({
+    "ACTB", "B2M", "CALM2", "CFL1", "COX4I1", "EEF1A1", "EEF2", "FAU", "FTH1", "FTL", "GAPDH", "HSP90AB1",
+    "LDHA", "MYL6", "NACA", "OAZ1", "PABPC1", "PFN1", "PPIA", "PTMA", "SERF2", "TMSB10", "TPT1", "UBB",
+})  # fmt: skip
 ENSEMBL_ID = re.compile(r"(ENS[A-Z]*[GT]\d{6,})(?:\.\d+)?(?:_\d+)?(?:_PAR_Y)?")
 _NCBI_ID = re.compile(r"(?:LOC)?(\d+)")
 _CAPITAL_ORF = re.compile(r"(?<=^C)(\d+|X|Y)ORF(?=\d)")

@@ -24,6 +24,9 @@ _LEADING_MARK = re.compile(r"^(gene[:-]|')")
 _ENSEMBL_GENE = r"ENS[A-Z]*G\d{6,}(?:\.\d+)?"
 _ID_AND_SYMBOL = re.compile(rf"(?P<id>{_ENSEMBL_GENE})[_: ]+\(?(?P<symbol>[A-Za-z][\w.-]*)\)?")
 _SYMBOL_AND_ID = re.compile(rf"(?P<symbol>[\w.-]+?)[_: ]+\(?(?P<id>{_ENSEMBL_GENE}|(?<=\()\d+)\)?")
+# The header of a GENCODE transcript: its id, the gene's, two of Havana's, its name, the gene's, and more.
+_GENCODE = re.compile(rf"ENS[A-Z]*T[^|]+\|(?P<id>{_ENSEMBL_GENE})(?:[^|]*\|){{4}}(?P<symbol>[^|]+)\|.*")
+_TRANSCRIPT = re.compile(r"(transcript:|rna-)?(ENS[A-Z]*T|[NX][MR]_)\d+([.|].*)?")
 _FEWEST_ROW_NUMBERS = 10
 
 
@@ -33,6 +36,10 @@ class GeneRow(NamedTuple):
     fate: str
     """Should another row be chosen for the gene, or should there be no gene."""
     by_alias: bool = False
+
+
+def is_transcript(id: str) -> bool:
+    return _TRANSCRIPT.fullmatch(id) is not None
 
 
 def read_rows(ids: Sequence[str], symbols: Sequence[str]) -> list[GeneRow]:
@@ -72,7 +79,7 @@ def _undecorated(cell: str) -> str:
     cell = _LEADING_MARK.sub("", cell.strip())
     if ENSEMBL_ID.fullmatch(cell):
         return cell
-    found = _ID_AND_SYMBOL.fullmatch(cell) or _SYMBOL_AND_ID.fullmatch(cell)
+    found = _GENCODE.fullmatch(cell) or _ID_AND_SYMBOL.fullmatch(cell) or _SYMBOL_AND_ID.fullmatch(cell)
     return f"{found['id']}|{found['symbol']}" if found else cell
 
 

@@ -1,6 +1,6 @@
 """Sample-by-feature matrices, as they travel between the packages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-# counts, proportions and percent are abundances; linear, log2 and log10 are expression intensities.
-ValueUnit = Literal["counts", "proportions", "percent", "linear", "log2", "log10"]
+# The first three are abundances. `log` has an unknown base, and `ct` values are qPCR cycles, negated.
+ValueUnit = Literal["counts", "proportions", "percent", "linear", "log", "log2", "log10", "ct"]
+REST = " (rest)"
+"""Ends the id of a feature that no file lists: the reads of a clade that none of its members has."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +67,7 @@ class StudyProfiles:
     features: Profiles
     """What models see: harmonised taxa at the project's rank, or log2 expression by gene."""
     genera: Profiles | None
-    """Harmonised genera, whatever the project's rank; None for genes."""
+    """The named genera, for the screens, whatever the project's rank; None for genes."""
     totals: np.ndarray
     """Each sample's total, named or not, but without the host: its reads, where the unit is counts."""
     value_unit: ValueUnit
@@ -75,6 +77,18 @@ class StudyProfiles:
     """Over all the samples that were read."""
     agreed: frozenset[str] = frozenset()
     """The names that the project's studies settled together. A further table needs them, too."""
+    undetected: float = 0.0
+    """What stands for `<LOD` and its like."""
+
+    def as_written(self) -> Iterator[np.ndarray]:
+        """For each sample, the numbers other than 0 that its file holds."""
+        values = self.deposited.values
+        if not isinstance(values, np.ndarray):
+            listed = values[:, [not feature.endswith(REST) for feature in self.deposited.features]]
+            values = np.split(listed.data, listed.indptr[1:-1])
+        for row in values:
+            numbers = row[np.isfinite(row) & (row != 0) & (row != self.undetected)]
+            yield -numbers if self.value_unit == "ct" else numbers
 
     def take(self, rows: Sequence[int] | np.ndarray) -> "StudyProfiles":
         features = self.features.take(rows)

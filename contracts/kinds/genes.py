@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from cohort_audit.contracts.declarations.base import Rank
+from cohort_audit.contracts.declarations.project import FeatureSettings
 from cohort_audit.contracts.features.expression import CONVERSIONS, to_genes
 from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles, ValueUnit
 from cohort_audit.contracts.kinds.kind import FeatureKind
@@ -13,7 +14,7 @@ from cohort_audit.contracts.screens import array_duplicates
 
 
 def _harmonise(
-    deposited: Profiles, names: Sequence[str], value_unit: ValueUnit, rank: Rank
+    deposited: Profiles, names: Sequence[str], value_unit: ValueUnit, settings: FeatureSettings
 ) -> tuple[Profiles, pd.DataFrame]:
     return to_genes(deposited, names, value_unit)
 
@@ -31,8 +32,7 @@ GENES = FeatureKind(
     absent=math.nan,
     profile_keys=frozenset({"annotation", "scale"}),
     harmonise=_harmonise,
-    harmonised_unit="log2",
+    harmonised_unit=lambda _: "log2",
     describe=_describe,
     find_duplicates=array_duplicates.find_duplicates,
-    transform="rank",
 )

@@ -6,7 +6,8 @@ from typing import Literal
 
 import pandas as pd
 
-from cohort_audit.contracts.declarations.base import Rank, Transform
+from cohort_audit.contracts.declarations.base import Rank
+from cohort_audit.contracts.declarations.project import FeatureSettings
 from cohort_audit.contracts.features.losses import account_by_row
 from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles, ValueUnit
 from cohort_audit.contracts.screens.pairs import DuplicateSearch
@@ -23,15 +24,13 @@ class FeatureKind:
     """What stands for a feature that a study does not list: 0 (a sparse matrix) or NaN (a dense one)."""
     profile_keys: frozenset[str]
     """The keys under [profiles] that go with this kind only."""
-    harmonise: Callable[[Profiles, Sequence[str], ValueUnit, Rank], tuple[Profiles, pd.DataFrame]]
+    harmonise: Callable[[Profiles, Sequence[str], ValueUnit, FeatureSettings], tuple[Profiles, pd.DataFrame]]
     """From a deposited table and its names to what models see, and the fate of each name."""
-    harmonised_unit: ValueUnit | None
-    """None where the values stay as they were deposited."""
+    harmonised_unit: Callable[[ValueUnit], ValueUnit]
+    """From the deposited table's unit."""
     describe: Callable[[StudyProfiles, Rank], str]
     """What was deposited and what was done to it."""
     find_duplicates: DuplicateSearch
-    transform: Transform
-    """What the project's model does to the values by default."""
     account: Callable[[StudyProfiles, pd.DataFrame, Rank], StudyProfiles] = account_by_row
     """The profiles with their `losses`, given the fates that `harmonise` returned."""
 

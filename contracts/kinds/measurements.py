@@ -12,16 +12,27 @@ import numpy as np
 import pandas as pd
 
 from cohort_audit.contracts.declarations.base import Rank
+from cohort_audit.contracts.declarations.project import FeatureSettings
 from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles, ValueUnit
+from cohort_audit.contracts.features.scales import PARTS_OF_A_WHOLE
 from cohort_audit.contracts.kinds.kind import FeatureKind
 from cohort_audit.contracts.screens import array_duplicates
 
-# The units of HUMAnN's tables, whose values mean something only beside the rest of their sample.
-_PARTS_OF_A_WHOLE = ("counts", "proportions", "percent")
+_READ_AS = {
+    "linear": "amounts, whose logarithms are modelled",
+    "log": "logarithms or scores, modelled as they are",
+    "log2": "logarithms, modelled as they are",
+    "log10": "logarithms, modelled as they are",
+    "ct": "qPCR cycles, negated so that a higher value means more",
+}
+
+
+def _harmonised_unit(unit: ValueUnit) -> ValueUnit:
+    return "linear" if unit in PARTS_OF_A_WHOLE else "log2" if unit == "ct" else unit
 
 
 def _harmonise(
-    deposited: Profiles, names: Sequence[str], value_unit: ValueUnit, rank: Rank
+    deposited: Profiles, names: Sequence[str], value_unit: ValueUnit, settings: FeatureSettings
 ) -> tuple[Profiles, pd.DataFrame]:
     """A name that stands twice is left out, since nothing tells which of the two another study means."""
     values = np.asarray(deposited.values, dtype=float)
@@ -33,7 +44,7 @@ def _harmonise(
     ]
     kept = sorted((column for column, fate in enumerate(fates) if fate == "kept"), key=names.__getitem__)
     matrix = values[:, kept]
-    if value_unit in _PARTS_OF_A_WHOLE:
+    if value_unit in PARTS_OF_A_WHOLE:  # such values mean something only beside the rest of their sample
         totals = np.nansum(matrix, axis=1, keepdims=True)
         matrix = 1e6 * matrix / np.where(totals > 0, totals, 1)
     frame = pd.DataFrame(
@@ -53,8 +64,8 @@ def _harmonise(
 
 def _describe(profiles: StudyProfiles, rank: Rank) -> str:
     before, after = len(profiles.deposited.features), len(profiles.features.features)
-    how = "scaled to parts per million" if profiles.value_unit in _PARTS_OF_A_WHOLE else "kept as they are"
-    summary = f"values {how}; {before:,} features to {after:,} measurements"
+    how = _READ_AS.get(profiles.value_unit, "parts of a whole, scaled to parts per million")
+    summary = f"read as {how}; {before:,} features to {after:,} measurements"
     return "; ".join([summary, *map(str, profiles.losses)])
 
 
@@ -62,10 +73,9 @@ MEASUREMENTS = FeatureKind(
     title="measurements",
     traits=frozenset(),
     absent=math.nan,
-    profile_keys=frozenset(),
+    profile_keys=frozenset({"scale"}),
     harmonise=_harmonise,
-    harmonised_unit="linear",
+    harmonised_unit=_harmonised_unit,
     describe=_describe,
     find_duplicates=array_duplicates.find_duplicates,
-    transform="none",
 )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cohort_audit.contracts.declarations.base import Rank
+from cohort_audit.contracts.declarations.project import FeatureSettings
 from cohort_audit.contracts.features.profiles import Loss, Profiles, StudyProfiles, ValueUnit
 from cohort_audit.contracts.kinds.kind import FeatureKind
 from cohort_audit.contracts.screens import duplicates
@@ -17,9 +18,9 @@ _ROUNDING = 1e-4
 
 
 def _harmonise(
-    deposited: Profiles, names: Sequence[str], value_unit: ValueUnit, rank: Rank
+    deposited: Profiles, names: Sequence[str], value_unit: ValueUnit, settings: FeatureSettings
 ) -> tuple[Profiles, pd.DataFrame]:
-    return collapse(deposited, names, rank)
+    return collapse(deposited, names, settings.rank, unnamed=settings.unnamed)
 
 
 def _depths(profiles: StudyProfiles, host: np.ndarray) -> np.ndarray:
@@ -65,9 +66,8 @@ TAXA = FeatureKind(
     absent=0.0,
     profile_keys=frozenset({"taxonomy"}),
     harmonise=_harmonise,
-    harmonised_unit=None,
+    harmonised_unit=lambda unit: unit,
     describe=_describe,
     find_duplicates=duplicates.find_duplicates,
     account=_account,
-    transform="rank",
 )

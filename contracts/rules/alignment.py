@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cohort_audit.contracts.declarations.decisions import decision_block
+from cohort_audit.contracts.features.gene_names import HOUSEKEEPING
 from cohort_audit.contracts.findings import Checked, Finding, NotApplicable, Observation, rule
 from cohort_audit.contracts.rules.profile import in_metadata_order, judged_sexes, no_profiles, usable_profiles
 from cohort_audit.contracts.rules.sampling import evenly
@@ -24,11 +25,6 @@ from cohort_audit.contracts.screens.site import site_genera
 from cohort_audit.contracts.state import ProjectState, StudyState
 from cohort_audit.contracts.wording import count
 
-# Model-compiled: highly expressed in any tissue, and no neighbours in a sorted list.
-HOUSEKEEPING = frozenset({
-    "ACTB", "B2M", "CALM2", "CFL1", "COX4I1", "EEF1A1", "EEF2", "FAU", "FTH1", "FTL", "GAPDH", "HSP90AB1",
-    "LDHA", "MYL6", "NACA", "OAZ1", "PABPC1", "PFN1", "PPIA", "PTMA", "SERF2", "TMSB10", "TPT1", "UBB",
-})  # fmt: skip
 _READS_HEADING = re.compile(r"read|spots|bases|librar|depth", re.IGNORECASE)
 _MIN_SHARED = 20
 _MIN_GENES = 200

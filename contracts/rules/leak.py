@@ -10,6 +10,7 @@ from scipy.stats import norm
 from cohort_audit.contracts.columns import headings
 from cohort_audit.contracts.declarations.decisions import decision_block, toml_text
 from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles
+from cohort_audit.contracts.features.scales import LOGARITHMIC
 from cohort_audit.contracts.findings import Finding, NotApplicable, Observation, each_study, rule
 from cohort_audit.contracts.kinds.kind import FeatureKind
 from cohort_audit.contracts.rules.profile import no_profiles, usable_profiles
@@ -47,7 +48,7 @@ class Leak(NamedTuple):
 def _as_deposited(study: StudyState, profiles: StudyProfiles, kind: FeatureKind) -> Profiles:
     """The features that reach a model, with the values that the table gives them."""
     names = study.records.feature_names
-    if kind.harmonised_unit is None or names is None:
+    if kind.sparse or names is None:
         return profiles.features
     deposited = profiles.deposited
     used = pd.Index(deposited.features).isin(names.loc[names["feature"].notna(), "raw_name"])
@@ -61,7 +62,7 @@ def _spellings(study: StudyState, kind: FeatureKind) -> dict[str, list[str]]:
     assert names is not None
     used = names[names["feature"].notna()]
     for feature, raw_name in zip(used["feature"], used["raw_name"], strict=True):
-        spellings.setdefault(raw_name if kind.harmonised_unit else feature, []).append(raw_name)
+        spellings.setdefault(feature if kind.sparse else raw_name, []).append(raw_name)
     return spellings
 
 
@@ -141,7 +142,7 @@ def _by_label(
     yield Leak([*features[tied & tests]], own_value)
     yield _of_one_label(table, is_case, abundances)
 
-    relative = one_scale and not profiles.value_unit.startswith("log")
+    relative = one_scale and profiles.value_unit not in LOGARITHMIC
     steady = made_values.steady_by_label(values, is_case, relative, one_scale)
     minor = values.sum(axis=0) < _DOMINANT * profiles.totals.sum()
     if abundances:  # a taxon that fills the profile has no room to vary

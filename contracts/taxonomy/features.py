@@ -7,34 +7,51 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from cohort_audit.contracts.declarations.base import Rank
+from cohort_audit.contracts.declarations.base import Rank, Unnamed
 from cohort_audit.contracts.features.profiles import Profiles
+from cohort_audit.contracts.taxonomy.agreement import in_family
+from cohort_audit.contracts.taxonomy.ancestors import nearest_ancestor, under
 from cohort_audit.contracts.taxonomy.catalogues import split_id, with_id
 from cohort_audit.contracts.taxonomy.hosts import is_host
 from cohort_audit.contracts.taxonomy.lineages import name_at_rank
-from cohort_audit.contracts.taxonomy.spelling import feature_name
+from cohort_audit.contracts.taxonomy.spelling import feature_name, harmonise
 from cohort_audit.contracts.taxonomy.words import words
 
 
 def collapse(
-    profiles: Profiles, names: Sequence[str], rank: Rank, agreed: Collection[str] = ()
+    profiles: Profiles,
+    names: Sequence[str],
+    rank: Rank,
+    agreed: Collection[str] = (),
+    unnamed: Unnamed = "drop",
 ) -> tuple[Profiles, pd.DataFrame]:
     """The profiles at `rank`, features sorted by name, and the fate of each distinct raw name.
 
     `names` holds a lineage or a taxon name for each feature, and `agreed` the features that the studies
     name together (see `agreed_names`). The frame is sorted by raw name and has the columns raw_name, spelled,
     feature (None if dropped), fate and total. A fate is `kept` (as spelled), `respelled` (case, punctuation
-    or `Candidatus`), `merged` (into a broader or older name), `host` or `unnamed`.
+    or `Candidatus`), `merged` (into a broader or older name), `split` (from its namesake in another family),
+    `ancestor` (kept under that), `host` or `unnamed`.
     """
     of_column = raw_names(profiles.features, names, rank)
     raw_of_column, raws = pd.factorize(np.asarray(of_column, dtype=object), sort=True)
     hosts = {raw for raw, host in zip(of_column, host_columns(profiles.features, names), strict=True) if host}
     spelled = [None if raw in hosts else name_at_rank(raw, rank) for raw in raws]
     by_key = {_key(name): name for name in agreed}
-    harmonised = [
-        name and (by_key.get(_key(name)) or feature_name(raw, name, rank))
-        for raw, name in zip(raws, spelled, strict=True)
-    ]
+    split = {name.partition(" (")[0] for name in agreed}
+
+    def told_apart(raw: str, name: str | None) -> str | None:
+        return (
+            both if name in split and (both := in_family(name, harmonise(raw, "family"))) in agreed else name
+        )
+
+    def feature_of(raw: str, name: str | None) -> str | None:
+        if feature := name and (by_key.get(_key(name)) or told_apart(raw, feature_name(raw, name, rank))):
+            return feature
+        ancestor = unnamed == "keep" and raw not in hosts and told_apart(raw, nearest_ancestor(raw, rank))
+        return under(ancestor) if ancestor else None
+
+    harmonised = list(map(feature_of, raws, spelled))
     feature_of_raw, features = pd.factorize(np.asarray(harmonised, dtype=object), sort=True)
 
     values = sparse.csr_array(profiles.values)
@@ -91,8 +108,12 @@ def _key(name: str) -> str:
 
 
 def _fate(spelled: str | None, feature: str | None) -> str:
-    if spelled is None or feature is None:
+    if feature is None:
         return "unnamed"
+    if spelled is None or feature.endswith(under("")):
+        return "ancestor"
+    if feature != spelled and feature.endswith(")"):
+        return "split"
     if spelled == feature:
         return "kept"
     return "respelled" if "".join(words(spelled)) == "".join(words(feature)) else "merged"

@@ -1,6 +1,7 @@
 """Find the name at one rank in a lineage, or in a bare name, as the file spells it."""
 
 import re
+from functools import lru_cache
 
 from cohort_audit.contracts.declarations.base import Rank
 from cohort_audit.contracts.taxonomy.catalogues import split_id, with_id
@@ -43,6 +44,7 @@ _SHORT_EPITHET = re.compile(r"(?!uba|[ivxl]+[ab]?$)[a-z]{2}[aeimsx]")
 _GTDB_CODE = re.compile(r"cag|uba\d+")
 
 
+@lru_cache(maxsize=2**16)
 def name_at_rank(lineage: str, rank: Rank) -> str | None:
     """The name that a lineage or a bare name gives at `rank`, as spelled; None if it gives none."""
     if rank == "feature":

@@ -1,6 +1,7 @@
 """Turn a name as spelled into the one name that its taxon has here."""
 
 import re
+from functools import lru_cache
 
 from cohort_audit.contracts.declarations.base import Rank
 from cohort_audit.contracts.taxonomy.catalogues import split_id
@@ -19,6 +20,7 @@ _ROMAN = re.compile(r"[ivx]+|xlv[ab]")
 _VIRUS = re.compile(r"[ _](pro)?(phage|virus)([ _]|$)", re.IGNORECASE)
 
 
+@lru_cache(maxsize=2**16)  # a project's studies share most of their lineages
 def harmonise(lineage: str, rank: Rank) -> str | None:
     """The feature that a lineage or a bare name belongs to at `rank`; None if it is unnamed there.
 

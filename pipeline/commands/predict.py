@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--taxonomy", type=_text, metavar="FILE", help="for taxa: feature id to lineage")
     parser.add_argument("--annotation", type=_text, metavar="FILE", help="for genes: probe to symbol")
     parser.add_argument(
-        "--scale", choices=("linear", "log2", "log10", "counts"), help="for genes: settles a doubtful case"
+        "--scale", choices=("linear", "log2", "log10", "counts", "ct"), help="for genes and measurements"
     )
     parser.add_argument(
         "--sheet", type=_text, metavar="NAME", help="the sheet of a workbook, or the R object"
@@ -42,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     from cohort_audit.contracts.declarations.study import ProfileFiles
+    from cohort_audit.contracts.kinds import KINDS
     from cohort_audit.pipeline.shipping.card import RESEARCH_ONLY
     from cohort_audit.pipeline.shipping.file import read_model
     from cohort_audit.pipeline.shipping.predict import predict
@@ -50,7 +51,8 @@ def execute(args: argparse.Namespace) -> int:
 
     model = read_model(args.model)
     options = {key: getattr(args, key) for key in ("taxonomy", "annotation", "scale", "sheet", "ignore")}
-    rows, warnings = predict(model, read_table(ProfileFiles(file=args.tables, **options), model.features))
+    table = read_table(ProfileFiles(file=args.tables, **options), model.features)
+    rows, warnings = predict(model, table)
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(["sample", "score", "note"])
     writer.writerows((as_cell(row.sample), row.score, as_cell("; ".join(row.notes))) for row in rows)
@@ -59,6 +61,7 @@ def execute(args: argparse.Namespace) -> int:
     others = "" if scored == len(rows) else "; the notes say why the others were not"
     print(
         model.card.description,
+        f"The table: {KINDS[model.features.kind].describe(table.profiles, model.features.rank)}.",
         f"Scored {scored:,} of {count(len(rows), 'sample')}{others}.",
         f"The model's threshold for calling a case is {model.threshold:.3g}.",
         *(f"Warning: {line}" for line in (*model.card.warnings, *warnings)),

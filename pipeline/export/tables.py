@@ -142,8 +142,7 @@ def write_tables(project: Path, mirrors: Sequence[Path], file_format: str, folde
             )
         data = read_all(warehouse, examined.review.project.records)
         details = read_sample_details(warehouse)
-    if kind.harmonised_unit:
-        details.loc[details["has_profile"], "value_unit"] = kind.harmonised_unit
+    details["value_unit"] = details["value_unit"].map(kind.harmonised_unit, na_action="ignore").astype("str")
     samples = pd.concat([data.samples.astype({"reads": "Int64"}), details], axis=1)
     table = _sample_table(samples.assign(simulated=True) if config.simulated else samples, data.covariates)
     rows = np.flatnonzero(details["has_profile"])

@@ -69,10 +69,7 @@ def content_of(study: StudyState, linked: Iterable[StudyState]) -> Content:
     if not samples:
         return _content_without_profiles(study)
     profiles = study.profiles(samples)
-    values = profiles.deposited.values
-    rows = values if isinstance(values, np.ndarray) else np.split(values.data, values.indptr[1:-1])
-    present = (np.sort(row[np.isfinite(row) & (row != 0)]) for row in rows)
-    marks = [(_mark(row.astype("<f4").tobytes()), len(row)) for row in present]
+    marks = [(_mark(np.sort(row).astype("<f4").tobytes()), len(row)) for row in profiles.as_written()]
     labels = sorted([mark, study.label(s) or ""] for s, (mark, _) in zip(samples, marks, strict=True))
     return Content(
         digest(labels)[:16],

@@ -16,6 +16,7 @@ from cohort_audit.audits.models.description import transform_of
 from cohort_audit.contracts.declarations.project import ProjectFile
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.features.gene_names import GENE_TABLE_VERSION
+from cohort_audit.contracts.features.signature import Signature
 from cohort_audit.contracts.features.vocabulary import choose_vocabulary
 from cohort_audit.contracts.findings import Checked, Finding, Observation
 from cohort_audit.contracts.state import ProjectState, StudyState
@@ -91,14 +92,20 @@ def _values(study: StudyState) -> str:
     )
 
 
-def _source(study: StudyState) -> dict[str, Any]:
+def _source(study: StudyState, project: ProjectState) -> dict[str, Any]:
     fields = ["subject", *sorted(study.config.covariates)]
     samples = [[s, study.label(s), *(study.value(field, s) for field in fields)] for s in study.profiled]
     return {
         "files": dict(study.records.data_hashes),
         "validated samples": digest(samples),
         "values": _values(study),
-    }
+    } | ({} if project.kind.traits else {"scale": study.profiles([]).value_unit})
+
+
+def _signature(signature: Signature | None) -> dict[str, Any]:
+    if signature and signature.has_coefficients:
+        return {**signature.weights, "(intercept)": signature.intercept, "(cut-off)": signature.cutoff}
+    return dict(signature.weights) if signature else {}
 
 
 def current_protocol(project: ProjectState, own_model: OwnModel | None = None) -> dict[str, Any]:
@@ -115,23 +122,24 @@ def current_protocol(project: ProjectState, own_model: OwnModel | None = None) -
     return {
         **tables,
         "vocabulary": list(vocabulary),
-        "signature": dict(records.signature or {}),
-        "sources": {study.id: _source(study) for study in sources},
+        "signature": _signature(records.signature),
+        "sources": {study.id: _source(study, project) for study in sources},
         "versions": versions(with_gates=False),
     }
 
 
 def upgraded(lock: Lock, current: dict[str, Any]) -> Lock:
-    """A lock of format 1 in today's terms. Its models all took ranks; what it never recorded is today's."""
-    if lock.format > 1:
-        return lock
+    """An older lock in today's terms. A setting that it lacks is today's, as the values show its effect."""
     protocol = deepcopy(lock.protocol)
-    protocol["versions"].pop("taxonomy table", None)
-    protocol["model"]["transform"] = "rank"
+    if lock.format == 1:  # its models all took ranks
+        protocol["versions"].pop("taxonomy table", None)
+        protocol["model"]["transform"] = "rank"
+        for study, source in protocol["sources"].items():
+            source["values"] = current["sources"].get(study, {}).get("values", "")
+    protocol["features"] = current["features"] | protocol["features"]
     protocol["analyses"] = current["analyses"] | protocol["analyses"]
-    for study, source in protocol["sources"].items():
-        source["values"] = current["sources"].get(study, {}).get("values", "")
-    return Lock(frozen_at=lock.frozen_at, protocol=protocol, id=protocol_id(lock.protocol))
+    protocol["analyses"]["signature"] = current["analyses"]["signature"] | protocol["analyses"]["signature"]
+    return Lock(frozen_at=lock.frozen_at, protocol=protocol, id=lock.id or protocol_id(lock.protocol))
 
 
 def recipe_hint(config: ProjectFile) -> str:
@@ -141,6 +149,7 @@ def recipe_hint(config: ProjectFile) -> str:
         "estimator": 'estimator = "catboost" under [model]',
         "transform": 'transform = "rank" under [model]',
         "max_features": "max_features = 139 under [features]",
+        "unnamed": 'unnamed = "drop" under [features]',
     }
     missing = [line for key, line in lines.items() if key not in stated]
     return f". For the model of release 0.1.0, add to audit.toml: {'; '.join(missing)}" if missing else ""
@@ -204,4 +213,8 @@ def frozen_findings(lock: Lock, protocol: dict[str, Any], config: ProjectFile) -
     changes = [f"since the freeze, {text}" for text in differences(frozen, protocol)]
     if lock.format == 1 and any(frozen[table] != protocol[table] for table in ("model", "features")):
         changes[0] += recipe_hint(config)
+    elif "unnamed" not in lock.protocol["features"] and frozen["vocabulary"] != protocol["vocabulary"]:
+        changes[0] += (
+            '. Taxa with no name at the rank were dropped then: add unnamed = "drop" under [features]'
+        )
     return [Finding(None, None, change) for change in changes] or [Checked(None)]

@@ -48,6 +48,9 @@ def describe_studies(
             study.records.processing,
             standings.get(study.id),
         )
+        is_inferred = "scale" in project.kind.profile_keys and not getattr(
+            study.config.profiles, "scale", None
+        )
         studies.append(
             model.Study(
                 **study.config.model_dump(include={"id", "role", "aliases", "country", "condition"}),
@@ -59,6 +62,7 @@ def describe_studies(
                 preparation=project.kind.describe(profiles, project.config.features.rank)
                 if profiles
                 else None,
+                inferred_scale=profiles.value_unit if profiles and is_inferred else None,
                 large_losses=[str(loss) for loss in profiles.losses if loss.large] if profiles else [],
                 processing=processing.description if processing else None,
                 **(standing._asdict() if standing and standing.standing else {}),

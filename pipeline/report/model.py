@@ -40,6 +40,8 @@ class Study(Record):
     has_subjects: bool
     preparation: str | None = None
     """What was deposited and what was done to it, such as `counts; 2,230 features to 188 genera`."""
+    inferred_scale: str | None = None
+    """Of genes or measurements whose study file states no `scale`."""
     large_losses: list[str] = []
     """The steps of the preparation that dropped much of the table."""
     processing: str | None = None

@@ -25,7 +25,8 @@ def summary(results: Results, verbose: bool = False) -> str:
     blocks = [
         _wrap(f"{results.name} ({results.target}){tags}") + _wrap(f"{outcome}. {status.detail}"),
         [line for text in digest.leading(results) for line in _wrap(f"WARNING {text}", 0, 2)]
-        + _losses(results),
+        + _losses(results)
+        + _scales(results),
         _verdicts(results),
         *_conclusions(results),
     ]
@@ -55,6 +56,19 @@ def _losses(results: Results) -> list[str]:
     )
     return _wrap(
         f"In {losing[0].id}, {listed(losing[0].large_losses)}{others}. See the feature_names view.", 0, 2
+    )
+
+
+def _scales(results: Results) -> list[str]:
+    studies: dict[str, list[str]] = {}
+    for study in results.studies:
+        if study.inferred_scale:
+            studies.setdefault(study.inferred_scale, []).append(study.id)
+    taken = "; ".join(f"{scale} in {listed(names, 3)}" for scale, names in studies.items())
+    return (
+        _wrap(f"The scale was taken to be {taken}. If it is not, set `scale` under [profiles].", 0, 2)
+        if taken
+        else []
     )
 
 

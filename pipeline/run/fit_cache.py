@@ -40,8 +40,9 @@ def _content(data: Validated) -> str:
         for table in (data.samples, data.covariates)
         for name, column in table.items()
     ]
+    units = {study: facts.value_unit for study, facts in data.studies.items()}
     return fingerprint(
-        [matrix, data.profiles.features, tables, data.kind, data.max_features, data.vocabulary]
+        [matrix, data.profiles.features, tables, units, data.kind, data.max_features, data.vocabulary]
     )
 
 

@@ -7,6 +7,7 @@ from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.features.profiles import StudyProfiles
 from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.wording import count
+from cohort_audit.pipeline.shipping.controls import named_as_controls
 from cohort_audit.pipeline.shipping.model import Features, Model
 from cohort_audit.pipeline.shipping.sites import wrong_sites
 from cohort_audit.pipeline.shipping.steps import use_whole_table
@@ -30,6 +31,8 @@ def admit(model: Model, table: Table) -> tuple[dict[str, str], list[str]]:
             warnings.append("The body site could not be checked: too few of the table's genera are known.")
         if profiles.value_unit != "counts":
             warnings.append(f"Depth could not be checked: the table holds {profiles.value_unit}, not counts.")
+    if use_whole_table(model.steps):
+        reasons |= named_as_controls(table.order)
     reasons |= table.unusable
     if remaining := len(table.order) - len(reasons):
         warnings += _coverage(model.features, table, remaining, reasons)

@@ -36,8 +36,6 @@ def stored_step(fitted: Any, width: int) -> steps.Step:
             return steps.Fill(missing=fitted.mean_)
         case transforms.Standardised():
             return steps.Standardise(mean=fitted.mean_, scale=fitted.scale_)
-        case transforms.LogWherePositive():
-            return steps.LogInTable()
         case transforms.StandardisedByStudy():
             return steps.StandardiseInTable()
     raise TypeError(f"a model file has no step for {fitted!r}")

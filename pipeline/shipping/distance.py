@@ -14,7 +14,7 @@ _FURTHEST = 5
 """SDs. One rare feature must not make a sample far by itself."""
 
 
-def _distance(inputs: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
+def distance(inputs: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
     """The mean absolute z-score of what the classifier sees."""
     return np.asarray(np.minimum(np.abs(inputs - mean) / scale, _FURTHEST).mean(axis=1))
 
@@ -55,7 +55,7 @@ class Familiar(Stored):
 
     def is_far(self, values: np.ndarray, inputs: np.ndarray) -> np.ndarray:
         """For each sample, from its values before and after the model's steps."""
-        far = _distance(inputs, self.mean, self.scale) > self.limit
+        far = distance(inputs, self.mean, self.scale) > self.limit
         if self.composition:
             far |= _unlikeness(values, self.composition.usual) > self.composition.limit
         return far
@@ -69,5 +69,5 @@ def familiar(values: np.ndarray, inputs: np.ndarray, abundances: bool) -> Famili
         usual = _logs(values).mean(axis=0)
         composition = Composition(usual=usual, limit=_fence(_unlikeness(values, usual)))
     return Familiar(
-        mean=mean, scale=scale, limit=_fence(_distance(inputs, mean, scale)), composition=composition
+        mean=mean, scale=scale, limit=_fence(distance(inputs, mean, scale)), composition=composition
     )

@@ -13,7 +13,7 @@ from cohort_audit.contracts.errors import InputError
 from cohort_audit.pipeline.shipping.model import Model
 from cohort_audit.registry.readers.limits import FILE_BYTES
 
-FORMAT = 1
+FORMAT = 2
 _MARK = "cohort-audit model"
 _OPENING = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"%b"\s*:' % _MARK.encode())
 _GET_ANOTHER = "Copy it again from its source, or make it again with `cohort-audit train`."
@@ -78,7 +78,7 @@ def read_model(path: Path) -> Model:
             f"{path} is a model of format {version}, and this release reads up to {FORMAT}. "
             "Upgrade cohort-audit."
         )
-    if version != FORMAT or not intact:
+    if version not in range(1, FORMAT + 1) or not intact:
         raise InputError(
             f"{path}: the model was edited or damaged after it was trained, and no longer matches its "
             f"checksum. {_GET_ANOTHER}"

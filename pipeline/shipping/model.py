@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from cohort_audit.contracts.declarations.base import Kind, Rank, Site
+from cohort_audit.contracts.declarations.base import Kind, Rank, Site, Unnamed
 from cohort_audit.pipeline.shipping.calibration import Calibration
 from cohort_audit.pipeline.shipping.card import Card
 from cohort_audit.pipeline.shipping.distance import Familiar
@@ -23,6 +23,9 @@ class Features(Stored):
     """The names that the project's studies settled together."""
     genera: dict[str, str]
     """At rank `feature`, what each id stood for."""
+    unnamed: Unnamed = "drop"
+    logged: bool = False
+    """Measurements reach the steps as logarithms, whatever the table's scale. Format 1 has neither key."""
 
 
 class Eligibility(Stored):

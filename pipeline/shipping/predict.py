@@ -1,17 +1,21 @@
 """Scores a table with a stored model."""
 
 from collections.abc import Container, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from cohort_audit.contracts.features.expression import rows_add_up
 from cohort_audit.contracts.features.gene_names import GENE_TABLE_VERSION
 from cohort_audit.contracts.features.gene_rows import read_rows
-from cohort_audit.contracts.features.profiles import Profiles
+from cohort_audit.contracts.features.profiles import Profiles, ValueUnit
+from cohort_audit.contracts.features.scales import logarithms
 from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.taxonomy import TABLE_VERSION
 from cohort_audit.pipeline.shipping import accessions
 from cohort_audit.pipeline.shipping.admission import admit
+from cohort_audit.pipeline.shipping.controls import usual_rows
 from cohort_audit.pipeline.shipping.model import Features, Model
 from cohort_audit.pipeline.shipping.sites import doubtful_sites
 from cohort_audit.pipeline.shipping.steps import transformed, use_whole_table
@@ -20,6 +24,7 @@ from cohort_audit.pipeline.shipping.table import Table
 FAR = "far from the training data"
 TRAINED_ON = "its accession was trained on, so the score is no test"
 DEPENDS = "depends on the other samples in the table"
+NO_SAY = "may be a blank, a pool or a failed sample, so it has no say in the others' scores"
 _CELLS_AT_ONCE = 4_000_000
 
 
@@ -37,14 +42,15 @@ def predict(model: Model, table: Table) -> tuple[list[Scored], list[str]]:
     doubts = doubtful_sites(table.profiles, model.eligibility.sites)
     dependence, trained_on = _dependence(model, table), set(model.accessions)
     for block in _blocks(model, table.profiles.features, reasons):
-        for sample, score, is_far in zip(block.samples, *_scores(model, block), strict=True):
+        found = _scores(model, block, table.profiles.value_unit)
+        for sample, score, is_far, is_usual in zip(block.samples, *found, strict=True):
             if not np.isfinite(score):
                 scored[sample] = Scored(sample, None, ["its values are too large to compute with"])
             elif is_far and sample in doubts:
                 scored[sample] = Scored(sample, None, [doubts[sample]])
             else:
                 was_seen = not trained_on.isdisjoint(accessions.of_id(sample))
-                notes = {TRAINED_ON: was_seen, FAR: is_far, DEPENDS: dependence}
+                notes = {TRAINED_ON: was_seen, FAR: is_far, NO_SAY: not is_usual, DEPENDS: dependence}
                 scored[sample] = Scored(sample, float(score), [note for note in notes if notes[note]])
     if dependence:
         warnings.append(f"Each score {DEPENDS}: {dependence}")
@@ -59,17 +65,26 @@ def _blocks(model: Model, profiles: Profiles, left_out: Container[str]) -> Itera
         yield profiles.take(rows[start : start + size])
 
 
-def _scores(model: Model, profiles: Profiles) -> tuple[np.ndarray, np.ndarray]:
-    """Each sample's score, and whether it is far from the training data."""
-    kind = KINDS[model.features.kind]
-    values = profiles.dense(model.features.names, kind.absent)
+def _scores(model: Model, profiles: Profiles, unit: ValueUnit) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each sample's score, whether it is far from the training data, and whether it is a usual one."""
+    kind, names = KINDS[model.features.kind], model.features.names
+    values = profiles.dense(names, kind.absent)
     if "abundances" in kind.traits:
         values /= profiles.values.sum(axis=1)[:, None]
+
+    def inputs_by(usual: np.ndarray) -> np.ndarray:
+        if not model.features.logged:
+            return transformed(model.steps, values, usual)
+        logs = replace(profiles, values=logarithms(profiles.values, unit, usual))
+        return transformed(model.steps, logs.dense(names, kind.absent), usual)
+
     with np.errstate(all="ignore"):  # what overflows gets no score
-        inputs = transformed(model.steps, values)
-        return model.calibration.apply(model.scorer.probabilities(inputs)), model.familiar.is_far(
-            values, inputs
-        )
+        usual = np.ones(len(values), dtype=bool)
+        if use_whole_table(model.steps):
+            usual = usual_rows(values, model.familiar, inputs_by)
+        inputs = inputs_by(usual)
+        scores = model.calibration.apply(model.scorer.probabilities(inputs))
+        return scores, model.familiar.is_far(values, inputs), usual
 
 
 def _dependence(model: Model, table: Table) -> str | None:
@@ -86,10 +101,13 @@ def _dependence(model: Model, table: Table) -> str | None:
 
 
 def _chose_among_probes(features: Features, table: Table) -> bool:
-    if "expression" not in KINDS[features.kind].traits:
+    profiles = table.profiles
+    if "expression" not in KINDS[features.kind].traits or rows_add_up(
+        profiles.deposited, profiles.value_unit
+    ):
         return False
     wanted = set(features.names)
-    rows = read_rows(table.profiles.deposited.features, table.profiles.names)
+    rows = read_rows(profiles.deposited.features, profiles.names)
     genes = [row.gene for row in rows if row.gene in wanted]
     return len(genes) > len(set(genes))
 

@@ -67,15 +67,15 @@ class Fill(_Step):
 
 
 class LogInTable(_Step):
-    """log2(x + half the feature's smallest value above zero), unless the table has a negative value."""
+    """Format 1: log2(x + half the feature's smallest value above zero), unless the table has a negative."""
 
     step: Literal["log2 in table"] = "log2 in table"
 
-    def apply(self, values: np.ndarray) -> np.ndarray:
-        if (values < 0).any():
+    def apply(self, values: np.ndarray, usual: np.ndarray) -> np.ndarray:
+        if (usual < 0).any():
             return values
-        smallest = values.min(axis=0, where=values > 0, initial=np.inf)
-        return np.log2(values + np.where(np.isfinite(smallest), smallest / 2, 1.0))
+        smallest = usual.min(axis=0, where=usual > 0, initial=np.inf)
+        return np.log2(np.maximum(values, 0) + np.where(np.isfinite(smallest), smallest / 2, 1.0))
 
 
 class StandardiseInTable(_Step):
@@ -83,11 +83,11 @@ class StandardiseInTable(_Step):
 
     step: Literal["standardise in table"] = "standardise in table"
 
-    def apply(self, values: np.ndarray) -> np.ndarray:
-        known = np.count_nonzero(~np.isnan(values), axis=0)
-        centred = values - np.nansum(values, axis=0) / np.maximum(known, 1)
-        spread = np.sqrt(np.nansum(centred**2, axis=0) / np.maximum(known - 1, 1))
-        return centred / np.where(spread > _NO_SPREAD, spread, np.nan)
+    def apply(self, values: np.ndarray, usual: np.ndarray) -> np.ndarray:
+        known = np.count_nonzero(~np.isnan(usual), axis=0)
+        mean = np.nansum(usual, axis=0) / np.maximum(known, 1)
+        spread = np.sqrt(np.nansum((usual - mean) ** 2, axis=0) / np.maximum(known - 1, 1))
+        return (values - mean) / np.where(spread > _NO_SPREAD, spread, np.nan)
 
 
 Step = Annotated[
@@ -100,8 +100,13 @@ def use_whole_table(steps: list[Step]) -> bool:
     return any(isinstance(step, LogInTable | StandardiseInTable) for step in steps)
 
 
-def transformed(steps: list[Step], values: np.ndarray) -> np.ndarray:
+def transformed(steps: list[Step], values: np.ndarray, usual: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """Only the `usual` rows have a say in the others' values."""
     for step in steps:
         # NumPy's sums follow the layout, and a row's last digit must not depend on how many rows there are.
-        values = step.apply(np.ascontiguousarray(values))
+        values = np.ascontiguousarray(values)
+        if isinstance(step, LogInTable | StandardiseInTable):
+            values = step.apply(values, values[usual])
+        else:
+            values = step.apply(values)
     return np.ascontiguousarray(values)

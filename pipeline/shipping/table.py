@@ -59,7 +59,7 @@ def read_table(config: ProfileFiles, features: Features) -> Table:
     files = [_source(str(name)) for name in config.file]
     names_file = config.taxonomy or config.annotation
     names = _source(str(names_file)) if names_file else None
-    settings = FeatureSettings(kind=features.kind, rank=features.rank)
+    settings = FeatureSettings(kind=features.kind, rank=features.rank, unnamed=features.unnamed)
 
     def read(settings: FeatureSettings) -> FeatureTable:
         return read_files(config, files, names, settings, feature_ids=features.names)
@@ -88,7 +88,8 @@ def _under_model_names(profiles: StudyProfiles, features: Features) -> StudyProf
     agreed = {*features.agreed, *(name for name in features.names if split_id(name)[1])}
     if not agreed:
         return profiles
-    return replace(profiles, features=collapse(profiles.deposited, profiles.names, features.rank, agreed)[0])
+    taxa, _ = collapse(profiles.deposited, profiles.names, features.rank, agreed, features.unnamed)
+    return replace(profiles, features=taxa)
 
 
 def genera_of_ids(profiles: StudyProfiles) -> dict[str, str]:

@@ -56,10 +56,10 @@ def train(project: Path, out: Path | None, mirrors: Sequence[Path], jobs: int) -
         for study in samples.by_study()
     ]
 
-    names = pipeline[0].names_
+    names, logged = pipeline[0].names_, pipeline[0].logged and not state.kind.traits
     steps = [stored_step(step, len(names)) for _, step in pipeline.steps[1:-1]]
     scorer = stored_scorer(pipeline[-1].estimator_)
-    by_study = [study.values(names).to_numpy() for study in samples.by_study()]
+    by_study = [study.values(names, logged).to_numpy() for study in samples.by_study()]
     values, inputs = np.vstack(by_study), np.vstack([transformed(steps, own) for own in by_study])
     # Should a later scikit-learn or CatBoost keep its trees otherwise, no wrong file may come of it.
     if not np.allclose(scorer.probabilities(inputs), score(pipeline, samples), rtol=0, atol=_ROUNDING):
@@ -79,7 +79,7 @@ def train(project: Path, out: Path | None, mirrors: Sequence[Path], jobs: int) -
         threshold=threshold,
         calibration=calibration,
         eligibility=_eligibility(examined, sources),
-        features=_features(examined, sources, names, values),
+        features=_features(examined, sources, names, values, logged),
         steps=steps,
         scorer=scorer,
         familiar=familiar(values, inputs, "abundances" in state.kind.traits),
@@ -132,7 +132,9 @@ def _eligibility(examined: Examined, sources: Sources) -> Eligibility:
     return Eligibility.model_validate({"min_reads": stated.min_reads, "sites": sites})
 
 
-def _features(examined: Examined, sources: Sources, names: tuple[str, ...], values: np.ndarray) -> Features:
+def _features(
+    examined: Examined, sources: Sources, names: tuple[str, ...], values: np.ndarray, logged: bool
+) -> Features:
     state = examined.review.project
     settings = state.config.features
     tables = [study.records.profiles for study, _ in sources if study.records.profiles]
@@ -148,6 +150,8 @@ def _features(examined: Examined, sources: Sources, names: tuple[str, ...], valu
         prevalence=present.mean(axis=0),
         agreed=sorted(tables[0].agreed),
         genera={name: genera[name] for name in names if name in genera},
+        unnamed=settings.unnamed,
+        logged=logged,
     )
 
 

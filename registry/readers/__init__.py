@@ -102,9 +102,7 @@ def read_profiles(
     if table.places != (WHOLE_FILE,):
         return table
     # Named only now: files with the same content share a cache entry.
-    sample = _EXTENSIONS.sub("", PurePosixPath(source.name).name)
-    bad_cells = tuple(replace(cell, sample=sample) for cell in table.bad_cells)
-    return replace(table, profiles=replace(table.profiles, samples=(sample,)), bad_cells=bad_cells)
+    return table.of_sample(_EXTENSIONS.sub("", PurePosixPath(source.name).name))
 
 
 @cache

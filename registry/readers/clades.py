@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from cohort_audit.contracts.declarations.base import Rank
+from cohort_audit.contracts.features.profiles import REST
 from cohort_audit.registry.readers.columns import letters
 from cohort_audit.registry.readers.deposit import WHOLE_FILE, Deposit, Matrix
 from cohort_audit.registry.readers.files import File
@@ -37,7 +38,7 @@ def is_rank(cell: str) -> bool:
 
 
 def at_one_rank(file: File, deposit: Deposit, rank: Rank) -> Deposit:
-    """Of nested clades, those at `rank`. Rows that hold only their own reads all stay."""
+    """Of nested clades, those at `rank` and what is left of the higher. Rows that are not nested stay."""
     names = deposit.names or deposit.features
     if deposit.ranks is None and len(set(names)) < 0.9 * len(names):
         return deposit  # OTUs, which share their lineages
@@ -66,7 +67,25 @@ def at_one_rank(file: File, deposit: Deposit, rank: Rank) -> Deposit:
         raise file.error(
             "", f"the table has no clade at the rank {rank}. Set `rank` under [features] to one it has."
         )
-    return replace(deposit, totals=totals, left_out=left_out).keep_features(kept)
+    deposit = replace(deposit, totals=totals, left_out=left_out)
+    if rank in _DEPTHS and (parents >= 0).any():
+        return _with_remainders(deposit, parents, kept, (depths != _NO_RANK) & (depths < _DEPTHS[rank]))
+    return deposit.keep_features(kept)
+
+
+def _with_remainders(deposit: Deposit, parents: np.ndarray, kept: np.ndarray, higher: np.ndarray) -> Deposit:
+    """The `kept` rows, and of each `higher` clade the reads that none of its members has."""
+    members, ancestors = np.flatnonzero(kept | higher), parents
+    while (skipped := (ancestors >= 0) & ~higher[ancestors]).any():
+        ancestors = np.where(skipped, parents[ancestors], ancestors)
+    members = members[ancestors[members] >= 0]
+    adder = sparse.csr_array((np.ones(len(members)), (members, ancestors[members])), (len(kept), len(kept)))
+    left = (deposit.values - deposit.values @ adder).maximum(0)
+    beyond_rounding = left.sum(axis=0) > _ROUNDING * deposit.values.sum(axis=0)
+    ids = [id + REST if is_higher else id for id, is_higher in zip(deposit.features, higher, strict=True)]
+    names = deposit.names or deposit.features
+    deposit = replace(deposit, features=ids, names=names, values=sparse.csr_array(left))
+    return deposit.keep_features(kept | (higher & beyond_rounding))
 
 
 def _without_blank_end(path: Path) -> Path:

@@ -1,5 +1,7 @@
 """Gathering a table's numbers block by block, so that a sparse table is never dense."""
 
+from typing import TypeAlias
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -12,12 +14,15 @@ from cohort_audit.registry.readers.deposit import Matrix
 from cohort_audit.registry.readers.files import File
 from cohort_audit.registry.readers.numbers import MISSING, joined
 
-_BELOW_THE_LIMIT = (
-    r"n[./]?[df]\.?|b(dl|lq|ql|lod|loq)|(<|below) ?l?lo[dq]|< ?[0-9.,]+|not (detected|found)|filtered"
+_NOT_MEASURED = f"^({'|'.join(sorted(MISSING))}|[-.])$"
+_NOT_DETECTED = (
+    r"^(-inf|n[./]?[df]\.?|b(dl|lq|ql|ld|lod|loq)|l?lo[dq]|([<≤]|below |oor ?<).*"
+    r"|not (detected|found)|undet(\.|ected|ermined)?|no (ct|cq|amp)|filtered)$"
 )
-_NOT_MEASURED = f"^({'|'.join(sorted(MISSING))}|[-.]|{_BELOW_THE_LIMIT})$"
 HUGE = 1e15
 """More than any instrument counts or measures, and near where a float stops holding whole numbers."""
+Raw: TypeAlias = pa.Array | None
+"""How cells were spelled; null, or None throughout, where the file holds numbers."""
 
 
 class Collector:
@@ -30,17 +35,15 @@ class Collector:
         self.fault_texts: list[pa.Array] = []
         self.height = self.held = 0
 
-    def add(
-        self, height: int, at: np.ndarray | None, values: np.ndarray, raw: pa.Array | None = None
-    ) -> None:
+    def add(self, height: int, at: np.ndarray | None, values: np.ndarray, raw: Raw) -> None:
         """`values` stand at the row-major positions `at` (None: everywhere), and were spelled as in `raw`."""
         limits.check_count(self.file.name, self.held + len(values), limits.CELLS)
         unusable = ~(np.abs(values) < HUGE)
         if self.sparse:
             unusable |= values < 0
         if unusable.any():
-            self._note(np.flatnonzero(unusable), at, values, raw)
-            values = np.where(unusable, 0.0 if self.sparse else np.nan, values)
+            values = values.copy()
+            values[unusable] = self._note(np.flatnonzero(unusable), at, values, raw)
         if not self.sparse:
             block = values if at is None else np.zeros(height * self.width)
             if at is not None:
@@ -55,17 +58,23 @@ class Collector:
         self.held += self.blocks[-1].size
         self.height += height
 
-    def _note(self, bad: np.ndarray, at: np.ndarray | None, values: np.ndarray, raw: pa.Array | None) -> None:
-        if raw is None:
-            spelled = pc.cast(pa.array(values[bad], from_pandas=True), pa.string()).fill_null("")
-        else:
-            spelled = pc.utf8_trim_whitespace(raw.take(bad))
+    def _note(self, bad: np.ndarray, at: np.ndarray | None, values: np.ndarray, raw: Raw) -> np.ndarray:
+        """Returns what stands in for each cell. In a dense table that is NaN, or -inf for "not detected"."""
+        spelled = pc.cast(pa.array(values[bad], from_pandas=True), pa.large_string()).fill_null("")
+        if raw is not None:
+            spelled = pc.coalesce(pc.utf8_trim_whitespace(raw.take(bad)).cast(spelled.type), spelled)
+        stand_ins = np.zeros(len(bad))
         if not self.sparse:
-            wrong = pc.invert(pc.match_substring_regex(spelled, _NOT_MEASURED, ignore_case=True))
-            bad, spelled = bad[wrong.to_numpy(zero_copy_only=False)], spelled.filter(wrong)
+            gaps, low = (
+                pc.match_substring_regex(spelled, words, ignore_case=True).to_numpy(zero_copy_only=False)
+                for words in (_NOT_MEASURED, _NOT_DETECTED)
+            )
+            stand_ins = np.where(low & (~gaps | np.isneginf(values[bad])), -np.inf, np.nan)
+            bad, spelled = bad[~gaps & ~low], spelled.filter(~gaps & ~low)
         self.fault_positions.append(self.height * self.width + (bad if at is None else at[bad]))
-        self.fault_texts.append(spelled.cast(pa.large_string()))
+        self.fault_texts.append(spelled)
         self.held += len(bad)
+        return stand_ins
 
     def faults(self) -> pd.DataFrame:
         rows, columns = np.divmod(np.concatenate(self.fault_positions), max(1, self.width))

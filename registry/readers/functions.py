@@ -37,8 +37,9 @@ def community_rows(deposit: Deposit, sample_ids: set[str]) -> Deposit:
     functions = [feature.rpartition("|")[0] for feature in deposit.features]
     deposit = deposit.keep_features(np.array([not name or name not in listed for name in functions]))
     deposit = without_sums(deposit, subtotals=False)
-    totals = np.nansum(np.asarray(deposit.values), axis=1)
-    unit = abundance_unit(np.nan_to_num(np.asarray(deposit.values)), totals)
+    found = np.nan_to_num(np.asarray(deposit.values), neginf=0)
+    totals = found.sum(axis=1)
+    unit = abundance_unit(found, totals)
     samples = [typed if typed in sample_ids else _SAMPLE_SUFFIX.sub("", typed) for typed in deposit.samples]
     deposit = replace(deposit, samples=samples, totals=totals, value_unit=unit)
     return deposit.without_features([name.split("|")[0] in _UNPLACED for name in deposit.features], "summary")

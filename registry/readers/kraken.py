@@ -1,10 +1,12 @@
 """The reports of Kraken, Bracken, KrakenUniq and `combine_kreports`: a tree, shown by indenting the names."""
 
 import re
+from collections import defaultdict
 
 import numpy as np
 from scipy import sparse
 
+from cohort_audit.contracts.features.profiles import REST
 from cohort_audit.registry.readers.deposit import WHOLE_FILE, Deposit
 from cohort_audit.registry.readers.files import File
 from cohort_audit.registry.readers.grid import Format, Request
@@ -29,7 +31,8 @@ def _profiles(file: File, request: Request) -> Deposit:
     wanted = PREFIXES.get(request.rank, "s")
     samples = {1: ""}
     ancestors: list[tuple[int, str]] = []
-    lineages, reads, roots, width = [], [], [], None
+    reads: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(samples)))
+    roots, width = [], None
     for number, line in file.lines():
         cells = line.rstrip().split("\t")
         if _HEADER.match(line):
@@ -53,14 +56,22 @@ def _profiles(file: File, request: Request) -> Deposit:
         if name[1:3] == "__":
             rank, name = name[0], name[3:]
         ancestors.append((len(found["indent"]), f"{rank}__{name}" if rank in PREFIXES.values() else ""))
-        if rank == wanted and not any(taxon.startswith(f"{rank}__") for _, taxon in ancestors[:-1]):
-            lineages.append(";".join(taxon for _, taxon in ancestors if taxon))
-            reads.append(clade_reads)
-    values = sparse.csr_array(np.reshape(reads, (-1, len(samples))).T)
+        *above, clade = (taxon for _, taxon in ancestors)
+        if clade and not any(taxon.startswith(f"{wanted}__") for taxon in above):
+            # A clade above the rank keeps the reads that none of its members has.
+            reads[";".join(filter(None, above))] -= clade_reads
+            reads[";".join(filter(None, [*above, clade]))] += clade_reads
+    ids = {lineage: lineage for lineage in reads if f";{wanted}__" in f";{lineage}"}
+    if request.rank in PREFIXES:
+        ids |= {
+            name: name + REST for name, own in reads.items() if name and name not in ids and own.max() > 0
+        }
+    lineages = list(ids)
+    values = sparse.csr_array(np.reshape([reads[name] for name in lineages], (-1, len(samples))).T.clip(0))
     totals = np.reshape(roots, (-1, len(samples))).sum(axis=0)
     places = [f"column {at + 1}" if name else WHOLE_FILE for at, name in samples.items()]
     return Deposit(
-        [*samples.values()], lineages, values, places, lineages, value_unit="counts", totals=totals
+        [*samples.values()], [*ids.values()], values, places, lineages, value_unit="counts", totals=totals
     )
 
 

@@ -1,8 +1,12 @@
 """Short lists that a project names: a vocabulary, and a published gene signature."""
 
+import re
 from itertools import takewhile
 
+from scipy.special import logit
+
 from cohort_audit.contracts.features.gene_names import gene_name
+from cohort_audit.contracts.features.signature import Signature
 from cohort_audit.contracts.kinds import TAXA
 from cohort_audit.registry.readers import delimited
 from cohort_audit.registry.readers.columns import first_named, letters
@@ -19,7 +23,11 @@ _LIST_HEADINGS = frozenset(
     {"name", "names", "taxon", "taxa", "genus", "genera", "species", "feature", *SYMBOL_HEADINGS}
 )
 _DIRECTION_HEADINGS = ("direction", "regulation", "sign", "updown", "expression", "change", "trend")
-_LOG_HEADINGS = ("log2foldchange", "log2fc", "logfc", "lfc", "logfoldchange", "weight", "coefficient", "coef")
+_LOG_HEADINGS = ("log2foldchange", "log2fc", "logfc", "lfc", "logfoldchange")
+_COEFFICIENT = re.compile(r".*(coef|weight|beta).*|estimate|s[01]|lambda(min|1se)|β")
+_INTERCEPTS = ("intercept", "constant", "const")
+_CUTOFFS = ("cutoff", "threshold")
+_PROBABILITY = "probabilitycutoff"
 _RATIO_HEADINGS = ("foldchange", "fc")
 _WORDS = {
     **dict.fromkeys(("up", "upregulated", "increased", "higher", "overexpressed", "positive", "+", "↑"), 1),
@@ -44,8 +52,8 @@ def read_names(source: SourceFile) -> list[str]:
     return list(dict.fromkeys(listed))
 
 
-def read_signature(source: SourceFile) -> dict[str, int]:
-    """Gene to direction: 1 where it is higher in cases, -1 where it is lower."""
+def read_signature(source: SourceFile) -> Signature:
+    """Numbers are coefficients where their heading or an intercept says so, and otherwise give directions."""
     with unwrapped(source) as file:
         rows = _rows(file, "a signature", split=True)
     titles = list(takewhile(lambda row: len(list(filter(None, row[1]))) < 2, rows))
@@ -54,13 +62,15 @@ def read_signature(source: SourceFile) -> dict[str, int]:
         rows = rows[len(titles) :]
     if not rows:
         raise file.error("", "no genes with directions. Write a gene and `up` or `down` on each line.")
-    gene_at, direction_at, heading = 0, 1, ""
+    gene_at, direction_at, heading, sign_at = 0, 1, "", None
     if not _is_gene_row(rows[0][1]):
         place, header = rows.pop(0)
         if rows and len(header) == len(rows[0][1]) - 1:  # R's row names
             header = ["", *header]
         gene_at = first_named(header, SYMBOL_HEADINGS) or 0
-        named = first_named(header, _DIRECTION_HEADINGS + _LOG_HEADINGS + _RATIO_HEADINGS)
+        weights = tuple(filter(_COEFFICIENT.fullmatch, map(letters, header)))
+        named = first_named(header, weights + _DIRECTION_HEADINGS + _LOG_HEADINGS + _RATIO_HEADINGS)
+        sign_at = first_named(header, _DIRECTION_HEADINGS)
         if not rows or (
             named is None and (len(list(filter(None, header))) > 2 or not _is_heading(header[gene_at]))
         ):
@@ -70,7 +80,10 @@ def read_signature(source: SourceFile) -> dict[str, int]:
         direction_at = int(gene_at == 0) if named is None else named
         heading = letters(header[direction_at])
     entries = [(place, _cell(cells, gene_at), _cell(cells, direction_at)) for place, cells in rows]
-    return _directions(file, entries, heading)
+    if _COEFFICIENT.fullmatch(heading) or any(letters(gene) in _INTERCEPTS for _, gene, _ in entries):
+        signs = [None if sign_at is None else _direction(_cell(cells, sign_at)) for _, cells in rows]
+        return _coefficients(file, entries, signs)
+    return Signature(_directions(file, entries, heading))
 
 
 def _cell(cells: list[str], position: int) -> str:
@@ -92,6 +105,32 @@ def _number(cell: str) -> float | None:
         return None
 
 
+def _direction(cell: str) -> int | None:
+    number = _number(cell)
+    return (1 if number > 0 else -1) if number else _WORDS.get(letters(cell) or cell)
+
+
+def _coefficients(file: File, entries: list[tuple[str, str, str]], signs: list[int | None]) -> Signature:
+    """`signs` are from a column of directions beside the coefficients, which may then be sizes alone."""
+    weights: dict[str, float] = {}
+    intercept, cutoff = 0.0, None
+    for (place, gene, cell), sign in zip(entries, signs, strict=True):
+        number = 0.0 if cell == "." else _number(cell)  # glmnet's zero
+        if not gene or number is None or (letters(gene) == _PROBABILITY and not 0 < number < 1):
+            raise file.error(place, f'expected a gene and its coefficient, but found "{gene}", "{cell}".')
+        if letters(gene) in _INTERCEPTS:
+            intercept = number
+        elif letters(gene) in (*_CUTOFFS, _PROBABILITY):
+            cutoff = float(logit(number)) if letters(gene) == _PROBABILITY else number
+        elif letters(gene) == "total" or gene_name(gene) in weights:
+            raise file.error(place, f"{gene} is a total, or is listed twice. Keep one row for each gene.")
+        elif number:
+            weights[gene_name(gene)] = -number if number > 0 and sign == -1 else number
+    if not weights:
+        raise file.error("", "no gene has a coefficient other than 0. Is this the fitted model?")
+    return Signature(weights, True, intercept, cutoff)
+
+
 def _directions(file: File, entries: list[tuple[str, str, str]], heading: str) -> dict[str, int]:
     numbers = [number for *_, cell in entries if (number := _number(cell)) is not None]
     if numbers and heading not in _LOG_HEADINGS and 0 < min(numbers) < 1:
@@ -102,9 +141,7 @@ def _directions(file: File, entries: list[tuple[str, str, str]], heading: str) -
         )
     signature: dict[str, int] = {}
     for place, gene, cell in entries:
-        number = _number(cell)
-        direction = (1 if number > 0 else -1) if number else _WORDS.get(letters(cell) or cell)
-        if not gene or direction is None:
+        if not gene or (direction := _direction(cell)) is None:
             raise file.error(
                 place, f'expected a gene and `up`, `down` or a signed change, but found "{gene}", "{cell}".'
             )

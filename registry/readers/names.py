@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from cohort_audit.contracts.errors import InputError
+from cohort_audit.contracts.features.gene_rows import is_transcript
 from cohort_audit.contracts.kinds import FeatureKind
 from cohort_audit.registry.readers.columns import first_named, letters
 from cohort_audit.registry.readers.deposit import Deposit
@@ -92,7 +93,7 @@ def read_name_table(grid: Grid, kind: FeatureKind, features: Sequence[str]) -> d
     naming = name_columns(grid, kind, positions[1:]) or name_columns(grid, kind, positions[:1])
     if not naming and len([column for column in grid.columns if column]) <= 2 and len(positions) > 1:
         naming = [1]
-    known = set(features)
+    known = {*features, *map(_unversioned, features)}
     if not naming and "expression" in kind.traits and any(is_probe(c) or c in known for c in grid.columns):
         naming = _symbol_column(grid, known)
     if not naming or len(naming) == len(positions):
@@ -103,7 +104,7 @@ def read_name_table(grid: Grid, kind: FeatureKind, features: Sequence[str]) -> d
             f"{', '.join(grid.columns[:12])[:300]}.",
         )
     others = [position for position in positions if position not in naming]
-    key = max(others, key=lambda position: sum(row[position] in known for row in grid.head))
+    key = max(others, key=lambda position: sum(_unversioned(row[position]) in known for row in grid.head))
     scan = grid.scan([key, *naming], (), kind)
     headings = [grid.columns[position] for position in naming]
     ids, rows = scan.text[key].to_pylist(), scan.rows.tolist()
@@ -122,10 +123,17 @@ def read_name_table(grid: Grid, kind: FeatureKind, features: Sequence[str]) -> d
     return found
 
 
+def _unversioned(id: str) -> str:
+    """A transcript is the same under another version, and under GENCODE's long name."""
+    return re.split(r"[.|]", id)[0] if is_transcript(id) else id
+
+
 def look_up(
     deposit: Deposit, names: Mapping[str, str], table: str, names_file: str, kind: FeatureKind
 ) -> list[str]:
-    absent = np.array([feature not in names for feature in deposit.features])
+    names = {**{_unversioned(id): name for id, name in names.items()}, **names}
+    ids = [feature if feature in names else _unversioned(feature) for feature in deposit.features]
+    absent = np.array([id not in names for id in ids])
     most = _MOST_UNNAMED_TAXA if "abundances" in kind.traits else _MOST_UNNAMED_PROBES
     too_many = absent.sum() > most * len(absent)
     if "abundances" in kind.traits and absent.any():
@@ -138,4 +146,4 @@ def look_up(
             f"{names_file}: it lacks {absent.sum():,} of the {len(absent):,} features of {table}, such as "
             f'"{lacking[:60]}"; its own ids look like "{listed[:60]}". Give the whole {what}.'
         )
-    return [names.get(feature, "") for feature in deposit.features]
+    return [names.get(id, "") for id in ids]

@@ -1,7 +1,7 @@
 """What the readers return."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -45,7 +45,8 @@ class FeatureTable:
     """A profile table as deposited, turned so that samples are rows."""
 
     profiles: Profiles
-    """Ids exactly as typed. A sample or feature that the file repeats is repeated here."""
+    """Ids exactly as typed. A sample or feature that the file repeats is repeated here. A dense table holds
+    -inf for `<LOD` and its like, until its files are stacked and its scale is settled."""
     names: tuple[str, ...]
     """For each feature, its lineage or taxon name, or its gene symbol cell; "" where there is none."""
     places: tuple[str, ...]
@@ -59,3 +60,10 @@ class FeatureTable:
     """Rows and columns by name. Other ranks and strata are not listed, since their reads are counted."""
     matched: frozenset[str] = frozenset()
     """The entries of `ignore` that matched a row or column."""
+    undetected: float = 0.0
+    """What has replaced -inf."""
+
+    def of_sample(self, sample: str) -> "FeatureTable":
+        """A table of one sample, under that sample's name."""
+        bad_cells = tuple(replace(cell, sample=sample) for cell in self.bad_cells)
+        return replace(self, profiles=replace(self.profiles, samples=(sample,)), bad_cells=bad_cells)

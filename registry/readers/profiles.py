@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from cohort_audit.contracts.features.profiles import Profiles
+from cohort_audit.contracts.features.scales import LOGARITHMIC
 from cohort_audit.registry.readers import delimited
 from cohort_audit.registry.readers.clades import at_one_rank
 from cohort_audit.registry.readers.deposit import Deposit
@@ -146,12 +147,13 @@ def _taxa(file: File, deposit: Deposit, request: Request) -> Deposit:
 
 def _genes(file: File, deposit: Deposit, request: Request) -> Deposit:
     check_some_samples_usable(file, deposit)
-    check_one_scale(file, deposit)
+    if request.scale != "ct":
+        check_one_scale(file, deposit)
     value_unit = request.scale or (
         "counts" if deposit.value_unit == "counts" else expression_unit(file, deposit)
     )
-    if value_unit not in ("log2", "log10"):
-        deposit = deposit.with_faults_at(*np.nonzero(deposit.values < 0))
+    if value_unit not in LOGARITHMIC:
+        deposit = deposit.with_faults_at(*np.nonzero((deposit.values < 0) & np.isfinite(deposit.values)))
         check_some_samples_usable(file, deposit, negatives=_SET_A_LOG_SCALE)
     names = deposit.names or ["" if is_probe(feature) else feature for feature in deposit.features]
     return replace(deposit, names=names, totals=expression_totals(deposit.values), value_unit=value_unit)
@@ -163,6 +165,7 @@ def _measurements(file: File, deposit: Deposit, request: Request) -> Deposit:
     else:
         deposit = without_missing_value_code(deposit)
         # Signed values can add up to nothing in a sample that is far from empty.
-        deposit = replace(deposit, totals=expression_totals(np.abs(deposit.values)), value_unit="linear")
+        totals = expression_totals(np.abs(deposit.values))
+        deposit = replace(deposit, totals=totals, value_unit=request.scale or "linear")
     check_some_samples_usable(file, deposit)
     return replace(deposit, names=deposit.features)

@@ -23,10 +23,11 @@ class _Sums:
 
     def __init__(self, values: Matrix) -> None:
         dense = isinstance(values, np.ndarray)
-        depths = values.sum(axis=1, where=~np.isnan(values)) if dense else values.sum(axis=1)
+        depths = values.sum(axis=1, where=np.isfinite(values)) if dense else values.sum(axis=1)
         count = np.clip(_CELLS_JUDGED // values.shape[1], _FEWEST_JUDGED, _MOST_JUDGED)
         deepest = values[np.argsort(-depths, kind="stable")[:count]]
-        self.rows = np.nan_to_num(deepest if isinstance(deepest, np.ndarray) else deepest.toarray()).T.copy()
+        deepest = deepest if isinstance(deepest, np.ndarray) else deepest.toarray()
+        self.rows = np.nan_to_num(deepest, neginf=0).T.copy()
         self.weights = self.rows.sum(axis=1)
         stored = self.rows[self.rows != 0][:100_000]
         decimals = next((d for d in range(7) if np.allclose(stored, stored.round(d), 1e-12, 0)), None)

@@ -12,7 +12,7 @@ from cohort_audit.registry.readers import limits
 from cohort_audit.registry.readers.collector import Collector
 from cohort_audit.registry.readers.files import File
 from cohort_audit.registry.readers.grid import HEAD_ROWS, Grid, Scan
-from cohort_audit.registry.readers.numbers import Notation, as_text, is_text, joined
+from cohort_audit.registry.readers.numbers import Notation, as_text, joined
 
 _BLOCK_CELLS = 4_000_000
 _HEAD_CELLS = 50_000
@@ -69,18 +69,19 @@ def typed_grid(file: File, names: Sequence[str], columns: Sequence[Column], row_
         wanted: list[Any] = [numbers[column] for column in number_columns]
         for slot, cells in spelled.items():
             wanted[slot] = notation.numbers(cells, lambda row: f"{row_word} {row + 1}")
-            # A word is a fault even where a missing value is not.
-            wanted[slot] = np.where([is_text(cell) for cell in cells.to_pylist()], np.inf, wanted[slot])
         step = max(1, _BLOCK_CELLS // max(1, len(wanted)))
         for start in range(0, height if wanted else 0, step):
             block = np.array([column[start : start + step] for column in wanted], dtype=float)
-            collector.add(block.shape[1], None, block.T.ravel())
-        faults = collector.faults()
-        for slot, cells in spelled.items():
-            own = faults["column"] == slot
-            faults.loc[own, "raw"] = cells.take(faults.loc[own, "row"].to_numpy()).to_pylist()
+            raw, rows = None, block.shape[1]
+            if spelled:
+                blank = pa.nulls(rows, pa.large_string())
+                texts = [
+                    spelled[s][start : start + step] if s in spelled else blank for s in range(len(wanted))
+                ]
+                raw = pa.concat_arrays(texts).take(np.arange(block.size).reshape(block.shape).T.ravel())
+            collector.add(rows, None, block.T.ravel(), raw)
         text = {column: column_text(columns[column]) for column in text_columns}
-        return Scan(np.arange(1, height + 1), text, collector.matrix(), faults)
+        return Scan(np.arange(1, height + 1), text, collector.matrix(), collector.faults())
 
     shown = min(HEAD_ROWS, max(5, _HEAD_CELLS // len(columns)))
     tops = [

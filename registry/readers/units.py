@@ -5,8 +5,10 @@ from dataclasses import replace
 from typing import NoReturn
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
+from cohort_audit.contracts.features.gene_names import HOUSEKEEPING
 from cohort_audit.contracts.features.profiles import ValueUnit
 from cohort_audit.registry.readers.deposit import Deposit
 from cohort_audit.registry.readers.files import File
@@ -135,10 +137,11 @@ def check_one_copy(file: File, deposit: Deposit) -> None:
 
 def without_missing_value_code(deposit: Deposit) -> Deposit:
     """`-999` is no measurement in a table that has no other value near it."""
-    lowest = np.fmin.reduce(deposit.values, axis=None)
-    if lowest not in _MISSING_VALUE_CODES or (deposit.values[deposit.values < lowest / 10] != lowest).any():
+    values, finite = deposit.values, np.isfinite(deposit.values)
+    lowest = values.min(where=finite, initial=0)
+    if lowest not in _MISSING_VALUE_CODES or (values[finite & (values < lowest / 10)] != lowest).any():
         return deposit
-    return replace(deposit, values=np.where(deposit.values == lowest, np.nan, deposit.values))
+    return replace(deposit, values=np.where(values == lowest, np.nan, values))
 
 
 def check_one_scale(file: File, deposit: Deposit) -> None:
@@ -147,7 +150,7 @@ def check_one_scale(file: File, deposit: Deposit) -> None:
     if values.shape[1] < _FEWEST_GENES:
         return
     peaks = np.fmax.reduce(values, axis=1)
-    logged = (peaks <= _HIGHEST_LOG) & (peaks % 1 > 0)
+    logged = (peaks <= _HIGHEST_LOG) & (peaks > np.floor(peaks))
     linear = peaks >= _LOWEST_LINEAR_PEAK
     if logged.any() and linear.any():
         _refuse_two_units(
@@ -164,7 +167,7 @@ def _is_centred(values: np.ndarray) -> bool:
     """Each gene lies around zero, so that no gene is higher than another."""
     if len(values) < _FEWEST_SAMPLES or values.shape[1] < _FEWEST_GENES:
         return False
-    complete = np.flatnonzero(~np.isnan(values).any(axis=0))
+    complete = np.flatnonzero(np.isfinite(values).all(axis=0))
     genes = values[:, complete[:: len(complete) // _VALUES_JUDGED + 1]]
     spread = genes.std(axis=0)
     offset = np.minimum(np.abs(genes.mean(axis=0)), np.abs(np.median(genes, axis=0)))
@@ -174,13 +177,13 @@ def _is_centred(values: np.ndarray) -> bool:
 def expression_unit(file: File, deposit: Deposit) -> ValueUnit:
     values = deposit.values
     peaks = np.fmax.reduce(values, axis=1)
-    if np.isnan(peaks).all():
+    if not np.isfinite(peaks).any():
         raise file.error("", "the table holds no expression value. Is this the right file?")
     whole, zeros = True, 0
     for block in np.array_split(values, 1 + values.size // _BLOCK_CELLS, axis=int(values.flags.f_contiguous)):
-        whole = whole and not (block - np.floor(block) > 0).any()
+        whole = whole and not (block > np.floor(block)).any()
         zeros += int((block == 0).sum())
-    peak, lowest = np.nanmax(peaks), np.nanmin(values)
+    peak, lowest = np.nanmax(peaks), values.min(where=np.isfinite(values), initial=0)
     if lowest < 0 and _is_centred(values):
         raise file.error(
             "",
@@ -189,12 +192,14 @@ def expression_unit(file: File, deposit: Deposit) -> ValueUnit:
             'all studies are scaled so, set kind = "measurements" under [features], or `scale` under '
             '[profiles] to "log2".',
         )
-    if peak < _HIGHEST_LOG10 and not whole and values.shape[1] >= _FEWEST_GENES:
+    if peak < _LOWEST_LINEAR_PEAK and _housekeeping_is_lowest(deposit):
+        doubt = "housekeeping genes have its lowest values, as they have among qPCR cycles"
+    elif peak < _HIGHEST_LOG10 and not whole and values.shape[1] >= _FEWEST_GENES:
         doubt = f"its values reach only {peak:g}, as log10 values do; log2 values reach 10 or more"
     elif peak <= _HIGHEST_LOG and not whole:
         return "log2"
     elif peak < _LOWEST_LINEAR_PEAK:
-        doubt = f"its values reach {peak:g}, which could be logarithms, low intensities or counts"
+        doubt = f"its values reach {peak:g}, which could be logarithms, low intensities, counts or cycles"
     elif lowest < 0:
         doubt = f"its values run from {lowest:g} to {peak:g}: too high for logarithms, and yet negative"
     elif whole:
@@ -207,8 +212,17 @@ def expression_unit(file: File, deposit: Deposit) -> ValueUnit:
         doubt = "it has fractions, many zeros and unequal totals, as estimated counts do"
     else:
         return "linear"
-    scales = '"linear", "log2", "log10" or "counts"'
+    scales = '"linear", "log2", "log10", "counts" or "ct"'
     raise file.error("", f"the scale is in doubt: {doubt}. Set `scale` under [profiles] to {scales}.")
+
+
+def _housekeeping_is_lowest(deposit: Deposit) -> bool:
+    """The lowest gene is one, and all lie fourfold or more below the middle gene."""
+    is_housekeeping = np.array([name in HOUSEKEEPING for name in deposit.names or deposit.features])
+    if not is_housekeeping.any():
+        return False
+    levels = pd.DataFrame(deposit.values, copy=False).median().replace(-np.inf, np.inf)
+    return bool(is_housekeeping[levels.idxmin()] and levels[is_housekeeping].max() < levels.median() - 2)
 
 
 def _depth_varies(values: np.ndarray) -> bool:
@@ -217,4 +231,4 @@ def _depth_varies(values: np.ndarray) -> bool:
 
 
 def expression_totals(values: np.ndarray) -> np.ndarray:
-    return values.sum(axis=1, where=~np.isnan(values))
+    return values.sum(axis=1, where=np.isfinite(values))

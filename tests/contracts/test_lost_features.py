@@ -6,6 +6,7 @@ import pytest
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.taxonomy import harmonise
+from cohort_audit.contracts.taxonomy.ancestors import nearest_ancestor
 from cohort_audit.contracts.taxonomy.hosts import is_host
 from tests.projects import metadata_of, profiles_of
 
@@ -141,7 +142,7 @@ def test_a_rarefied_table_keeps_its_depth_unless_a_sample_is_mostly_host(project
     assert [reviewed.studies["A"].reads(sample) for sample in ("A1", "A2")] == [100, 1000]
 
 
-def test_gtdb_genera_of_other_families_stay_apart_only_among_gtdb_studies(project):
+def test_gtdb_genera_of_other_families_keep_their_suffix_among_gtdb_studies(project):
     gtdb = {
         "f__Eubacteriaceae;g__Eubacterium": 900,
         "f__Lachnospiraceae;g__Eubacterium_F": 900,
@@ -152,4 +153,72 @@ def test_gtdb_genera_of_other_families_stay_apart_only_among_gtdb_studies(projec
     apart = ("Eubacterium", "Eubacterium_F", "Eubacterium_R", "Haemophilus")
     assert profiles(project, "genus", A=gtdb, B=gtdb)["B"].features.features == apart
     project.study("C")
-    assert read(project)["B"].features.features == ("Eubacterium", "Haemophilus")
+    assert read(project)["B"].features.features[1:3] == (
+        "Eubacterium (Acutalibacteraceae)",
+        "Eubacterium (Lachnospiraceae)",
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "rank", "ancestor"),
+    [
+        ("k__Bacteria; p__Proteobacteria; f__Enterobacteriaceae; g__; s__", "genus", "Enterobacteriaceae"),
+        (
+            "Bacteria;Firmicutes;Clostridia;Clostridiales;Clostridiales_unclassified;",
+            "genus",
+            "Clostridiales",
+        ),
+        ("d__Bacteria;p__Bacillota;c__;o__;f__;g__", "genus", "Firmicutes"),
+        ("d__Bacteria;f__Muribaculaceae;g__Muribaculaceae", "genus", "Muribaculaceae"),
+        ("k__Bacteria;__;__", "phylum", "Bacteria"),
+        ("Lachnospiraceae_unclassified", "genus", "Lachnospiraceae"),
+        ("Lachnospiraceae bacterium", "genus", "Lachnospiraceae"),
+        ("unknown Clostridiales [meta_mOTU_v2_5408]", "genus", "Clostridiales"),
+        ("f__Micrococcaceae;g__Rothia;s__", "species", "Rothia"),
+        ("Rothia_unclassified", "species", "Rothia"),
+        ("Unassigned;__;__", "genus", None),
+        ("d__Eukaryota", "genus", None),
+        ("OTU_12", "genus", None),
+        ("unknown", "species", None),
+    ],
+)
+def test_the_nearest_named_ancestor(name, rank, ancestor):
+    assert nearest_ancestor(name, rank) == ancestor
+
+
+GREENGENES = {
+    "f__Ruminococcaceae; g__Ruminococcus; s__": 700,
+    "f__Lachnospiraceae; g__[Ruminococcus]; s__": 300,
+    "f__Lachnospiraceae; g__Clostridium; s__": 200,
+    "f__Clostridiaceae; g__Clostridium; s__": 100,
+    "f__Enterobacteriaceae; g__; s__": 900,
+    "c__Chloroplast; o__Streptophyta; f__; g__; s__": 50,
+}
+
+
+def reads_in(profiles):
+    return dict(zip(profiles.features.features, profiles.features.values[[0]].toarray()[0], strict=True))
+
+
+def test_unnamed_taxa_stay_and_namesakes_stay_apart(project):
+    silva = {"f__Lachnospiraceae;g__[Ruminococcus]_gnavus_group": 2000}
+    found = profiles(project, "genus", A=GREENGENES, B=silva)
+    assert reads_in(found["A"]) == {
+        "Ruminococcus": 700,
+        "Ruminococcus (Lachnospiraceae)": 300,
+        "Clostridium (Lachnospiraceae)": 200,
+        "Clostridium": 100,
+        "Enterobacteriaceae unclassified": 900,
+    }
+    assert reads_in(found["B"]) == {"Ruminococcus (Lachnospiraceae)": 2000}
+    project.append("audit.toml", 'unnamed = "drop"')
+    assert sum(reads_in(read(project)["A"]).values()) == 1300
+
+
+def test_a_benchmark_renames_no_genus_of_the_sources(project):
+    source = {"f__Lachnospiraceae; g__[Ruminococcus]; s__": 2000}
+    project.study("A", profiles=table("A", source)).study(
+        "X", profiles=table("X", GREENGENES), role="benchmark"
+    )
+    found = read(project)
+    assert reads_in(found["A"]) == {"Ruminococcus": 2000} and reads_in(found["X"])["Ruminococcus"] == 300

@@ -14,6 +14,7 @@ from cohort_audit.audits.analyses.signature.fits import (
     published_signature,
     score_fit,
     testing_fit,
+    threshold_of,
 )
 from cohort_audit.audits.evaluation.context import TOO_FEW, Context, Unsupported
 from cohort_audit.audits.evaluation.fit import Steps
@@ -85,7 +86,7 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
         tests = {trial: gene_tests(fitted) for trial, fitted in zip(trials, tested.values(), strict=True)}
         signatures = {trial: derived_signature(tests[trial], context.settings.signature) for trial in trials}
     else:
-        signatures = dict.fromkeys([whole, *trials], published_signature(context))
+        signatures = dict.fromkeys([whole, *trials], published_signature(context.data.signature))
     signature = signatures[whole]
     description.describe_signature(context, writeup, signature, tests.get(whole))
 
@@ -99,7 +100,14 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
     )
     done = yield fits + ([optimistic] if optimistic else [])
     outcomes = {
-        t: TrialResult(t, signatures[t], done[t.name], done.get(f"{t.name}/logistic")) for t in trials
+        t: TrialResult(
+            t,
+            signatures[t],
+            done[t.name],
+            done.get(f"{t.name}/logistic"),
+            threshold_of(context, done[t.name]),
+        )
+        for t in trials
     }
 
     shown = figures.report_benchmarks(context, writeup, [outcomes[trial] for trial in benchmarks])

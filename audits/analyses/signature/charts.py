@@ -41,7 +41,7 @@ def _distribution(context: Context, scored: Scored) -> Plot:
     labels = context.labels[scored.predictions.rows]
     return Plot(
         title=f"Signature scores: {scored.label}",
-        x_label="Mean signed z-score",
+        x_label="Score",
         y_label="Samples",
         series=[
             Series(
@@ -50,7 +50,7 @@ def _distribution(context: Context, scored: Scored) -> Plot:
             for name, own in (("controls", ~labels), ("cases", labels))
         ],
         style="steps",
-        x_marks={"training threshold": scored.threshold} if math.isfinite(scored.threshold) else {},
+        x_marks={"threshold": scored.threshold} if math.isfinite(scored.threshold) else {},
     )
 
 

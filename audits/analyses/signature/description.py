@@ -3,7 +3,7 @@
 import pandas as pd
 
 from cohort_audit.audits.analyses.signature.chance import RANDOM_SETS
-from cohort_audit.audits.analyses.signature.fits import SOURCE_TESTS, passing
+from cohort_audit.audits.analyses.signature.fits import SOURCE_TESTS, has_coefficients, on_z_scores, passing
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.layout import Rows
 from cohort_audit.audits.writeup import Writeup
@@ -18,7 +18,15 @@ def _preparation(context: Context) -> str:
         how = CONVERSIONS[context.data.studies[study].value_unit]
         studies.setdefault(how, []).append(study)
     steps = "; ".join(f"{how} in {listed(names, 20)}" for how, names in studies.items())
-    return f"Values were {steps}. Of a gene's probes, that with the highest mean was used."
+    rows = "A gene's transcripts were summed; of its probes, that with the highest mean was used."
+    return f"Values were {steps}. {rows}"
+
+
+def _score(context: Context) -> str:
+    if not has_coefficients(context):
+        return "the mean of its genes' within-cohort z-scores, each signed by its direction alone"
+    values = "within-cohort z-scores" if on_z_scores(context) else "log2 values"
+    return f"the sum of its genes' {values}, each times its coefficient"
 
 
 def _thresholds(settings: SignatureSettings) -> str:
@@ -41,7 +49,7 @@ def describe_signature(
     writeup.add("all", "genes_up", up, n=len(signature), fits=fits)
     size = f"{count(len(signature), 'gene')}, {up:,} up and {len(signature) - up:,} down in cases"
     if tests is None:
-        writeup.summary.append(f"The published signature has {size}.")
+        writeup.summary.append(f"The published signature has {size}. A sample's score is {_score(context)}.")
         return
     passed = len(passing(tests, settings))
     writeup.tables["signature_tests"] = tests
@@ -64,7 +72,7 @@ def describe_method(context: Context, writeup: Writeup, teaching: Rows, folds: i
             "each sample as independent, so their FDR is a rule for choosing genes, not an error rate."
         )
     if not len(teaching):
-        writeup.notes.append("There is no source to learn from, so there is no threshold or logistic model.")
+        writeup.notes.append("There is no source to learn a threshold or a logistic model from.")
     writeup.limits = (
         "This shows how the score ranks each cohort's samples; within-cohort z-scores depend on each "
         "cohort's case mix, so a score, a threshold or a predictive value does not carry over to a single "
@@ -77,21 +85,26 @@ def describe_method(context: Context, writeup: Writeup, teaching: Rows, folds: i
         f"Genes were compared by Welch tests{within} with Benjamini–Hochberg adjustment; of those with "
         f"{_thresholds(settings)}, at most {settings.max_genes:,} with the largest changes were kept."
         if derived
-        else "The signature's genes and directions were taken from a published list.",
+        else "The signature's genes and their weights were taken from a published list.",
     ]
     scored = any(metric.metric == "auc" for metric in writeup.metrics.values())
     if scored:
-        sentences.append("A sample's score was the mean of signed within-cohort z-scores over its genes.")
+        sentences.append(f"A sample's score was {_score(context)}.")
     if any(metric.metric == "threshold" for metric in writeup.metrics.values()):
+        given = context.data.signature and context.data.signature.cutoff is not None
         sentences.append(
-            f"The Youden threshold and a balanced L2 logistic model (C = {settings.c:g}) on shared genes "
-            "were fitted on the sources, for each benchmark without those linked to it."
+            f"The threshold was {'the published cut-off' if given else 'fixed by the Youden index'}."
+        )
+    if any(metric.variant == "logistic" for metric in writeup.metrics.values()):
+        sentences.append(
+            f"A balanced L2 logistic model (C = {settings.c:g}) on shared genes was fitted on the sources, "
+            "for each benchmark without those linked to it."
         )
     if folds:
         refitted = "gene selection, z-scores and models" if derived else "z-scores and models"
         sentences.append(f"Cross-validation refitted {refitted} in {folds} stratified folds of whole units.")
     if any(metric.metric == "random_auc" for metric in writeup.metrics.values()):
         sentences.append(
-            f"The signature was set against {RANDOM_SETS:,} random sets of as many genes, with its signs."
+            f"The signature was set against {RANDOM_SETS:,} random sets of as many genes, with its weights."
         )
     writeup.method = " ".join(sentences)

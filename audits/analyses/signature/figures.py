@@ -9,16 +9,21 @@ import pandas as pd
 
 from cohort_audit.audits.analyses.held_out import ask_for_transfer
 from cohort_audit.audits.analyses.pooled import ask_for_signal
-from cohort_audit.audits.analyses.signature.chance import random_aucs
-from cohort_audit.audits.analyses.signature.fits import TrialResult, z_scores
+from cohort_audit.audits.analyses.signature.chance import against_random_genes
+from cohort_audit.audits.analyses.signature.fits import (
+    TrialResult,
+    has_coefficients,
+    present_genes,
+    scored_values,
+)
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.fit import Fitted
+from cohort_audit.audits.evaluation.layout import Rows
 from cohort_audit.audits.evaluation.measured import Measured, mean_of
 from cohort_audit.audits.evaluation.predictions import Predictions, join
 from cohort_audit.audits.evaluation.verdicts import Question
 from cohort_audit.audits.results import Caveat
 from cohort_audit.audits.stats.intervals import mean_interval
-from cohort_audit.audits.stats.resampling import permutation_p
 from cohort_audit.audits.stats.thresholds import denominators
 from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup, figure
 from cohort_audit.contracts.wording import count, listed
@@ -93,50 +98,24 @@ def _report_rates(
             if name in ("sensitivity", "specificity") and right.mean() < 0.5:
                 failed.append(name)
     if cohort != "all" and len(context.benchmarks) <= STUDIES_SPELLED_OUT:
-        outcome = (
-            f"the training threshold fails, with a {listed(failed)} under half"
-            if failed
-            else "at the training threshold"
-        )
+        published = context.data.signature
+        cut = "published cut-off" if published and published.cutoff is not None else "training threshold"
+        outcome = f"the {cut} fails, with a {listed(failed)} under half" if failed else f"at the {cut}"
         writeup.say(f"In {cohort}, {outcome}: {', '.join(words)}")
 
 
-def _against_random_genes(
-    context: Context,
-    writeup: Writeup,
-    cohort: str,
-    scored: Scored,
-    directions: pd.Series,
-    questions: list[Question],
-) -> None:
-    """Puts the questions, on the condition that random genes do worse."""
-    null = random_aucs(context, scored.predictions.rows, directions.to_numpy())
-    p, (low, high) = permutation_p(scored.auc.value, null), np.percentile(null, [2.5, 97.5]).tolist()
-    writeup.add(
-        cohort,
-        "random_auc",
-        null.mean(),
-        of=scored.auc,
-        n=len(null),
-        interval=(low, high),
-        remark="mean and 95% range of random gene sets",
-    )
-    writeup.add(cohort, "random_p", p, of=scored.auc, n=len(null))
-    as_good = (
-        f"{np.mean(null >= scored.auc.value):.1%} of random sets of {count(len(directions), 'gene')} do as "
-        "well"
-    )
-    if len(context.benchmarks) <= STUDIES_SPELLED_OUT:
-        writeup.say(f"{scored.label}: {as_good} (95% of them give {low:.2f} to {high:.2f})")
-    published = context.data.signature is not None
-    writeup.questions += [
-        replace(question, conditions={**question.conditions, as_good: p}, takes_precedence=published)
-        for question in questions
-    ]
+def _about(context: Context) -> str:
+    return f"the signature's score, from its {'coefficients' if has_coefficients(context) else 'directions'}"
 
 
-def _of_signature(questions: list[Question]) -> list[Question]:
-    return [replace(question, of_signature=True) for question in questions]
+def _of_signature(context: Context, questions: list[Question], rows: Rows) -> list[Question]:
+    """Withheld, where a study lacks too much of a published signature."""
+    if (published := context.data.signature) is None:
+        return [replace(question, of_signature=True) for question in questions]
+    gaps = {study: published.gap(genes) for study, genes in present_genes(context, rows).items()}
+    if why := "; ".join(f"{study} lacks {gap}" for study, gap in gaps.items() if gap):
+        questions = [Question(q.topic, q.cohort, None, why) if q.measured else q for q in questions]
+    return [replace(question, of_signature=True, takes_precedence=True) for question in questions]
 
 
 def _note_unscored(writeup: Writeup, where: str, samples: int) -> None:
@@ -155,6 +134,7 @@ def _benchmark_score(
         writeup.notes.append(
             f"{study} lacks {len(absent):,} of the {count(size, 'signature gene')}, left out of its score "
             f"as unmeasured or constant: {listed(absent, 10)}."
+            + (" So no intercept or cut-off applies." if has_coefficients(context) else "")
         )
     scored = _scored(context, study, "signature score", result.score.predictions, result.threshold)
     if not size or scored is None:
@@ -168,12 +148,10 @@ def _benchmark_score(
         writeup.say(
             f"{study}, on {size - len(absent):,} of {size:,} genes: AUC {figure(scored.auc)}", scored.auc
         )
-    questions = _of_signature(
-        ask_for_transfer(context, study, {study: scored.predictions}, "the signature's score")
-    )
-    _against_random_genes(
-        context, writeup, study, scored, genes.loc[genes["present"], "direction"], questions
-    )
+    rows, weights = scored.predictions.rows, genes.loc[genes["present"], "weight"]
+    questions = ask_for_transfer(context, study, {study: scored.predictions}, _about(context))
+    questions = against_random_genes(context, writeup, study, rows, scored.auc, weights, questions)
+    writeup.questions += _of_signature(context, questions, rows)
     _report_rates(context, writeup, study, [result], scored.auc)
     return scored
 
@@ -207,9 +185,9 @@ def _reported(writeup: Writeup, cohort: str, variant: str, scored: Scored | None
 def report_benchmarks(context: Context, writeup: Writeup, results: list[TrialResult]) -> list[Scored]:
     shown, aucs, tables = [], [], []
     for result in results:
-        trial, genes = result.trial, result.signature[["gene", "direction"]]
-        present = z_scores(context, trial.train, trial.test, tuple(genes["gene"])).notna().any().to_numpy()
-        tables.append(genes.assign(study=trial.name, present=present))
+        trial, genes = result.trial, result.signature
+        values = scored_values(context, trial.train, trial.test, tuple(genes["gene"]))
+        tables.append(genes.assign(study=trial.name, present=values.notna().any().to_numpy()))
         if scored := _benchmark_score(context, writeup, result, tables[-1]):
             shown += [scored, *_benchmark_logistic(context, writeup, result)]
             aucs.append(scored.auc)
@@ -236,13 +214,15 @@ def report_folds(context: Context, writeup: Writeup, folds: list[TrialResult]) -
     _report_rates(context, writeup, "all", folds, scored.auc)
     how = "" if context.data.signature is not None else ", with the genes chosen anew in each fold"
     writeup.say(f"Cross-validated on {scored.auc.n:,} source samples{how}: AUC {figure(scored.auc)}")
-    questions = _of_signature(ask_for_signal(context, scored.predictions, "the signature's score"))
-    if context.data.signature is None:
-        writeup.questions += questions
-    else:
+    rows, questions = (
+        scored.predictions.rows,
+        ask_for_signal(context, scored.predictions, _about(context)),
+    )
+    if context.data.signature is not None:
         signature = folds[0].signature
-        directions = signature.loc[signature["gene"].isin(context.data.profiles.features), "direction"]
-        _against_random_genes(context, writeup, "all", scored, directions, questions)
+        weights = signature.loc[signature["gene"].isin(context.data.profiles.features), "weight"]
+        questions = against_random_genes(context, writeup, "all", rows, scored.auc, weights, questions)
+    writeup.questions += _of_signature(context, questions, rows)
 
     # An empty signature ties its fold's scores in both models; a signature with no shared gene has no model.
     models = [

@@ -16,9 +16,10 @@ from cohort_audit.audits.evaluation.splits import (
 from cohort_audit.audits.models.probes import Probe
 from cohort_audit.audits.models.samples import Samples
 from cohort_audit.audits.models.selection import Vocabulary
-from cohort_audit.audits.models.signature import SignedMean, StandardisedByOtherFolds, WelchTests
+from cohort_audit.audits.models.signature import SignatureScore, StandardisedByOtherFolds, WelchTests
 from cohort_audit.audits.models.transforms import StandardisedByStudy
 from cohort_audit.contracts.declarations.settings import SignatureSettings
+from cohort_audit.contracts.features.signature import Signature
 
 SOURCE_TESTS = "all/genes"
 """The name of the fit that tests the genes in all source samples."""
@@ -42,10 +43,29 @@ class TrialResult:
     signature: pd.DataFrame
     score: Fitted
     logistic: Fitted | None
+    threshold: float
+    """NaN where there is none."""
 
-    @property
-    def threshold(self) -> float:
-        return float(self.score.learned["threshold_"][0])
+
+def threshold_of(context: Context, score: Fitted) -> float:
+    """The published cut-off, or the training rows'. Neither fits a weighted sum that lacks a term."""
+    published, learned = context.data.signature, float(score.learned["threshold_"][0])
+    if published is None or not published.has_coefficients:
+        return learned
+    rows = np.union1d(score.fit.test, score.fit.train if published.cutoff is None else NO_ROWS)
+    if any(len(genes) < len(published.weights) for genes in present_genes(context, rows).values()):
+        return np.nan
+    return learned if published.cutoff is None else published.cutoff
+
+
+def present_genes(context: Context, rows: Rows) -> dict[str, set[str]]:
+    """For each study among the rows, those of the published signature that can enter its score."""
+    assert context.data.signature is not None
+    genes, found = tuple(context.data.signature.weights), {}
+    for study in context.layout.studies_in(rows):
+        values = scored_values(context, NO_ROWS, context.layout.rows_of(study), genes)
+        found[study] = set(values.columns[values.notna().any()])
+    return found
 
 
 def testing_fit(context: Context, trial: Trial) -> Fit:
@@ -77,14 +97,26 @@ def passing(tests: pd.DataFrame, settings: SignatureSettings) -> pd.DataFrame:
 def derived_signature(tests: pd.DataFrame, settings: SignatureSettings) -> pd.DataFrame:
     chosen = passing(tests, settings).head(settings.max_genes).reset_index(drop=True)
     chosen.insert(1, "direction", np.sign(chosen["log2_fold_change"]).astype(int))
-    return chosen.assign(rank=pd.array(chosen.index + 1, dtype="Int64"))
+    return chosen.assign(rank=pd.array(chosen.index + 1, dtype="Int64"), weight=chosen["direction"] * 1.0)
 
 
-def published_signature(context: Context) -> pd.DataFrame:
+def published_signature(published: Signature) -> pd.DataFrame:
     """With the columns of a derived one, left empty."""
-    table = pd.DataFrame(sorted((context.data.signature or {}).items()), columns=["gene", "direction"])
+    table = pd.DataFrame(sorted(published.weights.items()), columns=["gene", "weight"]).astype(
+        {"weight": float}
+    )
     unknown = dict.fromkeys(("log2_fold_change", "p_value", "fdr"), np.nan)
-    return table.assign(**unknown, rank=pd.array([None] * len(table), dtype="Int64"))
+    table.insert(1, "direction", np.sign(table["weight"]).astype(int))
+    weight = table.pop("weight")
+    return table.assign(**unknown, rank=pd.array([None] * len(table), dtype="Int64"), weight=weight)
+
+
+def has_coefficients(context: Context) -> bool:
+    return bool(context.data.signature and context.data.signature.has_coefficients)
+
+
+def on_z_scores(context: Context) -> bool:
+    return not has_coefficients(context) or context.settings.signature.coefficients_on == "z_scores"
 
 
 def z_scores(context: Context, train: Rows, rows: Rows, genes: tuple[str, ...]) -> pd.DataFrame:
@@ -93,23 +125,35 @@ def z_scores(context: Context, train: Rows, rows: Rows, genes: tuple[str, ...]) 
     return steps.transform(Samples(context.data, rows))
 
 
-def _scorer(signature: pd.DataFrame, standardise: Any) -> Any:
-    directions = tuple(signature["direction"].tolist())
-    return make_pipeline(Vocabulary(tuple(signature["gene"])), standardise, SignedMean(directions))
+def scored_values(context: Context, train: Rows, rows: Rows, genes: tuple[str, ...]) -> pd.DataFrame:
+    """The values to which the signature's weights apply."""
+    if on_z_scores(context):
+        return z_scores(context, train, rows, genes)
+    return Samples(context.data, rows).values(genes)
+
+
+def _scorer(context: Context, signature: pd.DataFrame, standardise: Any) -> Any:
+    published = context.data.signature
+    intercept = published.intercept if published and published.has_coefficients else None
+    return make_pipeline(
+        Vocabulary(tuple(signature["gene"])),
+        standardise if on_z_scores(context) else "passthrough",
+        SignatureScore(tuple(signature["weight"].tolist()), intercept),
+    )
 
 
 def score_fit(context: Context, trial: Trial, signature: pd.DataFrame) -> Fit:
     published = context.data.signature is not None
     return Fit(
         name=trial.name,
-        description=f"Signature score, with z-scores and threshold from {trial.teachers}"
+        description=f"Signature score, with any z-scores and threshold from {trial.teachers}"
         if len(trial.train)
         else "Score of the published signature, which learns from no study of this project",
         scope=trial.scope,
         train=trial.train,
         rank=NO_ROWS if published else trial.train,
         test=trial.test,
-        estimator=_scorer(signature, StandardisedByStudy()),
+        estimator=_scorer(context, signature, StandardisedByStudy()),
         published=published,
         keep_scores=bool(len(signature)),
     )
@@ -147,5 +191,5 @@ def optimistic_fit(context: Context, whole: Trial, signature: pd.DataFrame, spli
         score_fit(context, whole, signature),
         name=f"{whole.name}/optimistic",
         description="Optimistic: z-scores refitted by fold, with genes that all the same samples chose",
-        estimator=_scorer(signature, StandardisedByOtherFolds(fold)),
+        estimator=_scorer(context, signature, StandardisedByOtherFolds(fold)),
     )

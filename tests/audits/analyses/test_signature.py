@@ -13,6 +13,7 @@ from cohort_audit.audits.stats.differential import benjamini_hochberg, welch
 from cohort_audit.audits.stats.thresholds import denominators, youden_threshold
 from cohort_audit.contracts.errors import LeakError
 from cohort_audit.contracts.features.profiles import Profiles
+from cohort_audit.contracts.features.signature import Signature
 from tests.audits import simulated
 from tests.audits.simulated import Plan, context_of, metrics, simulate, with_flipped_labels
 
@@ -20,7 +21,7 @@ THRESHOLDS_OFF = {"fdr": 1, "log2_fold_change": 0}
 SOURCE, BENCHMARK = Plan("A", signal=2), Plan("X", "benchmark", signal=0.5)
 
 
-def arrays(*plans, genes=300, seed=0, **options):
+def arrays(*plans, genes=300, seed=0, signature=None, **options):
     """Simulated log2 values. In cases the first ten genes rise by the signal, and the next five fall."""
     data, rng = simulate(*plans, seed=seed, **options), np.random.default_rng(seed)
     samples = data.samples
@@ -32,7 +33,10 @@ def arrays(*plans, genes=300, seed=0, **options):
         values[own & (samples["label"] == "case"), :15] += plan.signal * np.repeat([1, -1], [10, 5])
         values[np.ix_(own, list(plan.never))] = np.nan
     names = tuple(f"G{index:04d}" for index in range(genes))
-    return replace(data, kind="genes", profiles=Profiles(data.profiles.samples, names, values))
+    signature = Signature(signature) if isinstance(signature, dict) else signature
+    return replace(
+        data, kind="genes", profiles=Profiles(data.profiles.samples, names, values), signature=signature
+    )
 
 
 def audit(data, **settings):
@@ -136,7 +140,9 @@ def test_the_optimistic_fit_claims_no_held_out_sample():
 def test_the_guard_still_refuses_to_score_training_rows(signature):
     data = arrays(SOURCE, signature=signature)
     context, rows = context_of(data), np.arange(60)
-    fit = score_fit(context, Trial("all", "", "internal", rows, rows), published_signature(context))
+    fit = score_fit(
+        context, Trial("all", "", "internal", rows, rows), published_signature(Signature({"G0000": 1}))
+    )
     with pytest.raises(LeakError, match="after learning from"):
         Guard(data).admit("signature", fit)
 
@@ -239,9 +245,11 @@ def test_cross_validation_does_not_depend_on_whether_all_the_data_choose_a_gene(
     assert found["all/genes"].value == 0 and "all/auc" in found
 
 
-@pytest.mark.parametrize(("moved", "verdict"), [(15, "supported"), (300, "not shown")])
-def test_a_signature_must_do_better_than_random_genes(moved, verdict):
-    data = arrays(replace(BENCHMARK, signal=0), signature={"G0000": 1, "G0001": 1, "G0002": 1})
+@pytest.mark.parametrize(
+    ("genes", "moved", "verdict"), [(1000, 15, "supported"), (1000, 1000, "not shown"), (40, 40, "supported")]
+)
+def test_a_signature_must_do_better_than_random_genes_unless_all_were_picked(genes, moved, verdict):
+    data = arrays(replace(BENCHMARK, signal=0), genes=genes, signature={"G0000": 1, "G0001": 1, "G0002": 1})
     data.profiles.values[(data.samples["label"] == "case").to_numpy(), :moved] += 1.2
     result = audit(data)
     assert figures(result)["X/auc"].low > 0.7
@@ -258,3 +266,34 @@ def test_a_threshold_that_fails_is_said_to(signal, fails):
         )
     )
     assert any("the training threshold fails" in line for line in result.sections[0].summary) == fails
+
+
+WEIGHTS = {"G0000": 0.5, "G0001": 0.25, "G0012": -2.0}
+
+
+@pytest.mark.parametrize("scale", ["log2", "z_scores"])
+def test_coefficients_intercept_and_cutoff_are_used_as_given(scale):
+    intercept = 10.0 if scale == "log2" else 0.0
+    data = arrays(replace(BENCHMARK, signal=1), signature=Signature(WEIGHTS, True, intercept, cutoff=0.7))
+    result = audit(data, signature={"coefficients_on": scale})
+    values, is_case = data.profiles.dense(list(WEIGHTS)), (data.samples["label"] == "case").to_numpy()
+    expected = (values if scale == "log2" else stats.zscore(values, ddof=1)) @ [*WEIGHTS.values()] + intercept
+    assert scores_of(result, "X") == pytest.approx(expected)
+    assert figures(result)["X/sensitivity"].value == np.mean(expected[is_case] >= 0.7)
+
+
+def test_no_intercept_or_cutoff_applies_without_every_gene():
+    data = arrays(replace(BENCHMARK, signal=2, never=(1,)), signature=Signature(WEIGHTS, True, 10.0, 0.7))
+    result = audit(data)
+    assert scores_of(result, "X") == pytest.approx(data.profiles.dense(["G0000", "G0012"]) @ [0.5, -2])
+    assert not {"X/threshold", "X/sensitivity"} & figures(result).keys()
+    assert result.verdicts[0].verdict == "supported"
+
+
+@pytest.mark.parametrize(
+    ("never", "why"), [((12,), "73% of the signature's weight"), ((0, 1), "every gene that is up in cases")]
+)
+def test_a_signature_that_lacks_too_much_supports_no_verdict(never, why):
+    result = audit(arrays(replace(BENCHMARK, signal=2, never=never), signature=Signature(WEIGHTS, True)))
+    assert figures(result)["X/auc"].low > 0.7
+    assert (result.verdicts[0].verdict, result.verdicts[0].reason) == ("withheld", f"X lacks {why}")

@@ -12,6 +12,7 @@ import pytest
 
 from cohort_audit.pipeline.audit import main
 from cohort_audit.pipeline.export import tables
+from tests.pipeline.shipping.shipping import cli
 from tests.projects import Project, metadata_of, profiles_of, query_warehouse
 
 LOGISTIC = 'model.estimator = "logistic"'
@@ -89,17 +90,18 @@ def test_a_terminated_export_leaves_nothing_behind(project, monkeypatch):
 
 
 @pytest.fixture
-def released(tmp_path):
+def released(tmp_path, request):
     folder = os.environ.get("COHORT_AUDIT_RELEASED")
     if not folder:
-        pytest.skip("set COHORT_AUDIT_RELEASED to the folder of what release 0.1.0 stored")
-    with tarfile.open(Path(folder) / "format-1.tar.xz") as archive:
+        pytest.skip("set COHORT_AUDIT_RELEASED to the folder of what earlier releases stored")
+    with tarfile.open(Path(folder) / f"format-{request.param}.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     project = Project.__new__(Project)
     project.folder = next(tmp_path.rglob("audit.toml")).parent
     return project
 
 
+@pytest.mark.parametrize("released", [1], indirect=True)
 def test_what_the_first_release_stored_opens_whole(released, tmp_path, capsys):
     old, ledger = released.folder, (released.folder / "audit.ledger").read_bytes()
     assert released.cli("sql", "SELECT count(*) FROM evidence") == 0
@@ -128,3 +130,18 @@ def test_what_the_first_release_stored_opens_whole(released, tmp_path, capsys):
     assert (old / "audit.ledger").read_bytes() == ledger
     studies = json.loads((old / "reports/results.json").read_bytes())["studies"]
     assert {study["id"]: (study["standing"], study["looks"]) for study in studies} == standings
+
+
+@pytest.mark.parametrize("released", [2], indirect=True)
+def test_what_the_second_release_stored_opens_whole(released, tmp_path):
+    old, ledger = released.folder, (released.folder / "audit.ledger").read_bytes()
+    sizes = "SELECT (SELECT count(*) FROM evidence), (SELECT count(*) FROM metrics), count(*) FROM verdicts"
+    assert cli("sql", sizes, old).out.split()[-3:] == ["4562", "71", "5"]
+    assert cli("explain", "transfer/SIM-PLAQUE/auc", old).code == 0
+    assert released.cli("run", "--only", "transfer", "--jobs", 1, "--out", tmp_path / "new") == 0
+    assert (old / "audit.ledger").read_bytes() == ledger
+    assert main(["diff", str(old), str(tmp_path / "new")]) == 0
+    for model, table in (("taxa", old / "data/plaque.counts.tsv"), ("compounds", tmp_path / "compounds.csv")):
+        stored = pd.read_csv(tmp_path / f"{model}.scores.csv", index_col=0)["score"]
+        scores = cli("predict", tmp_path / f"{model}.model.json", table).rows["score"]
+        assert scores.to_dict() == pytest.approx(stored.to_dict(), abs=1e-12)

@@ -48,7 +48,7 @@ def test_a_new_study_gets_the_pipelines_scores(kind, transform, estimator):
     steps = [stored_step(step, len(names)) for _, step in pipeline.steps[1:-1]]
     steps, scorer = STORED.validate_json(STORED.dump_json((steps, stored_scorer(pipeline[-1].estimator_))))
     scorer.check(len(names))
-    scores = scorer.probabilities(transformed(steps, new.values(names).to_numpy()))
+    scores = scorer.probabilities(transformed(steps, new.values(names, pipeline[0].logged).to_numpy()))
     assert len(set(scores)) > 5
     assert scores == pytest.approx(pipeline.predict_proba(new)[:, 1], abs=1e-12)
 

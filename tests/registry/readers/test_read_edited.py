@@ -182,12 +182,19 @@ def test_measurements_go_by_their_names_and_not_by_a_sort_order(tmp_path, cells,
     assert list(measured(tmp_path, frame.to_csv(index_label="sort order")).names) == list(names)
 
 
-@pytest.mark.parametrize("mark", ["< LOD", "BLQ", "N/F", "<0.05", "Filtered", "-999"])
-def test_marks_of_a_missing_measurement(tmp_path, mark):
+@pytest.mark.parametrize("mark", ["< LOD", "BLQ", "N/F", "<0.05", "Filtered", "-Inf", "-999", "<NA>", "."])
+def test_marks_of_a_low_or_a_missing_measurement(tmp_path, mark):
     gappy = LEVELS.mask(np.eye(4, 12, dtype=bool))
     table = measured(tmp_path, gappy.to_csv(na_rep=mark))
-    np.testing.assert_array_equal(dense(table), gappy.T)
+    is_gap = mark in ("-999", "<NA>", ".")
+    np.testing.assert_array_equal(dense(table), gappy.T if is_gap else gappy.T.fillna(-np.inf))
     assert not table.bad_cells
+
+
+def test_a_low_measurement_in_a_typed_table(tmp_path):
+    frame = pd.DataFrame({"id": ["A1", "A2"], "urea": ["<LOD", "3.5"], "iron": [np.nan, -np.inf]})
+    table = profiles_in(tmp_path, frame.to_parquet(), ["A1", "A2"], kind="measurements")
+    np.testing.assert_array_equal(dense(table), [[-np.inf, np.nan], [3.5, -np.inf]])
 
 
 def test_what_marks_no_missing_measurement(tmp_path):

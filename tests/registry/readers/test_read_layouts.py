@@ -103,7 +103,7 @@ def test_metaphlan_for_one_sample(tmp_path, text):
     table = profiles_in(tmp_path, text, name="A1.metaphlan-4.txt")
     assert (table.profiles.samples, dense(table).tolist(), table.totals.tolist()) == (
         ("A1",),
-        [[60.5]],
+        [[39.5, 60.5]],
         [100],
     )
 
@@ -130,7 +130,10 @@ def test_an_annotation_without_a_header(tmp_path):
 
 
 def test_a_signature_goes_by_todays_symbols(tmp_path):
-    assert read_signature(saved(tmp_path, "IL8,up\nENSG00000141510.4,down")) == {"CXCL8": 1, "TP53": -1}
+    assert read_signature(saved(tmp_path, "IL8,up\nENSG00000141510.4,down")).weights == {
+        "CXCL8": 1,
+        "TP53": -1,
+    }
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])

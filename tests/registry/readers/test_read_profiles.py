@@ -134,7 +134,8 @@ def test_metaphlan_gives_one_rank(tmp_path, rank, position):
     heading += "#clade_name\tNCBI_tax_id\trelative_abundance\tadditional_species\n"
     single = profiles_in(tmp_path, heading + body, name="A1.txt", rank=rank)
     for table in (merged, single):
-        assert by_sample(table) == {"A1": {CLADES[position]: SHARES[position]}}
+        rest = {CLADES[at]: SHARES[at] - SHARES[at + 1] for at in range(2, position) if rank != "feature"}
+        assert by_sample(table) == {"A1": {CLADES[position]: SHARES[position], **rest}}
         assert (table.totals.tolist(), table.value_unit) == ([100], "percent")
 
 
@@ -160,7 +161,11 @@ KRAKEN = (
 def test_a_kraken_report_gives_one_rank_and_all_reads(tmp_path):
     table = profiles_in(tmp_path, KRAKEN, name="A.1.kreport.txt")
     assert by_sample(table) == {
-        "A.1": {"d__Bacteria;f__Micrococcaceae;g__Rothia": 600, "d__Bacteria;g__Gemella": 250}
+        "A.1": {
+            "d__Bacteria;f__Micrococcaceae;g__Rothia": 600,
+            "d__Bacteria;g__Gemella": 250,
+            "d__Bacteria": 50,
+        }
     }
     assert table.totals.tolist() == [1000]
     with pytest.raises(InputError, match="line 8"):
@@ -210,7 +215,9 @@ def test_kraken_on_a_gtdb_database(tmp_path):
     report = (
         "100.00\t9\t0\tR\t1\troot\n100.00\t9\t2\tR1\t2\t  d__Bacteria\n77.78\t7\t7\tR2\t3\t    g__Rothia\n"
     )
-    assert by_sample(profiles_in(tmp_path, report, name="A1.kreport")) == {"A1": {"d__Bacteria;g__Rothia": 7}}
+    assert by_sample(profiles_in(tmp_path, report, name="A1.kreport")) == {
+        "A1": {"d__Bacteria;g__Rothia": 7, "d__Bacteria": 2}
+    }
 
 
 def test_numeric_metadata_after_qiime_lineages_is_no_taxon(tmp_path):

@@ -34,9 +34,9 @@ def column(file, name, **options):
 
 
 def test_phyloseq_with_sequences(file):
-    table = profiles(file("phyloseq-*"))
+    table = profiles(file("phyloseq-with-*"))
     assert (table.profiles.values.shape, table.totals.sum()) == ((19, 232), 119_968)
-    assert sorted(column(file("phyloseq-*"), "sample_id")) == sorted(table.profiles.samples)
+    assert sorted(column(file("phyloseq-with-*"), "sample_id")) == sorted(table.profiles.samples)
 
 
 def test_summarized_experiment(file):

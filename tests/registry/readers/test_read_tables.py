@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cohort_audit.contracts.errors import InputError
+from cohort_audit.contracts.features.signature import Signature
 from cohort_audit.registry.readers import read_names, read_signature
 from cohort_audit.registry.readers.columns import find_column
 from tests.registry.readers.reading import rows_of, saved, table_in
@@ -175,7 +176,7 @@ def test_a_bad_vocabulary(tmp_path, text, message):
     ],
 )
 def test_a_signature(tmp_path, text):
-    assert read_signature(saved(tmp_path, text)) == {"IL6": 1, "DSC1": -1}
+    assert read_signature(saved(tmp_path, text)).weights == {"IL6": 1, "DSC1": -1}
 
 
 @pytest.mark.parametrize(
@@ -191,3 +192,17 @@ def test_a_signature(tmp_path, text):
 def test_a_bad_signature(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read_signature(saved(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    ("text", "intercept", "cutoff"),
+    [
+        ("gene,coefficient\nIL6,0.5\nDSC1,-2\n", 0, None),
+        ('"","s1"\n"(Intercept)",-3\n"IL6",0.5\n"TP53",.\n"DSC1",-2\n', -3, None),
+        ("Intercept,1\nIL6,0.5\nDSC1,-2\nCut-off,4\n", 1, 4),
+        ("Gene;Direction;Weight\nIL6;up;0,5\nDSC1;down;2\nprobability cut-off;;0,5\n", 0, 0),
+    ],
+)
+def test_a_signature_with_coefficients(tmp_path, text, intercept, cutoff):
+    expected = Signature({"IL6": 0.5, "DSC1": -2}, True, intercept, cutoff)
+    assert read_signature(saved(tmp_path, text)) == expected
