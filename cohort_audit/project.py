@@ -1,6 +1,5 @@
 """A project: its findings, its validated data, and a whole run."""
 
-import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
@@ -22,6 +21,7 @@ from cohort_audit.pipeline.run.given_scores import given_result, scores_by_sampl
 from cohort_audit.pipeline.run.stages import RunOptions, audit_project
 from cohort_audit.registry.layout import REPORTS, WAREHOUSE
 from cohort_audit.registry.project_files import load_project
+from cohort_audit.registry.sources import scratch_folder
 from cohort_audit.registry.warehouse.frames import finding_frames
 from cohort_audit.registry.warehouse.reading import open_warehouse
 from cohort_audit.registry.warehouse.validated import read_all, read_fittable, read_sample_details
@@ -68,9 +68,9 @@ class Project:
     def check(self) -> CheckResult:
         """Runs every contract. A broken one is returned, not raised, so that its findings can be read."""
         examined = examine(self.file, self.mirrors)
-        with tempfile.TemporaryDirectory() as folder:
-            Gate(Path(folder) / WAREHOUSE, examined.review).publish(examined.suites)
-            with open_warehouse(Path(folder) / WAREHOUSE) as warehouse:
+        with scratch_folder() as folder:
+            Gate(folder / WAREHOUSE, examined.review).publish(examined.suites)
+            with open_warehouse(folder / WAREHOUSE) as warehouse:
                 exclusions = warehouse.frame("SELECT * FROM exclusions ORDER BY study, sample")
         frames = finding_frames(examined.review.findings)
         broken = tuple(examined.review.findings.broken_rules)

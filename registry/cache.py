@@ -16,7 +16,7 @@ from cohort_audit.registry.sources import cache_folder, cache_root
 Arrays = dict[str, np.ndarray]
 Result = TypeVar("Result")
 MAX_BYTES = 10 * 2**30
-_PURPOSES = ("downloads", "fits", "references", "tables")
+_PURPOSES = ("downloads", "fits", "references", "tables", "workers")
 _IN_USE_SECONDS = 3600
 
 

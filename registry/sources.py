@@ -2,12 +2,17 @@
 
 import hashlib
 import os
+import shutil
 import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import platformdirs
+from filelock import FileLock
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,30 @@ def cache_folder(purpose: str) -> Path:
         return _private(cache_root() / purpose)
     except OSError:
         return _private(Path(_scratch().name) / purpose)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """In the cache, since a killed process cannot clean up. The next caller deletes what it left."""
+    root = cache_folder("in-use")
+    for left in filter(Path.is_dir, root.glob("cohort-audit-*")):
+        with suppress(OSError), _holding(left):  # the lock of a folder in use times out
+            pass
+    with _holding(root / f"cohort-audit-{uuid.uuid4().hex}") as folder:
+        folder.mkdir()
+        yield folder
+
+
+@contextmanager
+def _holding(folder: Path) -> Iterator[Path]:
+    lock = folder.with_suffix(".lock")
+    with FileLock(lock, timeout=0):
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+            with suppress(OSError):
+                lock.unlink()
 
 
 def _private(folder: Path) -> Path:

@@ -67,6 +67,7 @@ def replacing_folder(destination: Path) -> Iterator[Path]:
     with _unwinding_on_signals(), tempfile.TemporaryDirectory(prefix=".export-", dir=nearest) as name:
         new, old = Path(name) / "new", Path(name) / "old"
         new.mkdir()
+        Path(name, ".gitignore").write_text("*\n")  # should SIGKILL leave the folder behind
         yield new
         (new / MANIFEST).write_text(json.dumps(_hashes(new), indent=1) + "\n", "utf-8")
         _require_replaceable(destination)

@@ -1,6 +1,5 @@
 """A project behind all its contracts, for callers that want its data and not its reports."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +9,7 @@ from cohort_audit.contracts.findings import Findings, is_violation
 from cohort_audit.pipeline.run.examine import Examined, examine
 from cohort_audit.pipeline.run.gate import Gate
 from cohort_audit.registry.layout import WAREHOUSE
+from cohort_audit.registry.sources import scratch_folder
 from cohort_audit.registry.warehouse.reading import BLOCKED, Reader, open_warehouse
 
 _MAX_SHOWN = 8
@@ -33,9 +33,9 @@ def checked_project(
 ) -> Iterator[tuple[Examined, Reader]]:
     """Builds a throwaway warehouse, and raises ContractError unless the data's contracts hold."""
     examined = examine(project, mirrors, enforce_lock)
-    with tempfile.TemporaryDirectory() as folder:
-        Gate(Path(folder) / WAREHOUSE, examined.review).publish(examined.suites)
+    with scratch_folder() as folder:
+        Gate(folder / WAREHOUSE, examined.review).publish(examined.suites)
         if examined.review.blocking_rules:
             raise broken_contract(examined.review.findings)
-        with open_warehouse(Path(folder) / WAREHOUSE) as warehouse:
+        with open_warehouse(folder / WAREHOUSE) as warehouse:
             yield examined, warehouse

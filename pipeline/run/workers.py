@@ -16,6 +16,7 @@ from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.validated import Validated
 from cohort_audit.pipeline.run.children import follow_parent
 from cohort_audit.pipeline.run.fit_cache import software
+from cohort_audit.registry.sources import cache_folder
 
 CONNECT_SECONDS = 10
 Compute = Callable[[Mapping[str, Job]], Iterator[tuple[str, Arrays]]]
@@ -42,7 +43,8 @@ def _lost() -> InputError:
 
 
 def _on_cores(jobs: Mapping[str, Job], unlabelled: Validated) -> Iterator[tuple[str, Arrays]]:
-    parallel = Parallel(return_as="generator_unordered", batch_size=1)
+    # Large arrays reach the workers as files, by default in a folder that all users share.
+    parallel = Parallel(return_as="generator_unordered", batch_size=1, temp_folder=cache_folder("workers"))
     try:
         yield from parallel(delayed(_fit)(key, job, unlabelled, os.getpid()) for key, job in jobs.items())
     except BrokenExecutor as error:

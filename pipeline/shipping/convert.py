@@ -1,8 +1,6 @@
 """From a fitted scikit-learn pipeline to the steps and the scorer of a model file."""
 
 import json
-import tempfile
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +18,7 @@ from cohort_audit.pipeline.shipping.scorers import (
     Tree,
     Vote,
 )
+from cohort_audit.registry.sources import scratch_folder
 
 
 def stored_step(fitted: Any, width: int) -> steps.Step:
@@ -69,8 +68,8 @@ def _tree(tree: Any) -> Tree:
 
 
 def _boosted(fitted: Any) -> Boosted:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "model.json"
+    with scratch_folder() as folder:
+        path = folder / "model.json"
         fitted.save_model(str(path), format="json")
         saved = json.loads(path.read_bytes())
     scale, intercept = fitted.get_scale_and_bias()

@@ -4,7 +4,6 @@ import bz2
 import gzip
 import lzma
 import re
-import tempfile
 import unicodedata
 import zipfile
 import zlib
@@ -20,7 +19,7 @@ import charset_normalizer
 
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.registry.readers import limits
-from cohort_audit.registry.sources import SourceFile
+from cohort_audit.registry.sources import SourceFile, scratch_folder
 
 _BLOCK = 2**20
 _MOST_WRAPPINGS = 3
@@ -126,7 +125,7 @@ def unwrapped(source: SourceFile) -> Iterator[File]:
                 with ExitStack() as stack:
                     if (content := _content(file, stack)) is None:
                         break
-                    folder = scratch.enter_context(tempfile.TemporaryDirectory(prefix="cohort-audit-"))
+                    folder = scratch.enter_context(scratch_folder())
                     file = _copy(content, File(Path(folder, "content"), file.name))
             if not file.start.strip():
                 raise file.error("", "the file is empty. Download or export it again.")

@@ -1,7 +1,6 @@
 """Opens a warehouse so that a query can do nothing but read it."""
 
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib.resources import files
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from cohort_audit.contracts.errors import ContractError, InputError
+from cohort_audit.registry.sources import scratch_folder
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -103,7 +103,7 @@ def _connect(path: Path, stack: ExitStack) -> duckdb.DuckDBPyConnection:
         return duckdb.connect(path, read_only=True, config=_SANDBOX)
     except (duckdb.IOException, duckdb.ConnectionException):
         # An SQL client that has the file open locks others out; a copy, with its log, reads the same.
-        copy = Path(stack.enter_context(tempfile.TemporaryDirectory())) / path.name
+        copy = stack.enter_context(scratch_folder()) / path.name
         for suffix in ("", ".wal"):
             if Path(f"{path}{suffix}").exists():
                 shutil.copyfile(f"{path}{suffix}", f"{copy}{suffix}")
