@@ -15,7 +15,7 @@ class Finding:
     study: str | None
     sample: str | None
     message: str
-    """Goes into the reports, so it gives away no sample's label or covariates."""
+    """Goes to the terminal and, unless `published` is given, into the reports. It tells no sample's label."""
     detail: str = ""
     """The part that does: it stays in the warehouse."""
     anonymous: bool = False
@@ -29,6 +29,11 @@ class Finding:
     offer: str = ""
     """A `[[decisions]]` block that would settle it, other than excluding the sample."""
     offer_file: str = ""
+    published: str = ""
+    """What the reports say instead of a message that quotes a cell or gives a place.
+
+    A file may be named `cases/MRN123.bracken`, and rows may be sorted by label.
+    """
 
 
 @dataclass(frozen=True)

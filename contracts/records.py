@@ -26,6 +26,8 @@ class Processing:
     options: Mapping[str, Any]
     tools: Mapping[str, str]
     """`vsearch_version`, `reference_sha256` and `taxonomy_sha256`."""
+    hashes: frozenset[str]
+    """Of the provenance files."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +60,8 @@ class StudyRecords:
     """Those that the data files name."""
     data_hashes: Mapping[str, str] = field(default_factory=dict)
     """The SHA-256 of each data file, by name."""
+    personal: frozenset[str] = frozenset()
+    """The hashes of the files that may each be one person's. Nothing published lists those."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -132,6 +133,12 @@ class StudyState:
     @property
     def fittable(self) -> bool:
         return bool(self.config.fields.label and self.profiled)
+
+    @cached_property
+    def has_one_label(self) -> bool:
+        """Once the rules have run: whether the study's counts give the label of any sample in it."""
+        validated = [sample for sample in self.active if sample not in self.blocked]
+        return len({*map(self.label, validated or self.active)} & {"case", "control"}) == 1
 
     def status(self, sample: str) -> str:
         return "blocked" if sample in self.blocked else "excluded" if sample in self.excluded else "validated"

@@ -14,6 +14,7 @@ from cohort_audit.contracts.declarations.project import FeatureSettings
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.messages import suggestion
+from cohort_audit.contracts.privacy import MIN_GROUP
 from cohort_audit.contracts.records import Processing, ProjectRecords, StudyRecords
 from cohort_audit.contracts.taxonomy import harmonise
 from cohort_audit.registry.evidence import found_evidence, gather_evidence
@@ -93,6 +94,7 @@ def _processing(files: Sequence[SourceFile], inputs: Inputs) -> Processing | Non
         pd.concat([provenance.tracking for provenance in found], ignore_index=True),
         found[0].options,
         {tool: "; ".join(sorted({getattr(provenance, tool) for provenance in found})) for tool in tools},
+        frozenset(sha256_of(provenance.path) for provenance in found),
     )
 
 
@@ -103,6 +105,12 @@ def _hashes(files: Iterable[SourceFile]) -> dict[str, str]:
         seen[name] += 1
         hashes[name if seen[name] == 1 else f"{name} ({seen[name]})"] = sha256
     return hashes
+
+
+def _personal(files: Sequence[SourceFile], sizes: Iterable[int]) -> frozenset[str]:
+    """Many files, or small ones, go by their samples, and often by their labels: `cases/MRN123.bracken`."""
+    named_by_sample = len(files) >= MIN_GROUP or any(size < MIN_GROUP for size in sizes)
+    return frozenset(file.sha256 for file in files if named_by_sample)
 
 
 def _spellings(study: DeclaredStudy, columns: pd.DataFrame) -> dict[str, str]:
@@ -145,6 +153,9 @@ def _records(study: DeclaredStudy, joined: JoinedMetadata, summed: Mapping[str, 
         misselected={selected[row]: why for row, why in joined.misselected.items() if row in selected},
         publications=tuple(name for _, table in tables for name in table.publications),
         data_hashes=_hashes(file for file, _ in tables),
+        personal=frozenset().union(
+            *(_personal([f for f, _ in b.tables], (len(t.rows) for _, t in b.tables)) for b in joined.blocks)
+        ),
     )
 
 
@@ -174,6 +185,12 @@ def read_study(study: DeclaredStudy, features: FeatureSettings, inputs: Inputs) 
         for cell in reversed(table.bad_cells)
         if cell.sample in sample_of
     }
+    processing = _processing(files, inputs)
+    personal = _personal(
+        files, (sum(place.startswith(f"{f.name}, ") for place in table.places) for f in files)
+    )
+    if personal and processing:
+        personal |= processing.hashes  # they lie beside their tables
     return replace(
         records,
         repeated={**repeated, **records.repeated},
@@ -181,7 +198,8 @@ def read_study(study: DeclaredStudy, features: FeatureSettings, inputs: Inputs) 
         bad_values=bad_values,
         profiles=profiles,
         feature_names=feature_names,
-        processing=_processing(files, inputs),
+        processing=processing,
+        personal=records.personal | personal,
         data_hashes=_hashes(filter(None, [*(f for b in joined.blocks for f, _ in b.tables), *files, names])),
     )
 

@@ -23,7 +23,8 @@ jobs:
           key: cohort-audit-${{ hashFiles('**/*.toml') }}
           restore-keys: cohort-audit-
       - name: Check the contracts
-        run: cohort-audit check
+        # The screen gives each finding's file and row, which can tell a label; the summary does not.
+        run: cohort-audit check > /dev/null
       - name: Show the summary
         if: ${{ !cancelled() && hashFiles('reports/audit.md') != '' }}
         run: cat reports/audit.md >> "$GITHUB_STEP_SUMMARY"

@@ -8,6 +8,7 @@ from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.predictions import Predictions
 from cohort_audit.audits.results import Chart, Plot, Series
 from cohort_audit.audits.stats.thresholds import called_at_each_score
+from cohort_audit.contracts.privacy import MIN_GROUP
 
 MAX_CURVES = 6
 _STEPS = 100
@@ -43,5 +44,7 @@ def curves(context: Context, scored: Mapping[str, Predictions], of: str) -> list
 
 
 def _series(name: str, x: np.ndarray, y: np.ndarray) -> Series:
-    kept = np.unique(np.linspace(0, len(x) - 1, _STEPS + 1).round().astype(int))
+    # A step for each sample would spell out the labels, to anyone who can put the samples in order.
+    steps = np.clip((len(x) - 1) // MIN_GROUP, 1, _STEPS)
+    kept = np.unique(np.linspace(0, len(x) - 1, steps + 1).round().astype(int))
     return Series(label=name, x=x[kept].round(4).tolist(), y=y[kept].round(4).tolist())

@@ -17,6 +17,7 @@ from cohort_audit.audits.results import Forest
 from cohort_audit.audits.stats.intervals import mean_interval
 from cohort_audit.audits.stats.resampling import rarer_class_units
 from cohort_audit.audits.writeup import Writeup, estimate, figure
+from cohort_audit.contracts.privacy import MIN_GROUP
 from cohort_audit.contracts.wording import count, listed
 
 MAX_CODES = 8  # a numeric covariate with no more values than this is a code, such as 1 and 2 for sex
@@ -48,11 +49,13 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
     writeup.add("all", "auc", context.measure(predictions, settings.bootstrap))
     aucs = {key: measure(context, writeup, *key, own) for key, own in found.items()}
     _describe(
-        context, writeup, list(groups), {name: one for (cohort, name), one in aucs.items() if cohort == "all"}
+        context, writeup, groups, {name: one for (cohort, name), one in aucs.items() if cohort == "all"}
     )
 
 
-def _describe(context: Context, writeup: Writeup, groups: list[str], overall: dict[str, Measured]) -> None:
+def _describe(
+    context: Context, writeup: Writeup, groups: dict[str, Rows], overall: dict[str, Measured]
+) -> None:
     low, high = (pick(overall, key=lambda name: overall[name].value) for pick in (min, max))
     writeup.summary.append(
         f"Over {count(len(overall), 'subgroup')}, the AUC runs from {figure(overall[low])} for {low} "
@@ -60,8 +63,13 @@ def _describe(context: Context, writeup: Writeup, groups: list[str], overall: di
         if len(overall) > 1
         else f"Only {low} can be measured: AUC {figure(overall[low])}."
     )
-    if small := [name for name in groups if name not in overall]:
+    rare = [name for name, rows in groups.items() if _is_rare(context, rows)]
+    if small := [name for name in groups if name not in overall and name not in rare]:
         writeup.notes.append(f"Not measured, having {TOO_FEW}: {listed(small)}.")
+    if rare:
+        writeup.notes.append(
+            f"Not named, having fewer than {MIN_GROUP} units: {count(len(rare), 'subgroup')}."
+        )
     if len(context.sources) > 1:
         writeup.notes.append(
             "A subgroup joins studies, so their different shares of cases can raise its AUC; the metrics "
@@ -79,8 +87,13 @@ def _describe(context: Context, writeup: Writeup, groups: list[str], overall: di
     )
 
 
+def _is_rare(context: Context, rows: Rows) -> bool:
+    return len(np.unique(context.layout.unit[rows])) < MIN_GROUP
+
+
 def measurable(context: Context, rows: Rows) -> bool:
-    return rarer_class_units(context.labels[rows], context.layout.unit[rows]) >= MIN_UNITS
+    of_each_label = rarer_class_units(context.labels[rows], context.layout.unit[rows])
+    return of_each_label >= MIN_UNITS and not _is_rare(context, rows)
 
 
 def measure(

@@ -38,6 +38,11 @@ class Evidence(NamedTuple):
     """The key of the metadata row: the sample's id, unless runs are summed."""
 
     @property
+    def source(self) -> str:
+        """As much of the place as may be published."""
+        return self.source_column or "the study file"
+
+    @property
     def place(self) -> str:
         if self.source_column is None:
             return f"the constant in {self.file}"

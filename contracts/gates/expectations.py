@@ -73,7 +73,7 @@ def _failures(suite: Suite, result: Any) -> Iterator[Finding]:
     records = [result.exception_info, *(result.exception_info or {}).values()]
     crashes = [info["exception_message"] for info in records if _raised(info)]
     if crashes:
-        yield Finding(None, None, f"{what} cannot run: {crashes[0]}")
+        yield Finding(None, None, f"{what} cannot run: {crashes[0]}", published=f"{what} cannot run")
         return
     rows = suite.frame.loc[result.result.get("partial_unexpected_index_list") or []]
     if rows.empty or "study" not in rows:

@@ -29,7 +29,7 @@ NO_PROFILES = "the study has no [profiles]"
 def duplicate_key(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     for sample, message in study.records.repeated.items():
         if sample not in study.excluded:
-            yield Finding(study.id, sample, message)
+            yield Finding(study.id, sample, message, published="its id or its key is repeated in a table")
 
 
 @rule(
@@ -44,7 +44,7 @@ def no_metadata(study: StudyState, project: ProjectState) -> Iterator[Observatio
         yield NotApplicable(study.id, NO_PROFILES)
     for sample, message in {**study.records.undescribed, **study.records.misjoined}.items():
         if sample not in study.excluded:
-            yield Finding(study.id, sample, message)
+            yield Finding(study.id, sample, message, published="no metadata row has exactly this id")
 
 
 @rule("identity.not_selected", "exclusion", "`select` leaves a row out.", "Widen `select` to use it.")
@@ -83,15 +83,22 @@ def unresolved(study: StudyState, project: ProjectState) -> Iterator[Observation
         for field in fields:
             evidence = study.evidence(field, sample)
             if missed := [item for item in evidence if not item.meaning.matched]:
-                message = f"{field}: the map or pattern has no answer for {missed[0].place}"
-                yield Finding(study.id, sample, message, detail=f'It holds "{missed[0].raw_value}".')
+                problem = f"{field}: the map or pattern has no answer"
+                message, detail = f"{problem} for {missed[0].place}", f'It holds "{missed[0].raw_value}".'
+                yield Finding(study.id, sample, message, detail, published=problem)
             elif len(evidence) > 1 and len(values := study.values(field, sample)) > 1:
                 # Summed runs may differ in a covariate such as the batch; it is then unknown.
                 stated = {(item.run, item.meaning.value) for item in evidence if item.meaning.value}
                 if field in naming or max(Counter(run for run, _ in stated).values()) > 1:
                     places = " and ".join(item.place for item in evidence)
                     detail = f"They say {' and '.join(values)}."
-                    yield Finding(study.id, sample, f"{field}: {places} disagree", detail)
+                    yield Finding(
+                        study.id,
+                        sample,
+                        f"{field}: {places} disagree",
+                        detail,
+                        published=f"{field}: its sources disagree",
+                    )
 
 
 @rule(

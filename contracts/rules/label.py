@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.resources import files
@@ -20,6 +21,7 @@ from cohort_audit.contracts.findings import (
     rule,
 )
 from cohort_audit.contracts.links import Group, sample_groups
+from cohort_audit.contracts.privacy import MIN_GROUP
 from cohort_audit.contracts.state import ProjectState, StudyState
 
 _NO_LABEL = "[fields] has no `label`"
@@ -59,14 +61,25 @@ def excluded(study: StudyState, project: ProjectState) -> Iterator[Observation]:
 @each_study
 def unmapped(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     yield from _nothing_labelled(study)
-    for sample in study.active:
-        if missed := [item for item in study.evidence("label", sample) if not item.meaning.matched]:
-            item, raw = missed[0], missed[0].raw_value or ""
-            if not raw or item.source_row is None:
-                yield Finding(study.id, sample, f'"{raw}" in {item.place} matches no key of the map')
-            else:  # the value is a diagnosis, and its row would name the sample
-                message = f'"{raw}" in {item.source_column} ({item.file}) matches no key of the map'
-                yield Finding(study.id, sample, message, f"It is in row {item.source_row}.", anonymous=True)
+    missed = {
+        sample: item
+        for sample in study.active
+        for item in reversed(study.evidence("label", sample))
+        if not item.meaning.matched
+    }
+    people = Counter(raw for raw, _ in {(item.raw_value, study.person(s) or s) for s, item in missed.items()})
+    for sample, item in missed.items():
+        raw, problem = item.raw_value or "", "matches no key of the map"
+        quoted = f'"{raw}"' if not raw or people[raw] >= MIN_GROUP else "a rare value"
+        published = f"{quoted} in {item.source} {problem}"
+        if not raw or item.source_row is None:
+            yield Finding(study.id, sample, f'"{raw}" in {item.place} {problem}', published=published)
+        else:  # the value is a diagnosis, and its row would name the sample
+            message, row = (
+                f'"{raw}" in {item.source} ({item.file}) {problem}',
+                f"It is in row {item.source_row}.",
+            )
+            yield Finding(study.id, sample, message, row, anonymous=True, published=published)
 
 
 def _condition(study: StudyState) -> str:
@@ -126,7 +139,10 @@ def conflict(project: ProjectState) -> Iterator[Observation]:
                 evidence = study.evidence("label", sample)
                 places = " and ".join(item.place for item in evidence)
                 said = ", ".join(f'"{item.raw_value or ""}" ({item.meaning.value})' for item in evidence)
-                yield Finding(study.id, sample, f"{places} disagree", detail=f"They say {said}.")
+                published = f"{' and '.join(item.source for item in evidence)} disagree"
+                yield Finding(
+                    study.id, sample, f"{places} disagree", f"They say {said}.", published=published
+                )
     yield from opposite_labels(project, groups)
 
 
@@ -157,9 +173,10 @@ def _contradictions(study: StudyState, index: int, column: str) -> Iterator[Find
                 f"so it belongs to {right}, but the map gives {mapped}"
             )
             offer = decision_block("label.codebook", "keep")
+            published = "" if meanings.get(code) else f"the map gives {mapped} to a code that {column} lacks"
             concerned: list[str | None] = [*holders.get(code, [])] or [None]
             for holder in concerned:
-                yield Finding(study.id, holder, message, anonymous=True, offer=offer)
+                yield Finding(study.id, holder, message, anonymous=True, offer=offer, published=published)
 
 
 @rule(

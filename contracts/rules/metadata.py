@@ -14,9 +14,12 @@ def _in_evidence(study: StudyState, field: str, samples: list[str]) -> Iterator[
         for item in by_sample.get(sample, ()):
             if item.meaning.doubt and sample not in study.settled.get(field, ()):
                 effect = "a range or glob makes a label of it" if field == "label" else "it counts as unknown"
-                message = f"{item.place} holds {item.meaning.doubt}, and {effect}"
+                problem = f"holds {item.meaning.doubt}, and {effect}"
+                message, published = f"{item.place} {problem}", f"{item.source} {problem}"
                 detail = f'It holds "{item.raw_value}".'
-                yield Finding(study.id, sample, message, detail, escalated=field == "label")
+                yield Finding(
+                    study.id, sample, message, detail, escalated=field == "label", published=published
+                )
 
 
 def _in_other_columns(study: StudyState, samples: list[str]) -> Iterator[Finding]:
@@ -57,7 +60,8 @@ def implausible(study: StudyState, project: ProjectState) -> Iterator[Observatio
     samples = [sample for sample in study.active if study.label(sample) != "exclude"]
     for sample in samples:
         if doubted := study.records.misselected.get(sample):
-            yield Finding(study.id, sample, *doubted, escalated=True)
+            published = "`select` takes a number that cannot be believed"
+            yield Finding(study.id, sample, *doubted, escalated=True, published=published)
     for field in ("label", *study.covariate_names):
         yield from _in_evidence(study, field, samples)
     yield from _in_other_columns(study, samples)

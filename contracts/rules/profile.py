@@ -56,7 +56,12 @@ def values(study: StudyState, project: ProjectState) -> Iterator[Observation]:
         yield no_profiles(study)
     for sample in samples:
         if sample in study.records.bad_values:
-            yield Finding(study.id, sample, study.records.bad_values[sample])
+            yield Finding(
+                study.id,
+                sample,
+                study.records.bad_values[sample],
+                published="a value of its profile is unusable",
+            )
 
 
 @rule(

@@ -91,7 +91,8 @@ def _ineligible(result: OutsideResult, relatives: Relatives) -> Iterator[Observa
         elif fault == kinds.RELABELLED:
             yield Finding(study, sample, f"{did} under another label than the project's", anonymous=True)
         else:
-            yield Finding(study, sample, f"{did} that {fault} excludes", anonymous=fault.startswith("label."))
+            by_diagnosis = fault.startswith(("label.", "identity.not_selected"))
+            yield Finding(study, sample, f"{did} that {fault} excludes", anonymous=by_diagnosis)
 
 
 def _near_match(stray: str, near: dict[str, list[str]]) -> str:

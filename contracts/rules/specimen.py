@@ -87,7 +87,8 @@ def conflict(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     for sample in compared:
         if study.specimen(sample) is None:
             naming = [item for item in study.evidence("specimen", sample) if item.meaning.specimens]
-            yield Finding(study.id, sample, ", but ".join(_says(item) for item in naming))
+            published = ", but ".join(f"{item.source} says {item.meaning.value}" for item in naming)
+            yield Finding(study.id, sample, ", but ".join(map(_says, naming)), published=published)
 
 
 @rule(
@@ -104,7 +105,9 @@ def unknown(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     for sample in study.active:
         if missed := _unmatched(study, sample):
             message = f'"{missed[0].raw_value}" in {missed[0].place} matches no key of the map'
-            yield Finding(study.id, sample, message)
+            published = f"its value in {missed[0].source} matches no key of the map"
+            yield Finding(study.id, sample, message, published=published)
         elif required and not study.named_specimens(sample):
             stated = "; ".join(_says(item) for item in study.evidence("specimen", sample))
-            yield Finding(study.id, sample, f"no known specimen: {stated or '[fields] has no `specimen`'}")
+            message = f"no known specimen: {stated or '[fields] has no `specimen`'}"
+            yield Finding(study.id, sample, message, published="no known specimen" if stated else "")

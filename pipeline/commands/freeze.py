@@ -23,7 +23,6 @@ def execute(args: argparse.Namespace) -> int:
         Lock,
         differences,
         now,
-        protocol_id,
         upgraded,
         write_lock,
     )
@@ -43,9 +42,9 @@ def execute(args: argparse.Namespace) -> int:
             f"{LOCK_FILE} holds another protocol:{changes}\n"
             "Use --replace to give it up. Benchmarks scored under it then become exploratory."
         )
-    write_lock(examined.declared.root, Lock(frozen_at=now(), protocol=protocol, id=protocol_id(protocol)))
+    write_lock(examined.declared.root, Lock(frozen_at=now(), protocol=protocol, id=examined.protocol_id))
     print(
-        f"Froze protocol {protocol_id(protocol)} in {LOCK_FILE}. Commit it, and {LEDGER_FILE} after each run."
+        f"Froze protocol {examined.protocol_id} in {LOCK_FILE}. Commit it, and {LEDGER_FILE} after each run."
     )
     print("A benchmark is confirmatory only if it is first scored from now on.")
     return 0

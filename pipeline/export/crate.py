@@ -10,9 +10,9 @@ from urllib.parse import quote
 from cohort_audit.audits.results import Metric
 from cohort_audit.contracts.errors import ContractError, InputError
 from cohort_audit.pipeline.export.tables import write_tsv
-from cohort_audit.pipeline.protocol.lock import protocol_id
 from cohort_audit.pipeline.report.files import write_reports
 from cohort_audit.pipeline.report.model import Decision, FindingGroup, InputFile, Results
+from cohort_audit.pipeline.report.privacy import published
 from cohort_audit.pipeline.run.checked import broken_contract
 from cohort_audit.pipeline.run.examine import Examined, examine
 from cohort_audit.pipeline.run.outputs import finish_interrupted
@@ -39,7 +39,7 @@ _MEDIA_TYPES = {
 _DESCRIPTIONS = {
     "protocol.json": "Settings, vocabulary, source data hashes and library versions",
     _SOFTWARE: "The program that made these results, and the versions of its libraries",
-    "inputs.tsv": "The SHA-256 of each file that the run read",
+    "inputs.tsv": "The SHA-256 of the files that the run read",
     "metrics.tsv": "Every figure, with its interval",
     "audit.html": "The report",
     "audit.md": "The report's summary",
@@ -67,18 +67,7 @@ def _last_results(examined: Examined, out: Path) -> Results:
     return results
 
 
-def _neutral_names(examined: Examined) -> dict[str, str]:
-    """Where profiles come as several files, each is usually named after its sample."""
-    names: dict[str, str] = {}
-    for study in examined.review.project:
-        files = study.config.profiles.file if study.config.profiles else []
-        if len(files) > 1 or any(isinstance(file, str) and "*" in file for file in files):
-            hashes = sorted(study.records.data_hashes.items(), key=lambda item: item[1])
-            names |= {name: f"{study.id} file {number}" for number, (name, _) in enumerate(hashes, 1)}
-    return names
-
-
-def _without_samples(results: Results, names: Mapping[str, str], about_samples: Sequence[bool]) -> Results:
+def _without_samples(results: Results, about_samples: Sequence[bool]) -> Results:
     def finding(group: FindingGroup) -> FindingGroup:
         examples = group.examples if group.rule in _AGGREGATE_RULES else []
         return group.model_copy(update={"examples": examples, "decision": "", "decision_file": ""})
@@ -86,9 +75,6 @@ def _without_samples(results: Results, names: Mapping[str, str], about_samples: 
     def decision(said: Decision, withheld: bool) -> Decision:
         return said.model_copy(update={"targets": [], "value": None, "reason": _WITHHELD} if withheld else {})
 
-    inputs = [
-        InputFile(name=names[f.name], sha256=f.sha256) if f.name in names else f for f in results.inputs
-    ]
     return results.model_copy(
         update={
             "findings": [finding(group) for group in results.findings],
@@ -97,20 +83,15 @@ def _without_samples(results: Results, names: Mapping[str, str], about_samples: 
                 link if link.kind == "publication" else link.model_copy(update={"detail": ""})
                 for link in results.links
             ],
-            "inputs": sorted(inputs, key=lambda file: file.name),
         }
     )
 
 
-def _protocol(examined: Examined, names: Mapping[str, str]) -> dict[str, Any]:
-    sources = {
-        study: {**source, "files": dict(sorted((names.get(n, n), h) for n, h in source["files"].items()))}
-        for study, source in examined.protocol["sources"].items()
-    }
+def _protocol(examined: Examined) -> dict[str, Any]:
     return {
-        "id": protocol_id(examined.protocol),
+        "id": examined.protocol_id,
         "frozen_at": examined.lock.frozen_at if examined.lock else None,
-        "protocol": {**examined.protocol, "sources": sources},
+        "protocol": examined.protocol,
     }
 
 
@@ -200,12 +181,11 @@ def write_crate(
 ) -> list[str]:
     """Fills the folder, if the last run is one of today's inputs. Returns what the user should know."""
     examined = examine(project, mirrors)
-    names = _neutral_names(examined)
     about_samples = [bool(ruling.decision.samples) for ruling in examined.review.project.rulings]
-    results = _without_samples(_last_results(examined, out), names, about_samples)
+    results = _without_samples(published(_last_results(examined, out), examined.review), about_samples)
     (folder / REPORTS).mkdir()
     write_reports(results, folder / REPORTS)
-    _write_json(folder / "protocol.json", _protocol(examined, names))
+    _write_json(folder / "protocol.json", _protocol(examined))
     write_tsv(folder / "inputs.tsv", [InputFile.model_fields, *(dict(f).values() for f in results.inputs)])
     columns = [name for name in Metric.model_fields if name != "caveats"]  # `note` has their texts
     metrics = (metric for section in results.analyses for metric in section.metrics)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from copy import deepcopy
 from datetime import UTC, datetime
 from importlib import metadata
@@ -21,6 +21,7 @@ from cohort_audit.contracts.features.vocabulary import choose_vocabulary
 from cohort_audit.contracts.findings import Checked, Finding, Observation
 from cohort_audit.contracts.state import ProjectState, StudyState
 from cohort_audit.contracts.taxonomy import TABLE_VERSION
+from cohort_audit.contracts.wording import count
 from cohort_audit.pipeline import __version__
 
 LOCK_FILE = "audit.lock"
@@ -30,7 +31,8 @@ _MAX_NAMES = 6
 
 
 class Lock(BaseModel):
-    format: Literal[1, 2] = 2
+    format: Literal[1, 2, 3] = 3
+    """Formats 1 and 2 list every data file, even one that is named after its sample."""
     frozen_at: str
     protocol: dict[str, Any]
     id: str = ""
@@ -92,11 +94,23 @@ def _values(study: StudyState) -> str:
     )
 
 
+def _combined(files: Mapping[str, str], named: Collection[str]) -> dict[str, str]:
+    """Those not in `named` become one entry, which their names and their order do not change."""
+    rest = sorted(sha256 for name, sha256 in files.items() if name not in named)
+    listed = {name: sha256 for name, sha256 in files.items() if name in named}
+    return listed | ({count(len(rest), "data file"): digest(rest)} if rest else {})
+
+
+def published_files(study: StudyState) -> dict[str, str]:
+    files = study.records.data_hashes
+    return _combined(files, {name for name in files if files[name] not in study.records.personal})
+
+
 def _source(study: StudyState, project: ProjectState) -> dict[str, Any]:
     fields = ["subject", *sorted(study.config.covariates)]
     samples = [[s, study.label(s), *(study.value(field, s) for field in fields)] for s in study.profiled]
     return {
-        "files": dict(study.records.data_hashes),
+        "files": published_files(study),
         "validated samples": digest(samples),
         "values": _values(study),
     } | ({} if project.kind.traits else {"scale": study.profiles([]).value_unit})
@@ -136,6 +150,9 @@ def upgraded(lock: Lock, current: dict[str, Any]) -> Lock:
         protocol["model"]["transform"] = "rank"
         for study, source in protocol["sources"].items():
             source["values"] = current["sources"].get(study, {}).get("values", "")
+    if lock.format < 3:
+        for study, source in protocol["sources"].items():
+            source["files"] = _combined(source["files"], current["sources"].get(study, {}).get("files", ()))
     protocol["features"] = current["features"] | protocol["features"]
     protocol["analyses"] = current["analyses"] | protocol["analyses"]
     protocol["analyses"]["signature"] = current["analyses"]["signature"] | protocol["analyses"]["signature"]
@@ -155,13 +172,16 @@ def recipe_hint(config: ProjectFile) -> str:
     return f". For the model of release 0.1.0, add to audit.toml: {'; '.join(missing)}" if missing else ""
 
 
-def protocol_id(protocol: dict[str, Any]) -> str:
-    """By content: renaming a source study or one of its files makes no new protocol."""
-    sources = sorted(
-        [sorted(source["files"].values()), *(source[key] for key in sorted(source) if key != "files")]
-        for source in protocol["sources"].values()
-    )
-    return digest({**protocol, "sources": sources})[:16]
+def protocol_id(protocol: dict[str, Any], project: ProjectState | None = None) -> str:
+    """By content: renaming a source study or one of its files makes no new protocol.
+
+    Ledgers know it by each file's own hash, which only the project or a lock of an earlier format has.
+    """
+    sources = []
+    for study, source in protocol["sources"].items():
+        files = project.studies[study].records.data_hashes if project else source["files"]
+        sources.append([sorted(files.values()), *(source[key] for key in sorted(source) if key != "files")])
+    return digest({**protocol, "sources": sorted(sources)})[:16]
 
 
 def _shown(value: Any) -> str:

@@ -1,14 +1,15 @@
-"""Gathers what a run found into `Results`, leaving out whatever would give a sample's label away."""
+"""Gathers what a run found into `Results`, as the terminal and the warehouse have it."""
 
 import uuid
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal
 
 from cohort_audit.contracts.declarations.decisions import decision_block
 from cohort_audit.contracts.findings import Finding, Findings, Rule, Status, severity
 from cohort_audit.contracts.gates.founding import Contract
 from cohort_audit.contracts.links import publications
+from cohort_audit.contracts.privacy import MIN_GROUP
 from cohort_audit.contracts.rules import KEEP_THE_FIGURES, RULES
 from cohort_audit.contracts.state import ProjectState
 from cohort_audit.contracts.wording import count
@@ -21,13 +22,18 @@ from cohort_audit.registry.warehouse.reading import Reader
 
 _MAX_EXAMPLES = 25
 _MAX_IDS_IN_DECISION = 400
-_FLOW = """
+_FLOW = f"""
     SELECT study, count(sample) AS deposited, count(*) FILTER (status = 'blocked') AS blocked,
            count(*) FILTER (status = 'validated') AS validated,
            count(*) FILTER (status = 'validated' AND label = 'case') AS cases,
            count(*) FILTER (status = 'validated' AND label = 'control') AS controls,
-           coalesce(list_sort(list_distinct(list(specimen) FILTER (status = 'validated'))), []) AS specimens
-    FROM studies LEFT JOIN samples USING (study) GROUP BY study"""
+           coalesce(list_sort(list_distinct(list(specimen) FILTER (status = 'validated' AND shown))), [])
+               AS specimens
+    FROM studies LEFT JOIN (
+        -- A specimen that is not known is a raw cell, which may be anything.
+        SELECT *, site IS NOT NULL OR count(DISTINCT unit) OVER (PARTITION BY study, status, specimen)
+            >= {MIN_GROUP} AS shown FROM store.samples
+    ) USING (study) GROUP BY study"""
 _EXCLUSIONS = "SELECT study, rule, by_decision, count(*) AS samples FROM exclusions GROUP BY ALL"
 
 
@@ -93,9 +99,9 @@ def _offer(rule: Rule, findings: Sequence[Finding]) -> str:
     if findings[0].offer or severity(rule, findings[0]) != "error":
         return findings[0].offer
     samples = sorted({finding.sample for finding in findings if finding.sample is not None})
-    if not samples or (len(samples) > _MAX_IDS_IN_DECISION and rule.check is None):
-        return ""
     listed = len(samples) <= _MAX_IDS_IN_DECISION and not any(finding.anonymous for finding in findings)
+    if not samples or (not listed and rule.check is None):
+        return ""
     return decision_block(rule.id, "exclude", samples=samples if listed else ["*"])
 
 
@@ -111,9 +117,11 @@ def _examples(findings: Sequence[Finding]) -> list[model.Example]:
     return [model.Example(sample=sample, message=message) for sample, message in first]
 
 
-def _finding_groups(findings: Findings, project: ProjectState) -> Iterator[model.FindingGroup]:
+def finding_groups(
+    findings: Iterable[tuple[Rule, Finding]], project: ProjectState
+) -> Iterator[model.FindingGroup]:
     groups: dict[tuple[str, str, str | None, str], list[Finding]] = {}
-    for rule, finding in findings.items:
+    for rule, finding in findings:
         groups.setdefault((severity(rule, finding), rule.id, finding.study, finding.offer), []).append(
             finding
         )
@@ -178,7 +186,7 @@ def build_results(
         contracts=[model.ContractResult(**one._asdict(), status=status) for one, status in contracts.items()],
         own_model=examined.own_model.name if examined.own_model else None,
         rules=list(_rules(findings)),
-        findings=list(_finding_groups(findings, project)),
+        findings=list(finding_groups(findings.items, project)),
         links=[model.Link(**link._asdict()) for link in examined.review.links.studies],
         decisions=list(_decisions(project)),
         coverage=[

@@ -62,7 +62,8 @@ def _answers(results: Results) -> dict[str, str]:
     countries = listed(sorted({study.country for study in studies if study.country}), 12)
     if countries and (unstated := sum(study.country is None for study in studies)):
         countries += f"; not stated for {count(unstated, 'study', 'studies')}"
-    fetched = sum(file.url is not None for file in results.inputs)
+    files = sum(file.files for file in results.inputs)
+    fetched = sum(file.files for file in results.inputs if file.url)
     answers = {
         "Data sources": methods.sources(results),
         "Countries": countries,
@@ -73,7 +74,7 @@ def _answers(results: Results) -> dict[str, str]:
         "Preparation and checks": "See Studies and Rules.",
         "Independence": methods.independence(results),
         "Protocol": methods.protocol(results),
-        "Data availability": f"{fetched:,} of {count(len(results.inputs), 'input file')} have a URL; "
+        "Data availability": f"{fetched:,} of {count(files, 'input file')} have a URL; "
         "see Inputs for their hashes.",
     }
     for topic, analyses in ANSWERED_BY_ANALYSES.items():

@@ -12,6 +12,8 @@ class InputFile(Record):
     sha256: str
     url: str | None = None
     pinned: bool = True
+    files: int = 1
+    """Files of single samples share one entry, with one digest and no more of a URL than its host."""
 
 
 class Exclusion(Record):
@@ -118,7 +120,7 @@ class Decision(Record):
     action: Literal["exclude", "keep", "set"]
     value: str | None = None
     targets: list[str]
-    """The samples or studies as written."""
+    """The studies as written. Samples are listed only in the warehouse, since the reason may tell a label."""
     matched: int
     reason: str
 

@@ -51,7 +51,9 @@ class Examined:
     def protocol_id(self) -> str:
         """A frozen protocol keeps the id that it was frozen under."""
         lock = self.lock and upgraded(self.lock, self.protocol)
-        return lock.id if lock and lock.protocol == self.protocol else protocol_id(self.protocol)
+        if lock and lock.protocol == self.protocol:
+            return lock.id
+        return protocol_id(self.protocol, self.review.project)
 
     @property
     def fingerprint(self) -> str:

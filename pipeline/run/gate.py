@@ -99,7 +99,8 @@ def _assertion_findings(warehouse: Reader, assertion: Assertion) -> Iterator[Fin
         columns, rows = warehouse.user_query(assertion.sql)
         offending = [dict(zip(columns, row, strict=True)) for row in islice(rows, _MAX_ASSERTION_ROWS)]
     except InputError as error:
-        yield Finding(None, None, f'the assertion "{assertion.name}" cannot run. {error}')
+        problem = f'the assertion "{assertion.name}" cannot run'
+        yield Finding(None, None, f"{problem}. {error}", published=problem)  # the error may quote a cell
         return
     for row in offending:
         study, sample = (None if row.get(key) is None else str(row[key]) for key in ("study", "sample"))

@@ -19,6 +19,7 @@ from cohort_audit.pipeline.protocol.lock import recipe_hint
 from cohort_audit.pipeline.report.build import build_results, describe_studies
 from cohort_audit.pipeline.report.files import write_reports
 from cohort_audit.pipeline.report.model import Claim, Results
+from cohort_audit.pipeline.report.privacy import published
 from cohort_audit.pipeline.run.examine import Examined, GivenResult, examine
 from cohort_audit.pipeline.run.gate import Gate
 from cohort_audit.pipeline.run.model_results import ModelResults, from_audit, kept_results
@@ -195,6 +196,6 @@ def audit_project(options: RunOptions, gate_process: Executor | None = None) -> 
             studies = describe_studies(warehouse, examined.review.project, _record_looks(examined, models))
         results = build_results(examined, options.command, models, claims, studies, gate.statuses)
         _finish_warehouse(staging, examined, models, results, blocking)
-        write_reports(results, staging.reports)
+        write_reports(published(results, examined.review), staging.reports)
     cache.prune()
     return results, out

@@ -15,6 +15,8 @@ def _digests(accessions: Iterable[str]) -> set[str]:
 
 def of_training_sample(study: StudyState, sample: str) -> set[str]:
     """A plain id such as `S1` does not count unless it is declared an accession: any study may have one."""
+    if study.has_one_label:  # anyone can make the digest of an accession, and would then know its label
+        return set()
     declared = [
         found for cell in study.values("accession", sample) for found in archive_accessions(cell) or [cell]
     ]

@@ -21,7 +21,7 @@ class Source(Stored):
     """Only these can be recognised in a scored table."""
     spoiled_by: list[str]
     files: dict[str, str]
-    """The SHA-256 of the study file and of each data file."""
+    """The SHA-256 of the study file and of each data file; one digest for files of single samples."""
 
 
 class CardVerdict(Stored):
@@ -34,6 +34,8 @@ class CardVerdict(Stored):
     high: Number | None
     p_adjusted: Share | None
     reason: str
+    quick: bool = False
+    """It comes from a `--quick` run."""
 
 
 class Protocol(Stored):
@@ -82,6 +84,11 @@ class Card(Stored):
             lines.append("This model's verdicts support nothing: its scores may be noise.")
         elif "transfer" not in supported:
             lines.append("No verdict supports this model's transfer to a new study.")
+        if any(verdict.quick for verdict in self.verdicts):
+            lines.append(
+                "This model's verdicts come from a --quick run, with fewer repeats: do not quote them. Use "
+                "`cohort-audit run` without --quick, then `train` again."
+            )
         lines += [verdict.text for verdict in self.verdicts if verdict.verdict == "opposite"]
         lines += [
             f"The model learned from {source.study}, despite an open finding of {listed(source.spoiled_by)}."

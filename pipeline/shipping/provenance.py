@@ -6,7 +6,7 @@ import numpy as np
 
 from cohort_audit.audits.models.description import describe_estimator
 from cohort_audit.audits.models.samples import Samples
-from cohort_audit.pipeline.protocol.lock import settings, table_versions, versions
+from cohort_audit.pipeline.protocol.lock import published_files, settings, table_versions, versions
 from cohort_audit.pipeline.report import conclusions
 from cohort_audit.pipeline.run.examine import Examined
 from cohort_audit.pipeline.run.model_results import kept_results
@@ -17,13 +17,14 @@ from cohort_audit.registry.layout import WAREHOUSE
 
 def last_verdicts(examined: Examined, out: Path) -> list[CardVerdict]:
     """Those on the project's model, if the last run had these very inputs and settings."""
-    verdicts = []
-    for verdict in kept_results(out / WAREHOUSE, examined.fingerprint).verdicts:
+    verdicts, last = [], kept_results(out / WAREHOUSE, examined.fingerprint)
+    for verdict in last.verdicts:
         if verdict.result is not None or verdict.of_signature:
             continue
         outcome = ", ".join(filter(None, [verdict.verdict, conclusions.figure(verdict)]))
         fields = verdict.model_dump(include=set(CardVerdict.model_fields))
-        verdicts.append(CardVerdict(**fields, text=f"{conclusions.question(verdict)}: {outcome}"))
+        text = f"{conclusions.question(verdict)}: {outcome}"
+        verdicts.append(CardVerdict(**fields, text=text, quick=last.quick))
     return verdicts
 
 
@@ -40,7 +41,7 @@ def _source(examined: Examined, samples: Samples) -> Source:
         units=own["unit"].nunique(),
         with_accession=sum(bool(accessions.of_training_sample(study, sample)) for sample in own["sample"]),
         spoiled_by=list(facts.spoiled_by),
-        files={study.records.file: study.records.sha256, **study.records.data_hashes},
+        files={study.records.file: study.records.sha256, **published_files(study)},
     )
 
 

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from cohort_audit.contracts.cells.maps import ValueMap
@@ -152,7 +154,10 @@ def test_reports_do_not_say_who_has_an_unmapped_diagnosis(project):
     assert sample == "A11" and "prediabetes" in message and "row 12" in message
     for name in ("audit.html", "audit.md", "results.json", "junit.xml"):
         report = (project.folder / "reports" / name).read_text("utf-8")
-        assert "prediabetes" in report and "A11" not in report and "row 12" not in report
+        assert "a rare value" in report and not re.search("prediabetes|A11|row 12", report)
+    common = metadata_of("A", 16, group=["T2D", "healthy", "prediabetes"] * 5 + ["T2D"])
+    assert project.study("A", common).cli("check") == 1
+    assert "prediabetes" in (project.folder / "reports/audit.md").read_text("utf-8")
 
 
 def test_none_and_a_plus_sign_are_values_of_a_covariate(project):

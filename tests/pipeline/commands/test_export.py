@@ -168,7 +168,7 @@ def crate(tmp_path_factory):
 
 def test_the_crate_names_no_sample_though_the_report_does(crate):
     report = json.loads((crate.folder / "reports/results.json").read_text("utf-8"))
-    assert all("ZZ" in json.dumps(report[part]) for part in ("findings", "decisions", "inputs"))
+    assert "ZZ" in json.dumps(report["findings"])
     files = tree(crate.folder / "export/ro-crate")
     assert [path.name for path, content in files.items() if b"ZZ" in content] == []
     stripped = json.loads(files[crate.folder / "export/ro-crate/reports/results.json"])
