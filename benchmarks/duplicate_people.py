@@ -20,6 +20,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedGroupKFold, cross_val_predict
 
 from benchmarks import duplicate_data as tables
+from cohort_audit.audits.models.estimators import penalty
 from cohort_audit.contracts.cells.evidence import Evidence, Meaning
 from cohort_audit.contracts.declarations.project import ProjectFile
 from cohort_audit.contracts.declarations.study import StudyFile
@@ -113,7 +114,7 @@ def visits(data: Path) -> Iterator[str]:
         for values, labels in _noise(study, facts["person"], 10):
             for name, unit in (("sample", facts.index), ("found unit", found), ("person", facts["person"])):
                 folds = StratifiedGroupKFold(5, shuffle=True, random_state=0).split(values, labels, unit)
-                model = LogisticRegression(C=0.1)
+                model = LogisticRegression(**penalty(0.1))
                 scores = cross_val_predict(model, values, labels, cv=folds, method="decision_function")
                 aucs.setdefault(name, []).append(roc_auc_score(labels, scores))
         listed = ", ".join(f"by {name} {np.mean(values):.2f}" for name, values in aucs.items())

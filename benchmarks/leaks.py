@@ -13,6 +13,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from benchmarks.leak_kinds import LEAKS, Draw, Drawn, Leak
 from benchmarks.populations import Population
+from cohort_audit.audits.models.estimators import penalty
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.links import units
 from cohort_audit.contracts.review import Review
@@ -61,7 +62,9 @@ def _scores(train: np.ndarray, is_case: np.ndarray, test: np.ndarray) -> np.ndar
     best = np.argsort(-np.abs(rank_z(train - train.mean(axis=0), is_case)))[:FEW_FEATURES]
     return np.column_stack(
         [
-            LogisticRegression(C=0.1).fit(train[:, chosen], is_case).decision_function(test[:, chosen])
+            LogisticRegression(**penalty(0.1))
+            .fit(train[:, chosen], is_case)
+            .decision_function(test[:, chosen])
             for chosen in (slice(None), best)
         ]
     )

@@ -12,6 +12,7 @@ import pandas as pd
 from joblib import cpu_count
 from sklearn.frozen import FrozenEstimator
 
+from cohort_audit.audits.models.routing import parts, require_answerable
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.data import ValidatedData
 from cohort_audit.pipeline.run.checked import checked_project
@@ -165,11 +166,12 @@ def _require_classifier(model: Any) -> None:
             "model: give an instance of a scikit-learn classifier or pipeline, with `predict_proba` or "
             "`decision_function`, such as LogisticRegression()."
         )
-    if any(isinstance(part, FrozenEstimator) for part in (model, *model.get_params().values())):
+    if any(isinstance(part, FrozenEstimator) for part in parts(model)):
         raise InputError(
             "model: a FrozenEstimator keeps what it learned, perhaps from the samples that it would be "
             "tested on. Give the estimator itself, or its scores to `Project.review` with `trained_on`."
         )
+    require_answerable(model)
 
 
 def load(project: str | PathLike[str] = ".", *, mirrors: Iterable[str | PathLike[str]] = ()) -> Project:

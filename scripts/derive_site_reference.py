@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
+from cohort_audit.audits.models.estimators import penalty
 from cohort_audit.contracts.cells.specimens import specimens_named
 from cohort_audit.contracts.features.profiles import Profiles
 from cohort_audit.contracts.screens.site import INTERCEPT, SITES, model_inputs
@@ -66,7 +67,7 @@ def in_reference(person: str) -> bool:
 def fit_weights(genera: Profiles, sites: np.ndarray) -> pd.DataFrame:
     counts = genera.dense(genera.features)
     common = np.any([(counts[sites == site] > 0).mean(axis=0) >= MIN_PREVALENCE for site in SITES], axis=0)
-    model = LogisticRegression(C=10, class_weight="balanced", tol=1e-8, max_iter=5000)
+    model = LogisticRegression(**penalty(10), class_weight="balanced", tol=1e-8, max_iter=5000)
     model.fit(model_inputs(counts[:, common]), sites)
     index = pd.Index([INTERCEPT, *np.array(genera.features)[common]], name="genus")
     return pd.DataFrame(np.vstack([model.intercept_, model.coef_.T]), index, model.classes_)[list(SITES)]

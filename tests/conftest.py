@@ -31,5 +31,6 @@ def project(tmp_path):
     return Project(tmp_path / "project")
 
 
-def pytest_configure():
+def pytest_configure(config):
+    os.environ["PYTHONWARNINGS"] = ",".join(config.getini("filterwarnings"))  # for workers and subprocesses
     gc.set_threshold(200_000)  # as the command does: the libraries' many objects make each collection slow

@@ -6,16 +6,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy.special import expit
-from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.metadata_routing import get_routing_for_object
 
 from cohort_audit.audits.models.importance import importance
+from cohort_audit.audits.models.routing import call
 from cohort_audit.audits.stats.resampling import stream
-
-# What a step may ask for by metadata routing, and the level of the index that holds it.
-_OFFERED = {"study": "study", "groups": "unit"}
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -56,13 +52,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return np.column_stack([1 - scores, scores])
 
     def _call(self, method: str, X: pd.DataFrame, *labels: np.ndarray) -> Any:
-        if not self.as_frame:
-            return getattr(self.estimator_, method)(X.to_numpy(), *labels)
-        with config_context(enable_metadata_routing=True):
-            try:
-                wanted = get_routing_for_object(self.estimator_).consumes(method, _OFFERED)
-            except NotImplementedError:  # a few of scikit-learn's own, such as AdaBoost, take no routing
-                wanted = set()
-        given = {name: X.index.get_level_values(_OFFERED[name]).to_numpy() for name in wanted}
-        with config_context(enable_metadata_routing=bool(given)):
-            return getattr(self.estimator_, method)(X, *labels, **given)
+        if self.as_frame:
+            return call(self.estimator_, method, X, *labels)
+        return getattr(self.estimator_, method)(X.to_numpy(), *labels)

@@ -18,6 +18,11 @@ _SMALLEST_LEAF = 3  # a leaf of one sample would put that sample's label into a 
 _INNER_FOLDS = 5
 
 
+def penalty(c: float) -> dict[str, float]:
+    """LogisticRegression's argument for this C. From scikit-learn 1.10 on, it takes the inverse."""
+    return {"alpha": 1 / c} if hasattr(LogisticRegression(), "alpha") else {"C": c}
+
+
 class ScaledExtraTrees(ExtraTreesClassifier):
     """Extra trees of bounded size, so that a large study costs little more than a small one."""
 
@@ -42,16 +47,16 @@ class Lasso(ClassifierMixin, BaseEstimator):
         first = 4 / (len(y) * gaps.max() + 1e-12)
         grid = first * np.geomspace(1.5, 100, 8)
         model = LogisticRegression(
-            C=grid[3],
+            **penalty(grid[3]),
             l1_ratio=1,
             solver="liblinear",
             class_weight=self.class_weight,
             random_state=self.random_state,
         )
         if splits := self._inner_splits(values, y, units):
-            model = (
-                GridSearchCV(model, {"C": grid}, scoring="roc_auc", cv=splits).fit(values, y).best_estimator_
-            )
+            candidates = [{name: [value] for name, value in penalty(c).items()} for c in grid]
+            search = GridSearchCV(model, candidates, scoring="roc_auc", cv=splits)
+            model = search.fit(values, y).best_estimator_
         else:
             model.fit(values, y)
         self.classes_, self.coef_, self.intercept_ = model.classes_, model.coef_, model.intercept_

@@ -8,6 +8,8 @@ from scipy import sparse
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier, VotingClassifier
 from sklearn.pipeline import Pipeline
 
+from cohort_audit.audits.models.routing import call
+
 
 def importance(model: Any, X: pd.DataFrame, y: np.ndarray, rows: np.ndarray) -> np.ndarray | None:
     """For each column of the training frame, measured on `rows` of it; None if the model cannot tell."""
@@ -44,7 +46,8 @@ def _through_steps(model: Pipeline, X: pd.DataFrame, y: np.ndarray, rows: np.nda
         return None
     if not names.is_unique or not names.isin(X.columns).all():
         return None
-    found = importance(model[-1], pd.DataFrame(np.asarray(model[:-1].transform(X)), columns=names), y, rows)
+    seen = pd.DataFrame(np.asarray(call(model[:-1], "transform", X)), X.index, names)
+    found = importance(model[-1], seen, y, rows)
     return None if found is None else pd.Series(found, names).reindex(X.columns, fill_value=0).to_numpy()
 
 

@@ -14,7 +14,7 @@ from cohort_audit.audits.models import transforms
 from cohort_audit.audits.models.classifier import Classifier
 from cohort_audit.audits.models.covariates import Covariates
 from cohort_audit.audits.models.description import transform_of
-from cohort_audit.audits.models.estimators import Lasso, ScaledExtraTrees
+from cohort_audit.audits.models.estimators import Lasso, ScaledExtraTrees, penalty
 from cohort_audit.audits.models.selection import Vocabulary
 from cohort_audit.contracts.declarations.base import Transform
 from cohort_audit.contracts.declarations.settings import ModelSettings
@@ -44,7 +44,7 @@ def _catboost(model: ModelSettings, **changes: Any) -> Any:
 
 
 def _logistic(model: ModelSettings) -> Any:
-    return LogisticRegression(C=model.c, class_weight=_weights(model), max_iter=2000)
+    return LogisticRegression(**penalty(model.c), class_weight=_weights(model), max_iter=2000)
 
 
 def _random_forest(model: ModelSettings) -> Any:
@@ -58,7 +58,7 @@ def _lasso(model: ModelSettings) -> Any:
 def _ensemble(model: ModelSettings) -> Any:
     """Many small, randomised steps keep CatBoost from moving with the seed."""
     members = [
-        ("ridge", _logistic(model).set_params(C=RIDGE_C)),
+        ("ridge", _logistic(model).set_params(**penalty(RIDGE_C))),
         ("trees", ScaledExtraTrees(300, class_weight=_weights(model), random_state=model.seed)),
         ("catboost", _catboost(model, iterations=300, depth=4, learning_rate=0.04, rsm=0.3, border_count=32)),
     ]

@@ -11,6 +11,8 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
+from cohort_audit.audits.models.estimators import penalty
+
 
 def _with_intercept(X: pd.DataFrame) -> np.ndarray:
     return np.column_stack([X.to_numpy(), np.ones(len(X))])
@@ -26,7 +28,7 @@ class Probe(BaseEstimator):
         self.names_ = np.array(X.columns, dtype=str)
         self.coefficients_ = np.zeros(X.shape[1] + 1)
         if X.shape[1]:
-            regression = LogisticRegression(C=self.c, class_weight="balanced", max_iter=2000)
+            regression = LogisticRegression(**penalty(self.c), class_weight="balanced", max_iter=2000)
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 regression.fit(X.to_numpy(), y)
             self.coefficients_ = np.append(regression.coef_[0], regression.intercept_)

@@ -88,7 +88,9 @@ def test_scikit_learn_takes_the_splitters(data, routing):
     with sklearn.config_context(enable_metadata_routing=routing):
         of_frame = cross_val_score(model, data.X, data.y, cv=cv, scoring="roc_auc")
         of_matrix = cross_val_score(model, data.matrix, data.y.to_numpy(), cv=cv, scoring="roc_auc")
-        search = GridSearchCV(model, {"C": [1.0]}, cv=cv, scoring="roc_auc", refit=False).fit(data.X, data.y)
+        search = GridSearchCV(model, {"tol": [1e-4]}, cv=cv, scoring="roc_auc", refit=False).fit(
+            data.X, data.y
+        )
     assert of_frame.tolist() == of_matrix.tolist()
     assert search.best_score_ == pytest.approx(of_frame.mean())
 

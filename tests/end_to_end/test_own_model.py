@@ -6,6 +6,7 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
@@ -54,6 +55,12 @@ def test_what_cannot_be_fitted_afresh_is_refused(loaded):
     for model in (frozen, make_pipeline(StandardScaler(), frozen)):
         with pytest.raises(cohort_audit.InputError, match="FrozenEstimator"):
             loaded.run(model)
+    with pytest.raises(cohort_audit.InputError, match="FrozenEstimator"):
+        loaded.run(GridSearchCV(make_pipeline(LogisticRegression()), {"logisticregression": [frozen]}))
+    with config_context(enable_metadata_routing=True):
+        weighted = LogisticRegression().set_fit_request(sample_weight=True)
+    with pytest.raises(cohort_audit.InputError, match="only `study` and `groups`"):
+        loaded.run(weighted)
     for model in (LogisticRegression, StandardScaler()):
         with pytest.raises(cohort_audit.InputError, match="an instance of a scikit-learn classifier"):
             loaded.run(model)

@@ -61,7 +61,9 @@ def test_catboost_is_the_papers():
 
 def test_the_key_tells_apart_what_repr_does_not():
     def long(last):
-        return VotingClassifier([(f"m{n}", LogisticRegression(C=last if n == 38 else 1)) for n in range(40)])
+        return VotingClassifier(
+            [(f"m{n}", LogisticRegression(tol=last if n == 38 else 1)) for n in range(40)]
+        )
 
     def scaled(factor):
         return make_pipeline(FunctionTransformer(lambda X: X * factor), LogisticRegression())
@@ -129,7 +131,7 @@ class NeedsTheStudy(TransformerMixin, BaseEstimator):
     "own",
     [
         make_pipeline(NeedsTheStudy(), StandardScaler(), LogisticRegression()),
-        GridSearchCV(LogisticRegression(), {"C": [0.1, 1]}, cv=GroupKFold(3)),
+        GridSearchCV(LogisticRegression(), {"fit_intercept": [True, False]}, cv=GroupKFold(3)),
         LinearSVC(),
         AdaBoostClassifier(n_estimators=20),
     ],

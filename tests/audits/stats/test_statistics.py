@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from cohort_audit.audits.analyses import directions
+from cohort_audit.audits.models.estimators import penalty
 from cohort_audit.audits.models.probes import CentroidDistance, PulledProbe
 from cohort_audit.audits.models.samples import thinned
 from cohort_audit.audits.models.transforms import alpha_diversity, ranks
@@ -159,7 +160,9 @@ def test_thinning_counts_reads_outside_the_vocabulary_and_leaves_shallow_samples
 def test_the_pulled_probe_is_ridge_regression_about_its_prior(rng):
     matrix = rng.normal(size=(50, 3))
     labels, design = matrix[:, 0] + rng.normal(size=50) > 0, pd.DataFrame(matrix)
-    ridge = LogisticRegression(C=1 / 2, fit_intercept=False, tol=1e-8).fit(np.c_[matrix, np.ones(50)], labels)
+    ridge = LogisticRegression(**penalty(1 / 2), fit_intercept=False, tol=1e-8).fit(
+        np.c_[matrix, np.ones(50)], labels
+    )
     assert PulledProbe(np.zeros(4), 2).fit(design, labels).coefficients_ == pytest.approx(
         ridge.coef_[0], abs=1e-3
     )

@@ -3,12 +3,16 @@ import signal
 import socket
 import subprocess
 import sys
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import psutil
 import pytest
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from cohort_audit.contracts.declarations.settings import ModelSettings
 from cohort_audit.contracts.errors import InputError
@@ -55,6 +59,15 @@ def assert_identical(first, second):
 def test_two_workers_give_what_one_core_gives(on_one_core, computed):
     assert_identical(audit(DATA, *SOME, model=SMALL_CATBOOST, jobs=2), on_one_core)
     assert not computed
+
+
+@pytest.mark.parametrize("category", [FutureWarning, DeprecationWarning])
+def test_a_deprecation_in_a_worker_fails_the_tests(category):
+    def outdated(X):
+        warnings.warn("outdated", category, stacklevel=1)
+
+    with pytest.raises(category, match="outdated"):
+        audit(DATA, "transfer", own=make_pipeline(FunctionTransformer(outdated), GaussianNB()), jobs=2)
 
 
 def test_a_dask_cluster_gives_what_one_core_gives(on_one_core, computed, monkeypatch):
