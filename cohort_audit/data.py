@@ -18,6 +18,7 @@ from cohort_audit.contracts.errors import InputError, LeakError
 from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.messages import suggestion
 from cohort_audit.contracts.validated import Validated
+from cohort_audit.pipeline.run.checked import BenchmarkLooks
 from cohort_audit.splitter import Splitter
 
 
@@ -27,8 +28,8 @@ class ValidatedData:
     Each is a copy: changing one changes neither the others nor the splits.
     """
 
-    def __init__(self, data: Validated, profiled: np.ndarray) -> None:
-        self._data = data
+    def __init__(self, data: Validated, profiled: np.ndarray, looks: BenchmarkLooks) -> None:
+        self._data, self._looks = data, looks
         self._profiled = np.flatnonzero(profiled)
         self._index = pd.MultiIndex.from_frame(data.samples[["study", "sample"]])
 
@@ -150,4 +151,6 @@ class ValidatedData:
         return self._splitter(splits)
 
     def _splitter(self, splits: dict[str, Split]) -> Splitter:
+        for split in splits.values():
+            self._looks.record(layout_of(self._data).studies_in(split.test))
         return Splitter(splits, self._index, self._data.profiles.values)

@@ -15,10 +15,10 @@ from sklearn.frozen import FrozenEstimator
 from cohort_audit.audits.models.routing import parts, require_answerable
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.data import ValidatedData
-from cohort_audit.pipeline.run.checked import checked_project
+from cohort_audit.pipeline.run.checked import BenchmarkLooks, checked_project
 from cohort_audit.pipeline.run.examine import examine
 from cohort_audit.pipeline.run.gate import Gate
-from cohort_audit.pipeline.run.given_scores import given_result, scores_by_sample
+from cohort_audit.pipeline.run.given_scores import given_result
 from cohort_audit.pipeline.run.stages import RunOptions, audit_project
 from cohort_audit.registry.layout import REPORTS, WAREHOUSE
 from cohort_audit.registry.project_files import load_project
@@ -122,8 +122,6 @@ class Project:
         go to `out`, or to reviews/NAME in the project, and the look goes into the ledger.
         """
         labels = cache(lambda: self.validated().y)
-        if cv is not None or not isinstance(scores, pd.DataFrame):
-            scores = scores_by_sample(scores, labels)
         result = given_result(load_project(self.file), scores, cv, y, groups, labels, {"name": name, **keys})
         folder = self.file.parent / "reviews" / name if out is None else Path(out).expanduser()
         return _run(RunOptions("run", self.file, folder, self.mirrors, only=["review"], result=result))
@@ -134,17 +132,17 @@ class Project:
         Raises ContractError if any contract on the data is broken.
         """
         with checked_project(self.file, self.mirrors) as (examined, warehouse):
-            records = examined.review.project.records
+            records, looks = examined.review.project.records, BenchmarkLooks(examined)
             if not fittable:
                 profiled = read_sample_details(warehouse)["has_profile"].to_numpy()
-                return ValidatedData(read_all(warehouse, records), profiled)
+                return ValidatedData(read_all(warehouse, records), profiled, looks)
             data = read_fittable(warehouse, records)
         if data.samples.empty:
             raise InputError(
                 "No validated sample has both a label and a profile. "
                 "`validated(fittable=False)` gives them all."
             )
-        return ValidatedData(data, np.ones(len(data.samples), dtype=bool))
+        return ValidatedData(data, np.ones(len(data.samples), dtype=bool), looks)
 
 
 def _run(options: RunOptions) -> RunResult:

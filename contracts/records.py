@@ -79,6 +79,8 @@ class ResultRecords:
     training: pd.DataFrame | None = None
     """study, id and fold."""
     training_file: str = ""
+    never_drawn: float = 0
+    """For random splits: about how many rows of their data none of them scored."""
 
 
 @dataclass(frozen=True, eq=False)

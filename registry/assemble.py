@@ -27,7 +27,7 @@ from cohort_audit.registry.readers import read_names, read_signature
 from cohort_audit.registry.readers.columns import folded
 from cohort_audit.registry.readers.parsed import FeatureTable
 from cohort_audit.registry.reads.provenance import read_provenance
-from cohort_audit.registry.score_columns import label_words
+from cohort_audit.registry.score_classes import ProjectLabels
 from cohort_audit.registry.scores import read_result
 from cohort_audit.registry.shared_names import with_agreed_names
 from cohort_audit.registry.sources import SourceFile, sha256_of
@@ -244,8 +244,8 @@ def read_project(project: DeclaredProject, inputs: Inputs) -> ProjectRecords:
         known = {name for study in studies if study.profiles for name in study.profiles.features.features}
         listing = inputs.one(features.vocabulary, project.file, "features.vocabulary")
         vocabulary = _vocabulary(listing, features, known)
-    words = label_words(studies) if project.config.results else {}
-    results = tuple(read_result(result, words, inputs, project.file) for result in project.config.results)
+    labels = ProjectLabels(studies if project.config.results else ())
+    results = tuple(read_result(result, labels, inputs, project.file) for result in project.config.results)
     return ProjectRecords(
         project.config, project.file.name, project.file.sha256, studies, vocabulary, signature, results
     )

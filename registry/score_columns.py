@@ -1,11 +1,7 @@
 """Which column of a table of scores is which, as SIAMCAT, caret, mikropml and notebooks save them.
 
-Only names decide which class a score is for, never how well it ranks. The lists are model-compiled.
+The lists are model-compiled.
 """
-
-import re
-from collections.abc import Iterable, Mapping, Sequence
-from fnmatch import fnmatchcase
 
 import numpy as np
 import pandas as pd
@@ -14,10 +10,10 @@ from cohort_audit.contracts.cells.specimens import is_placeholder
 from cohort_audit.contracts.declarations.project import ResultFile
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.messages import suggestion
-from cohort_audit.contracts.records import StudyRecords
 from cohort_audit.contracts.wording import listed
 from cohort_audit.registry.readers.columns import find_column, first_named, letters
 from cohort_audit.registry.readers.parsed import Table
+from cohort_audit.registry.score_classes import class_name
 
 _USUAL = {
     "sample": "sample sampleid samplename samples run runid runaccession accession id rownames rowname seqn",
@@ -25,75 +21,53 @@ _USUAL = {
     "fold": "fold foldid cvfold testfold kfold resample split",
     "repeat": "repeat rep repetition cvrep seed iteration",
     "label": "label obs ytrue truth truelabel actual observed ytest y outcome target",
-    "score": "score yscore prob proba probability yprob yproba predprob predproba predictedprobability",
 }
-_PREDICTION = ("pred", "prediction", "predicted", "ypred")
 _ROW_NAMES = ("", "unnamed0", "index", "x", "v1")
-_BEFORE_CLASS = re.compile(r"^(\.?pred|proba?|probability|p|score|class)[\W_]+|^X(?=\d)", re.IGNORECASE)
-_CLASS_WORDS = {
-    **dict.fromkeys(("case", "1", "true", "yes", "positive", "disease"), "case"),
-    **dict.fromkeys(("control", "0", "-1", "false", "no", "negative", "healthy", "normal"), "control"),
+_ROW_NUMBERS = {
+    "rowIndex": "pred$sample <- rownames(data)[pred$rowIndex]",
+    ".row": "pred$sample <- data$sample[pred$.row]",
 }
 _TRAINING = {"train", "training"}
 _SIDES = {*_TRAINING, "test", "testing", "val", "valid", "validation", "holdout", "external", "unknown"}
-_OTHER = {"case": "control", "control": "case"}
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
-CROSS_VALIDATED = re.compile(r"CV_rep\d+")
-_SIAMCAT = re.compile(rf"{CROSS_VALIDATED.pattern}|Model_\d+")
-
-
-def _class_name(text: str) -> str:
-    """R spells `type 2` as `type.2` in a heading, and pandas writes the class 1 as `1.0`."""
-    number = re.fullmatch(r"(-?\d+)(\.0*)?", text)
-    return number[1] if number else letters(text)
-
-
-def label_words(studies: Iterable[StudyRecords]) -> dict[str, str]:
-    """The usual names of the classes, and those that mean one thing in all the project's label cells."""
-    cells = {
-        (item.raw_value, item.meaning.value)
-        for study in studies
-        for items in study.evidence.get("label", {}).values()
-        for item in items
-    }
-    meanings: dict[str, set[str | None]] = {}
-    for raw, label in cells:
-        meanings.setdefault(_class_name(raw or ""), set()).add(label)
-    own = {name: label for name, found in meanings.items() for label in _OTHER if found == {label}}
-    # A study's own codes, such as 2 for no, say nothing of how a model's classes were numbered.
-    return {name: label for name, label in own.items() if name and not name.isdecimal()} | _CLASS_WORDS
+RANDOM_SPLIT = r"(Resample|Bootstrap)\d+|train/test split"
+_TIDYMODELS_ID = rf"(Fold|Repeat)\d+|validation|{RANDOM_SPLIT}"
 
 
 class ScoreColumns:
-    def __init__(self, table: Table, file: str, config: ResultFile, words: Mapping[str, str]) -> None:
+    def __init__(self, table: Table, file: str, config: ResultFile) -> None:
         self.table, self.file, self.config = table, file, config
-        self._words = dict(words) | dict.fromkeys(map(_class_name, config.case), "case")
         self.taken: dict[str, int] = {}
 
-    def _unusable(self, problem: str, remedy: str) -> InputError:
+    @property
+    def free(self) -> list[int]:
+        return [
+            position for position in range(len(self.table.columns)) if position not in self.taken.values()
+        ]
+
+    def unusable(self, problem: str, remedy: str) -> InputError:
         return InputError(f"{self.file}: {problem}. {remedy}")
 
-    def _named(self, key: str, name: str) -> int:
+    def named(self, key: str, name: str) -> int:
         position = find_column(self.table.columns, name, self.file)
         if position is None:
-            raise self._unusable(f'{key}: there is no column "{name}"', suggestion(name, self.table.columns))
+            raise self.unusable(f'{key}: there is no column "{name}"', suggestion(name, self.table.columns))
         return position
 
     def take(self, key: str, insist: bool = True) -> None:
         """Finds the column that `key` names, or else one of its usual names."""
         name, columns = getattr(self.config, key), self.table.columns
         if name and (insist or find_column(columns, name, self.file) is not None):
-            if (named := self._named(key, name)) != self.taken.get("side"):
+            if (named := self.named(key, name)) != self.taken.get("side"):
                 self.taken[key] = named
             return
         # The studies may well be the folds.
-        rivals = _USUAL.keys() - {"score", "fold" if key == "study" else ""}
+        rivals = _USUAL.keys() - {"fold" if key == "study" else ""}
         spoken_for = {getattr(self.config, other) for other in rivals}
-        free = ["" if column in spoken_for else column for column in columns]
-        if "side" in self.taken:
-            free[self.taken["side"]] = ""
-        if (position := first_named(free, _USUAL[key].split())) is not None:
-            self.taken[key] = self._named(key, columns[position])
+        unspoken = {position for position in self.free if columns[position] not in spoken_for}
+        free = [column if position in unspoken else "" for position, column in enumerate(columns)]
+        if key not in self.taken and (position := first_named(free, _USUAL[key].split())) is not None:
+            self.taken[key] = self.named(key, columns[position])
 
     def take_side(self) -> np.ndarray:
         """True for training rows, where a column says `train` or `test`. Those two are not folds."""
@@ -105,20 +79,31 @@ class ScoreColumns:
                     return cells.map(sides).isin(_TRAINING).to_numpy()
         return np.zeros(len(self.table.cells), dtype=bool)
 
-    def take_sample(self, insist: bool = True) -> None:
+    def take_resamples(self) -> None:
+        """tidymodels heads its folds `id`; or its repeats, and then the folds are `id2`."""
+        columns = self.table.columns
+        found = [
+            columns.index(name)
+            for name in ("id2", "id")
+            if name in columns and self.table.cells[columns.index(name)].str.fullmatch(_TIDYMODELS_ID).all()
+        ]
+        self.taken |= zip(("fold", "repeat"), found, strict=False)
+
+    def take_sample(self, samples: int, insist: bool = True) -> None:
+        """`samples` is how many the project has."""
         self.take("sample", insist)
         if "sample" in self.taken:
             return
-        if first_named(self.table.columns, ["rowindex"]) is not None:
-            raise self._unusable(
-                "caret's rowIndex counts rows, and names no sample",
-                "Before saving, add: pred$sample <- rownames(data)[pred$rowIndex]",
+        if numbered := next((name for name in _ROW_NUMBERS if name in self.table.columns), None):
+            raise self.unusable(
+                f"{numbered} counts rows, and names no sample",
+                f"Before saving, add: {_ROW_NUMBERS[numbered]}",
             )
-        # Row names come first. Those that only count the rows would match numbered samples by accident.
-        first, size = self.table.cells[0], len(self.table.cells)
-        counts_rows = any(set(first) == set(map(str, range(start, start + size))) for start in (0, 1))
+        # Row names come first. Row numbers, even shuffled or thinned out, match numbered samples by accident.
+        rows = max(samples, len(self.table.cells))
+        counts_rows = all(name.isdecimal() and int(name) <= rows for name in self.table.cells[0])
         if letters(self.table.columns[0]) not in _ROW_NAMES or counts_rows:
-            raise self._unusable(
+            raise self.unusable(
                 f"none of its columns ({listed(self.table.columns, 8)}) is known to hold the samples' ids",
                 'Head that column `sample`, or name it under [[results]]: sample = "COLUMN".',
             )
@@ -132,74 +117,24 @@ class ScoreColumns:
             return cells
         return cells.mask(cells.isin([cell for cell in cells.unique() if cell in ("NA", "NaN", "nan")]), "")
 
-    def labels(self) -> pd.Series:
-        """`case`, `control` or "". The result's own names of the classes become known for its headings."""
-        cells = self.text("label")
-        names = {cell: _class_name(cell) for cell in sorted(cells.unique()) if not is_placeholder(cell)}
-        distinct = set(names.values())
-        if self.config.case:
-            cases = set(map(_class_name, self.config.case))
-            if distinct and not distinct & cases:
-                raise self._unusable(f"case: its labels are {listed(list(names))}", "Name one of them.")
-            self._words |= dict.fromkeys(distinct - cases, "control")
-        strange = sorted(distinct - self._words.keys())
-        if len(distinct) == 2 and len(strange) == 1 and not strange[0].isdecimal():
-            [known] = distinct - {strange[0]}
-            self._words[strange[0]] = _OTHER[self._words[known]]
-        elif strange:
-            raise self._unusable(
-                f'"{self.table.columns[self.taken["label"]]}" holds {listed(list(names))}',
-                'Say under [[results]] which is a case: case = "VALUE". If it is not the label, name the '
-                'column that is: label = "COLUMN".',
-            )
-        return cells.map({cell: self._words[name] for cell, name in names.items()}).astype("str").fillna("")
+    def row_numbers(self) -> pd.Series | None:
+        """Where each row stood in the data that caret or tidymodels was given."""
+        found = (self.table.cells[p] for p in self.free if self.table.columns[p] in _ROW_NUMBERS)
+        return next((cells.astype(int) for cells in found if cells.str.isdecimal().all()), None)
 
-    def _class_of(self, position: int) -> str | None:
-        return self._words.get(_class_name(_BEFORE_CLASS.sub("", self.table.columns[position])))
+    def class_names(self, position: int) -> pd.Series:
+        """NaN where the cell is empty or says that it is."""
+        cells = self.table.cells[position]
+        return cells.map({cell: class_name(cell) for cell in cells.unique() if not is_placeholder(cell)})
 
     def _with_points(self, position: int) -> pd.Series:
         cells = self.table.cells[position]
         return cells.str.replace(",", ".") if self.table.decimal_comma else cells
 
-    def _has_fractions(self, position: int) -> bool:
+    def has_fractions(self, position: int) -> bool:
         cells = self._with_points(position)
         numbers = cells[cells.str.fullmatch(_NUMBER)].astype(float)
         return 2 * len(numbers) > len(cells) and bool((numbers % 1 != 0).any())
-
-    def score_positions(self) -> list[int]:
-        """Several are repeats or models, and are averaged."""
-        columns = self.table.columns
-        if self.config.score:
-            return sorted({position for name in self.config.score for position in self._matching(name)})
-        free = [position for position in range(len(columns)) if position not in self.taken.values()]
-        if (usual := first_named([columns[p] for p in free], _USUAL["score"].split())) is not None:
-            return [self._named("score", columns[free[usual]])]
-        if repeats := [p for p in free if _SIAMCAT.fullmatch(columns[p])]:
-            return sorted(repeats, key=columns.__getitem__)
-        fractional = [p for p in free if self._has_fractions(p)]
-        for candidates in (
-            [p for p in fractional if self._class_of(p) == "case"],
-            [p for p in fractional if self._class_of(p) == "control"],
-            [p for p in fractional if letters(columns[p]) in _PREDICTION],
-            fractional,
-        ):
-            if len(candidates) == 1:
-                return candidates
-        raise self._unusable(
-            f"it is not clear which of its columns ({listed([columns[p] for p in free], 8)}) holds the score",
-            'Name the one that is higher for a case under [[results]]: score = "COLUMN".',
-        )
-
-    def _matching(self, name: str) -> list[int]:
-        globbed = [
-            p for p, column in enumerate(self.table.columns) if "*" in name and fnmatchcase(column, name)
-        ]
-        return globbed or [self._named("score", name)]
-
-    def scored_class(self, positions: Sequence[int]) -> str:
-        if self.config.score_of:
-            return self.config.score_of
-        return "control" if all(self._class_of(position) == "control" for position in positions) else "case"
 
     def numbers(self, position: int) -> np.ndarray:
         """NaN where the cell is empty or says that it is."""
@@ -208,7 +143,7 @@ class ScoreColumns:
         numbers = cells.where(is_number).astype(float).to_numpy()
         junk = [cell for cell in cells[~is_number].unique() if not is_placeholder(cell)]
         if (wrong := np.flatnonzero(cells.isin(junk).to_numpy() | np.isinf(numbers))).size:
-            raise self._unusable(
+            raise self.unusable(
                 f'row {self.table.rows[wrong[0]]}: "{self.table.columns[position]}" is '
                 f'"{self.table.cells[position].iloc[wrong[0]]}", which is not a number',
                 'Mend the cell, or name the column of scores under [[results]]: score = "COLUMN".',

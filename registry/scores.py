@@ -1,7 +1,5 @@
 """Reads the files of a `[[results]]` entry: its scores and, if it lists them, its training rows."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
@@ -12,7 +10,9 @@ from cohort_audit.contracts.wording import count, listed
 from cohort_audit.registry.inputs import Inputs
 from cohort_audit.registry.readers import read_table
 from cohort_audit.registry.readers.parsed import Table
-from cohort_audit.registry.score_columns import CROSS_VALIDATED, ScoreColumns
+from cohort_audit.registry.score_classes import Classes, ProjectLabels, class_name
+from cohort_audit.registry.score_columns import RANDOM_SPLIT, ScoreColumns
+from cohort_audit.registry.score_values import CROSS_VALIDATED, case_scores, take_calls
 from cohort_audit.registry.sources import SourceFile
 
 _NEARLY_ALL = 0.9
@@ -20,7 +20,7 @@ _CARET_REPEAT = r"^Fold\d+\.(Rep\d+)$"
 
 
 def read_result(
-    config: ResultFile, words: Mapping[str, str], inputs: Inputs, named_in: SourceFile
+    config: ResultFile, project: ProjectLabels, inputs: Inputs, named_in: SourceFile
 ) -> ResultRecords:
     file = inputs.one(config.file, named_in, "results.file")
     table = read_table(file, key=config.sample, sheet=config.sheet)
@@ -28,23 +28,22 @@ def read_result(
     if config.training is not None:
         listing = inputs.one(config.training, named_in, "results.training")
         training = (listing.name, read_table(listing))
-    return result_records(config, words, (file.name, table), training)
+    return result_records(config, project, (file.name, table), training)
 
 
 def result_records(
     config: ResultFile,
-    words: Mapping[str, str],
+    project: ProjectLabels,
     scores: tuple[str, Table],
     training: tuple[str, Table] | None,
 ) -> ResultRecords:
-    """Each table comes after its name. `words` are the names of the classes."""
+    """Each table comes after its name."""
     file, table = scores
-    columns = ScoreColumns(table, file, config, words)
-    rows, trains = _rows(columns, insist=True)
-    columns.take("label")
-    rows["label"] = columns.labels()
-    positions = columns.score_positions()
-    rows["score"] = _scores(columns, positions)
+    columns, classes = ScoreColumns(table, file, config), Classes(project, config.case)
+    rows, trains = _rows(columns, project, insist=True)
+    take_calls(columns, rows, project)
+    rows["label"] = _labels(columns, rows, classes)
+    rows["score"], positions, score = case_scores(columns, classes)
     listing, listed_in = rows[trains] if trains.any() else None, file
     rows = rows[~trains]
     if rows["score"].isna().all():
@@ -53,7 +52,7 @@ def result_records(
 
     if training:
         listed_in = training[0]
-        listing, marked = _rows(ScoreColumns(training[1], listed_in, config, words), insist=False)
+        listing, marked = _rows(ScoreColumns(training[1], listed_in, config), project, insist=False)
         listing = listing[marked] if marked.any() else listing
     if listing is not None:
         _require_same_folds(rows, listing, file, listed_in)
@@ -62,19 +61,21 @@ def result_records(
         config=config,
         file=file,
         scores=rows,
-        read_as=_read_as(columns, positions, int(rows["score"].isna().sum())),
+        read_as=_read_as(columns, classes, score, int(rows["score"].isna().sum())),
         folds_unstated=cross_validated and listing is None and bool((rows["fold"] == "").all()),
         training=None if listing is None else listing[["study", "id", "fold"]],
         training_file=listed_in,
+        never_drawn=_never_drawn(rows, columns),
     )
 
 
-def _rows(columns: ScoreColumns, insist: bool) -> tuple[pd.DataFrame, np.ndarray]:
+def _rows(columns: ScoreColumns, project: ProjectLabels, insist: bool) -> tuple[pd.DataFrame, np.ndarray]:
     """study, id, repeat and fold, whose name includes its repeat's; and which rows are marked as training."""
     if columns.table.cells.empty:
         raise InputError(f"{columns.file}: it has no rows. Save it with a row for each sample.")
     trains = columns.take_side()
-    columns.take_sample(insist)
+    columns.take_resamples()
+    columns.take_sample(len(project.ids), insist)
     for key in ("study", "fold", "repeat"):
         columns.take(key, insist)
     ids, study, fold, repeat = map(columns.text, ("sample", "study", "fold", "repeat"))
@@ -106,15 +107,36 @@ def _repeats_among_folds(rows: pd.DataFrame) -> pd.Series:
     if carets.notna().all():
         return rows["fold"].map(dict(zip(names, carets, strict=True)))
     several = rows[rows["fold"] != ""].groupby(["study", "id"])["fold"].nunique() > 1
-    drawn = names.str.fullmatch(r"Resample\d+").all() or several.mean() > 0.5
+    drawn = names.str.fullmatch(RANDOM_SPLIT).all() or several.mean() > 0.5
     return rows["fold"] if drawn else rows["repeat"]
 
 
-def _scores(columns: ScoreColumns, positions: list[int]) -> np.ndarray:
-    scores = pd.DataFrame({position: columns.numbers(position) for position in positions}).mean(axis=1)
-    if columns.scored_class(positions) == "control":
-        scores = 1 - scores if scores.dropna().between(0, 1).all() else -scores
-    return scores.to_numpy()
+def _never_drawn(rows: pd.DataFrame, columns: ScoreColumns) -> float:
+    if not ((rows["fold"] == rows["repeat"]) & (rows["fold"] != "")).all():
+        return 0
+    if (numbers := columns.row_numbers()) is not None:
+        return numbers.max() - numbers.nunique()
+    times = rows.groupby(["study", "id"])["fold"].nunique()
+    once, twice = (times == 1).sum(), (times == 2).sum()
+    return once * (once - 1) / (2 * (twice + 1))  # Chao1, as for the species that a survey missed
+
+
+def _labels(columns: ScoreColumns, rows: pd.DataFrame, classes: Classes) -> pd.Series | str:
+    """`case`, `control` or ""."""
+    columns.take("label")
+    if (position := columns.taken.get("label")) is None:
+        return ""
+    names = columns.class_names(position)
+    labels = sorted(columns.table.cells[position][names.notna()].unique())
+    if labels and classes.coding and not names.isin(classes.coding).any():
+        raise columns.unusable(f"case: its labels are {listed(labels)}", "Name one of them.")
+    if not classes.learn(labels, classes.project.counted(rows, names, columns.config)):
+        raise columns.unusable(
+            f'"{columns.table.columns[position]}" holds {listed(labels)}',
+            'Say under [[results]] which is a case: case = "VALUE". If it is not the label, name the '
+            'column that is: label = "COLUMN".',
+        )
+    return names.map(classes.coding).astype("str").fillna("")
 
 
 def _require_one_score_a_fold(rows: pd.DataFrame, columns: ScoreColumns) -> None:
@@ -142,14 +164,13 @@ def _require_same_folds(rows: pd.DataFrame, listing: pd.DataFrame, file: str, li
         )
 
 
-def _read_as(columns: ScoreColumns, positions: list[int], unscored: int) -> str:
+def _read_as(columns: ScoreColumns, classes: Classes, score: str, unscored: int) -> str:
     def named(position: int) -> str:
         return f'"{heading}"' if (heading := columns.table.columns[position]) else "the row names"
 
-    score = named(positions[0]) if len(positions) == 1 else f"the mean of {len(positions):,} columns"
-    if columns.scored_class(positions) == "control":
-        score += ", reversed since it is the controls'"
     parts = [f"the score is {score}", *(f"the {key} is {named(at)}" for key, at in columns.taken.items())]
+    if cases := [f'"{label}"' for label in classes.labels if classes.coding[class_name(label)] == "case"]:
+        parts.append(f"a case is labelled {listed(cases)}")
     if "side" in columns.taken:
         parts.append("the scores of its training rows are not used")
     if unscored:

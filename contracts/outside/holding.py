@@ -21,6 +21,7 @@ from cohort_audit.contracts.outside.result import (
 from cohort_audit.contracts.records import ResultRecords, SampleKey
 from cohort_audit.contracts.screens.duplicates import RESEQUENCED
 from cohort_audit.contracts.state import Cluster, ProjectState
+from cohort_audit.contracts.wording import count
 
 _UNSTATED = (
     "it does not say who trained its model; add a column `fold` to its scores, or `trained_on` or "
@@ -54,7 +55,7 @@ class Relatives:
 
     @cached_property
     def directory(self) -> Directory:
-        return Directory(self.project, self.firm_unit)
+        return Directory(self.project.studies, self.firm_unit)
 
 
 def hold(records: ResultRecords, relatives: Relatives) -> OutsideResult:
@@ -69,6 +70,10 @@ def hold(records: ResultRecords, relatives: Relatives) -> OutsideResult:
         named.append((row_of, relatives.directory.find(distinct, config, file, scored)))
     stated = {key for _, keys in named for key in keys}
     implied = _implied_teachers(records, project, *({study for study, _ in keys} for _, keys in named))
+    read_as = records.read_as
+    if never_drawn := _never_drawn(records, project, stated):
+        implied |= never_drawn
+        read_as += f"; each split also learned from the {count(len(never_drawn), 'sample')} that none scored"
     keys = sorted(stated | implied)
     position = {key: number for number, key in enumerate(keys)}
     member, *trained = (np.array([position[key] for key in own])[row_of] for row_of, own in named)
@@ -96,7 +101,7 @@ def hold(records: ResultRecords, relatives: Relatives) -> OutsideResult:
     return OutsideResult(
         name=config.name,
         file=records.file,
-        read_as=records.read_as,
+        read_as=read_as,
         members=members,
         design=design,
         scores=scores,
@@ -125,6 +130,18 @@ def _implied_teachers(
         for study in studies
         for sample in (study.active if folded and study.id in scored else study.members)
     }
+
+
+def _never_drawn(records: ResultRecords, project: ProjectState, scored: set[SampleKey]) -> set[SampleKey]:
+    """A sample that random splits never scored taught them all, unless it was not in their data.
+
+    It was, more likely than not, if the splits must have missed half as many rows as the studies have left.
+    """
+    if records.config.trained_on is not None or records.training is not None:
+        return set()
+    studies = project.studies.keys() & {study for study, _ in scored}
+    left = {(study, sample) for study in studies for sample in project.studies[study].active} - scored
+    return left if 2 * records.never_drawn >= len(left) else set()
 
 
 def _members(

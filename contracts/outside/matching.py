@@ -10,15 +10,15 @@ from cohort_audit.contracts.declarations.project import ResultFile
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.outside.result import UNKNOWN_STUDY
 from cohort_audit.contracts.records import SampleKey
-from cohort_audit.contracts.state import ProjectState
+from cohort_audit.contracts.state import StudyState
 from cohort_audit.contracts.wording import listed
 
 
 class Directory:
     """The project's samples by id or, failing that, by run, accession, alias or `STUDY/id`."""
 
-    def __init__(self, project: ProjectState, specimen_of: Mapping[SampleKey, SampleKey]) -> None:
-        self._project, self._specimen_of = project, specimen_of
+    def __init__(self, studies: Mapping[str, StudyState], specimen_of: Mapping[SampleKey, SampleKey]) -> None:
+        self._states, self._specimen_of, project = studies, specimen_of, studies.values()
         self._studies = {name.casefold(): study.id for study in project for name in study.config.aliases}
         self._studies |= {study.id.casefold(): study.id for study in project}
         self._by_id: dict[str, list[SampleKey]] = {}
@@ -30,7 +30,7 @@ class Directory:
                 for name in others | {f"{study.id}/{sample}"}:
                     self._by_other.setdefault(name, []).append((study.id, sample))
 
-    def _candidates(self, stated_study: str, name: str, among: list[str] | None) -> list[SampleKey]:
+    def candidates(self, stated_study: str, name: str, among: list[str] | None) -> list[SampleKey]:
         study = self._studies.get(stated_study.casefold())
         studies = [study] if study else among
         for index in (self._by_id, self._by_other):
@@ -42,11 +42,11 @@ class Directory:
         """For each row of `named` (study, id), its sample; one that is unknown goes under UNKNOWN_STUDY."""
         among = config.scored_on if scored else None
         pairs = list(zip(named["study"], named["id"], strict=True))
-        options = [self._candidates(study, config.rename.get(name, name), among) for study, name in pairs]
+        options = [self.candidates(study, config.rename.get(name, name), among) for study, name in pairs]
         certain = Counter(found[0][0] for found in options if len(found) == 1)
 
         def likelihood(key: SampleKey) -> tuple[bool, bool, int]:
-            study = self._project.studies[key[0]]
+            study = self._states[key[0]]
             was_meant = key[0] not in (config.trained_on or ()) if scored else study.config.role == "source"
             return was_meant, key[1] not in study.excluded, certain[key[0]]
 
@@ -64,7 +64,7 @@ class Directory:
         return keys
 
     def _unselected(self, study: str) -> Mapping[str, str]:
-        return self._project.studies[study].records.unselected
+        return self._states[study].records.unselected
 
     def near(self, strays: list[str]) -> dict[str, list[str]]:
         """The ids that each may be a rewritten form of; itself, where it stands in another study."""

@@ -25,7 +25,7 @@ class Look(BaseModel):
     study: str
     role: Literal["source", "benchmark"]
     protocol: str
-    """The project's protocol or, for an outside result, `result` and a digest of its scores."""
+    """The project's protocol; `splitter`; or, for an outside result, `result` and a digest of its scores."""
     frozen: bool
     labels: str
     """A digest of which profiles had which label: relabelling or dropping samples is another look."""

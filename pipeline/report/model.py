@@ -165,6 +165,8 @@ class Results(Record):
     contracts: list[ContractResult] = []
     own_model: str | None = None
     """The classes of the estimator that was passed to `Project.run`."""
+    scores_read: list[str] = []
+    """For each outside result, which column was taken for what."""
     studies: list[Study]
     rules: list[RuleResult]
     findings: list[FindingGroup]

@@ -27,6 +27,7 @@ def summary(results: Results, verbose: bool = False) -> str:
         [line for text in digest.leading(results) for line in _wrap(f"WARNING {text}", 0, 2)]
         + _losses(results)
         + _scales(results),
+        [line for text in results.scores_read for line in _wrap(text, 0, 2)],
         _verdicts(results),
         *_conclusions(results),
     ]

@@ -1,11 +1,14 @@
 """A project behind all its contracts, for callers that want its data and not its reports."""
 
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from cohort_audit.contracts.errors import ContractError
 from cohort_audit.contracts.findings import Findings, is_violation
+from cohort_audit.pipeline.protocol import ledger
+from cohort_audit.pipeline.protocol.lock import now
 from cohort_audit.pipeline.run.examine import Examined, examine
 from cohort_audit.pipeline.run.gate import Gate
 from cohort_audit.registry.layout import WAREHOUSE
@@ -39,3 +42,21 @@ def checked_project(
             raise broken_contract(examined.review.findings)
         with open_warehouse(folder / WAREHOUSE) as warehouse:
             yield examined, warehouse
+
+
+class BenchmarkLooks:
+    """Enters a benchmark in the ledger once it is split for the user's own code to score."""
+
+    def __init__(self, examined: Examined) -> None:
+        project, linked = examined.review.project, examined.review.links.linked
+        self._root, self._looks = examined.declared.root, {}
+        for study in (s for s in project if s.fittable and s.config.role == "benchmark"):
+            content = ledger.content_of(study, (project.studies[other] for other in linked[study.id]))
+            self._looks[study.id] = ledger.new_look(study, content, "splitter", False, examined.ledger)
+
+    def record(self, studies: Iterable[str]) -> None:
+        looks = filter(None, (self._looks.pop(study, None) for study in studies))
+        try:
+            ledger.append_looks(self._root, [look.model_copy(update={"date": now()}) for look in looks])
+        except OSError as error:
+            warnings.warn(f"{ledger.LEDGER_FILE} cannot be written ({error.strerror}).", stacklevel=2)

@@ -11,30 +11,38 @@ from sklearn.model_selection import check_cv
 from cohort_audit.contracts.declarations.project import ResultFile
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.messages import explain_invalid
+from cohort_audit.contracts.records import ProjectRecords, ResultRecords
 from cohort_audit.pipeline.run.examine import GivenResult
 from cohort_audit.registry.project_files import DeclaredProject, check_result
 from cohort_audit.registry.readers.grid import text_table
 from cohort_audit.registry.readers.parsed import Table
-from cohort_audit.registry.score_columns import label_words
+from cohort_audit.registry.score_classes import ProjectLabels
 from cohort_audit.registry.scores import result_records
 
 Labels = Callable[[], pd.Series]
 """The validated samples' labels, by study and sample. They are read only if they are needed."""
 
 
-def scores_by_sample(scores: Any, labels: Labels) -> pd.Series:
-    """Of `predict_proba`'s two columns, the second."""
+def _by_sample(scores: Any, y: Any, labels: Labels, project: ProjectLabels) -> pd.DataFrame:
+    """One column of scores, or one for each class under that class's name."""
     try:
         values = np.asarray(scores, dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(
             "scores: give numbers, one a sample. A table with ids and folds takes no `cv`."
         ) from error
-    if values.ndim == 2 and values.shape[1] == 2 and np.allclose(values.sum(axis=1), 1):
-        values = values[:, 1]
-    if values.ndim != 1:
+    if values.ndim == 1:
+        names = ["score" if y is None else "scores"]  # only `score` is the case's however `y` is coded
+    elif values.shape[1:] == (2,) and np.allclose(values.sum(axis=1), 1):
+        names = _two_classes(scores, y)
+    else:
         raise InputError(f"scores: give one score a sample, not an array of shape {values.shape}.")
     index = scores.index if isinstance(scores, pd.Series | pd.DataFrame) else None
+    if index is not None and _may_be_mistaken(index, project):
+        raise InputError(
+            "scores: their index may only number the rows, and the samples' ids are numbers too. Index them "
+            'by sample, and say so: scores.rename_axis("sample").'
+        )
     if index is None or _only_counts_rows(index):
         index = labels().index
     if len(index) != len(values):
@@ -42,16 +50,30 @@ def scores_by_sample(scores: Any, labels: Labels) -> pd.Series:
             f"scores: there are {len(values):,}, and {len(index):,} validated samples. For other rows than "
             "those, give a Series indexed by sample."
         )
-    return pd.Series(values, index)
+    return pd.DataFrame(values, index, names)
+
+
+def _two_classes(scores: Any, y: Any) -> list[str]:
+    """`predict_proba` gives the classes of `y` in sorted order. Without them, the second is the score."""
+    if isinstance(scores, pd.DataFrame) and list(scores.columns) != [0, 1]:
+        return list(map(str, scores.columns))
+    classes = [] if y is None else sorted(pd.Series(np.asarray(y)).dropna().unique())
+    return list(map(str, classes)) if len(classes) == 2 else ["other", "score"]
 
 
 def _only_counts_rows(index: pd.Index) -> bool:
-    return isinstance(index, pd.RangeIndex) and index.name is None
+    return index.name is None and isinstance(index, pd.RangeIndex) and index.equals(pd.RangeIndex(len(index)))
+
+
+def _may_be_mistaken(index: pd.Index, project: ProjectLabels) -> bool:
+    """pandas' default index, as it is or after sorting or filtering, where ids are numbers."""
+    positions = index.name is None and index.dtype.kind in "iu" and (index < len(project.ids)).all()
+    return positions and any(sample.isdecimal() for sample in project.ids)
 
 
 def given_result(
     project: DeclaredProject,
-    scores: pd.Series | pd.DataFrame,
+    scores: Any,
     cv: Any,
     y: Any,
     groups: Any,
@@ -69,21 +91,24 @@ def given_result(
         raise InputError(explain_invalid(error, ResultFile, "review")) from error
     check_result(config, project, "review")
 
-    if isinstance(scores, pd.DataFrame):
-        table = scores if _only_counts_rows(scores.index) else _with_index(scores)
-    else:
-        ids = _ids(scores.index)
-        table = ids.assign(score=scores.to_numpy())
-        if y is not None:
-            table["label"] = _aligned("y", y, scores)
-        if cv is not None:
-            groups = None if groups is None else _aligned("groups", groups, scores)
-            target = _project_labels(ids, labels) if y is None else table["label"].to_numpy()
-            table, training = _folded(table, ids, _splits(cv, scores, target, groups))
-    listing = None if training is None else ("training", _as_text(training))
-    return lambda records: result_records(
-        config, label_words(records.studies), ("the scores", _as_text(table)), listing
-    )
+    def read(records: ProjectRecords) -> ResultRecords:
+        known, taught = ProjectLabels(records.studies), training
+        if cv is None and isinstance(scores, pd.DataFrame) and (y is None or list(scores) != [0, 1]):
+            table = scores if _only_counts_rows(scores.index) else _with_index(scores)
+        else:
+            by_sample = _by_sample(scores, y, labels, known)
+            ids = _ids(by_sample.index)
+            table = ids.join(by_sample.reset_index(drop=True))
+            if y is not None:
+                table["label"] = _aligned("y", y, by_sample)
+            if cv is not None:
+                units = None if groups is None else _aligned("groups", groups, by_sample)
+                target = _project_labels(ids, labels) if y is None else table["label"].to_numpy()
+                table, taught = _folded(table, ids, _splits(cv, by_sample, target, units))
+        listing = None if taught is None else ("training", _as_text(taught))
+        return result_records(config, known, ("the scores", _as_text(table)), listing)
+
+    return read
 
 
 def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
@@ -101,7 +126,7 @@ def _ids(index: pd.Index) -> pd.DataFrame:
     return index.to_frame(index=False, name=names if index.nlevels == 2 else names[0]).astype("str")
 
 
-def _aligned(name: str, values: Any, scores: pd.Series) -> np.ndarray:
+def _aligned(name: str, values: Any, scores: pd.DataFrame) -> np.ndarray:
     if len(values) != len(scores):
         raise InputError(
             f"{name} has {len(values):,} rows and scores {len(scores):,}. Give them the same rows."
@@ -120,11 +145,11 @@ def _project_labels(ids: pd.DataFrame, labels: Labels) -> np.ndarray | None:
 
 
 def _splits(
-    cv: Any, scores: pd.Series, y: np.ndarray | None, groups: Any
+    cv: Any, scores: pd.DataFrame, y: np.ndarray | None, groups: Any
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     def drawn(splitter: Any) -> list[tuple[np.ndarray, np.ndarray]]:
         rows = np.arange(len(scores))
-        return [(rows[train], rows[test]) for train, test in splitter.split(scores.to_frame(), y, groups)]
+        return [(rows[train], rows[test]) for train, test in splitter.split(scores, y, groups)]
 
     try:
         if isinstance(cv, int) and y is None:

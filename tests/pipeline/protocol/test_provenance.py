@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+import cohort_audit
 from cohort_audit.pipeline.audit import main
 from cohort_audit.pipeline.protocol.claims import rounds_to
 from tests.projects import changed, decision, metadata_of, profiles_of
@@ -35,6 +36,16 @@ def standings(project):
 )  # fmt: skip
 def test_rounding(found, stated, same):
     assert rounds_to(found, stated) is same
+
+
+def test_a_splitter_that_tests_a_benchmark_is_a_look(fitted):
+    assert fitted.study("B", role="benchmark").cli("freeze") == 0
+    data = cohort_audit.load(fitted.folder).validated()
+    data.folds()
+    assert standings(fitted) == {"B": ("confirmatory", 1)}
+    data.transfer()
+    data.folds(study="B")
+    assert standings(fitted) == {"B": ("exploratory", 2)}
 
 
 def test_claims(fitted):
