@@ -16,11 +16,13 @@ _ROWS_A_TREE = 2000
 _LEAVES_A_TREE = 500
 _SMALLEST_LEAF = 3  # a leaf of one sample would put that sample's label into a shipped model
 _INNER_FOLDS = 5
+# scikit-learn 1.10 retires LogisticRegression's C for its inverse, and liblinear for a solver of its own.
+_TAKES_ALPHA = hasattr(LogisticRegression(), "alpha")
 
 
 def penalty(c: float) -> dict[str, float]:
-    """LogisticRegression's argument for this C. From scikit-learn 1.10 on, it takes the inverse."""
-    return {"alpha": 1 / c} if hasattr(LogisticRegression(), "alpha") else {"C": c}
+    """LogisticRegression's argument for this C."""
+    return {"alpha": 1 / c} if _TAKES_ALPHA else {"C": c}
 
 
 class ScaledExtraTrees(ExtraTreesClassifier):
@@ -49,7 +51,7 @@ class Lasso(ClassifierMixin, BaseEstimator):
         model = LogisticRegression(
             **penalty(grid[3]),
             l1_ratio=1,
-            solver="liblinear",
+            solver="newton-cd" if _TAKES_ALPHA else "liblinear",
             class_weight=self.class_weight,
             random_state=self.random_state,
         )

@@ -84,7 +84,7 @@ def test_the_seed_alone_decides_the_folds(data):
 
 @pytest.mark.parametrize("routing", [False, True])
 def test_scikit_learn_takes_the_splitters(data, routing):
-    model, cv = LogisticRegression(solver="liblinear"), data.transfer()
+    model, cv = LogisticRegression(solver="newton-cg"), data.transfer()
     with sklearn.config_context(enable_metadata_routing=routing):
         of_frame = cross_val_score(model, data.X, data.y, cv=cv, scoring="roc_auc")
         of_matrix = cross_val_score(model, data.matrix, data.y.to_numpy(), cv=cv, scoring="roc_auc")

@@ -93,7 +93,7 @@ def test_calibration_error_by_hand_with_a_score_of_one():
 def test_reliability_is_scikit_learns(rng):
     scores = rng.random(500)
     labels = rng.random(500) < scores**2
-    shares, means = calibration_curve(labels, scores, n_bins=10)
+    shares, means = calibration_curve(labels, scores, n_bins=10, strategy="uniform")
     table = reliability(labels, scores, 10)
     assert table["case_share"].to_numpy() == pytest.approx(shares)
     assert table["mean_score"].to_numpy() == pytest.approx(means)
