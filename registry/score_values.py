@@ -98,9 +98,11 @@ def _matching(columns: ScoreColumns, name: str) -> list[int]:
 
 
 def _class_in(heading: str, classes: Classes) -> str:
-    whole = class_name(heading)
-    known = whole in classes.coding or whole in classes.project.words
-    return whole if known else class_name(_AROUND_CLASS.sub("", heading))
+    """A class may itself be named like an affix, as in `.pred_class_1`, so the longest known name counts."""
+    bare = class_name(_AROUND_CLASS.sub("", heading))
+    cuts = [0, *(gap.end() for gap in re.finditer(r"[\W_]+", heading))]
+    names = (class_name(heading[cut:]) for cut in cuts if not _AROUND_CLASS.sub("", heading[:cut]))
+    return next((name for name in names if name in classes.coding or name in classes.project.words), bare)
 
 
 def _by_name(columns: ScoreColumns, fractional: list[int], class_of: dict[int, str]) -> list[int]:

@@ -66,12 +66,19 @@ def reviewed(project, codes, columns, keys=""):
         ("T2D HC", {"Label": called(1, 0), "Score": P}),
         ("T2D HC", {"Label": called(1, 0), "Score_0": 1 - P, "Score_1": P}),
         ("T2D HC", {"Label": true(1, 0), "Score": P}),
+        ("class_1 class_2", {".pred_class_1": P, ".pred_class_2": 1 - P}),
     ],
 )
 def test_the_cases_score_is_found(project, codes, columns):
     found = reviewed(project, codes, columns)
     assert found.broken == []
     assert found.review.results[0].scores == pytest.approx(P[np.argsort(IDS)])
+
+
+@pytest.mark.parametrize(("case", "scores"), [("class_1", P), ("class_2", 1 - P)])
+def test_a_class_may_be_named_like_an_affix(project, case, scores):
+    found = reviewed(project, "T2D HC", {".pred_class_1": P, ".pred_class_2": 1 - P}, f'case = "{case}"')
+    assert found.review.results[0].scores == pytest.approx(scores[np.argsort(IDS)])
 
 
 @pytest.mark.parametrize(
