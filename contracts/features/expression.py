@@ -50,6 +50,8 @@ def to_genes(
         first = next(iter(parts.values()), probe)
         if not parts or (additive and id not in parts and rows[probe].by_alias == rows[first].by_alias):
             parts[id], features[probe], fates[probe] = probe, gene, "summed" if parts else "kept"
+            if is_transcript(gene):
+                fates[probe] = "transcript"
 
     genes = tuple(sorted(chosen))
     columns = [next(iter(chosen[gene].values())) for gene in genes]

@@ -16,6 +16,14 @@ _REASONS = {
     "repeated": "a name that stands twice",
     "empty": "no values",
 }
+_TRANSCRIPTS = "to sum them to genes, set `annotation` under [profiles] to a table of transcript and gene"
+
+
+class _Unsummed(Loss):
+    """The rows stay, but the genes that they are parts of are lost."""
+
+    def __str__(self) -> str:
+        return f"{self.features:.0%} of features are transcripts, which stay unsummed ({self.reason})"
 
 
 def account_by_row(profiles: StudyProfiles, fates: pd.DataFrame, rank: Rank) -> StudyProfiles:
@@ -26,4 +34,6 @@ def account_by_row(profiles: StudyProfiles, fates: pd.DataFrame, rank: Rank) -> 
         dropped = (fates["fate"] == fate).to_numpy()
         share = None if reads is None else float(reads[dropped].sum() / max(reads.sum(), 1))
         losses.append(Loss(_REASONS.get(fate, fate), float(dropped.mean()), share))
+    if (unsummed := _Unsummed(_TRANSCRIPTS, float((fates["fate"] == "transcript").mean()), None)).large:
+        losses.append(unsummed)
     return replace(profiles, losses=tuple(losses))

@@ -51,3 +51,13 @@ def test_files_of_one_name_go_by_their_folders(project, ids, path):
     genes = project.review().studies["A"].records.profiles.features
     assert set(genes.samples) == {f"A{number}" for number in range(1, 13)}
     assert genes.dense(["TP53"]) == pytest.approx(genes.dense(["GAPDH"]))
+
+
+@pytest.mark.parametrize(("ids", "said"), [(TRANSCRIPTS, True), (["TP53", "ACTB", "IL6", "GAPDH"], False)])
+def test_the_screen_says_that_transcripts_stay_unsummed(project, capsys, ids, said):
+    project.append("audit.toml", '[features]\nkind = "genes"')
+    reads = np.random.default_rng(0).integers(1000, 9000, (4, 12))
+    table = pd.DataFrame(reads, ids, [f"A{number}" for number in range(1, 13)])
+    project.study("A", profiles=table, under_profiles='scale = "counts"').cli("check")
+    screen = " ".join(capsys.readouterr().out.split())
+    assert ("are transcripts, which stay unsummed (to sum them to genes, set `annotation`" in screen) == said
