@@ -14,6 +14,8 @@ _NAMED_SO = re.compile(
 )
 _APART = 2.5  # times further out than the middle sample, or times nearer to the mean
 _FEWEST_FEATURES = 20  # among fewer, a person may be as average as a pool
+_ALIKE = 2  # times nearer to two others than the middle sample is. Less would take in groups of people.
+_MOST_COMPARED = 500
 
 
 def named_as_controls(samples: Sequence[str]) -> dict[str, str]:
@@ -26,7 +28,7 @@ def named_as_controls(samples: Sequence[str]) -> dict[str, str]:
 def usual_rows(
     amounts: np.ndarray, familiar: Familiar, inputs_by: Callable[[np.ndarray], np.ndarray]
 ) -> np.ndarray:
-    """False for a sample that lies far out, as a blank does, or at the very mean, as a pool does.
+    """False for a sample that lies far out, as a blank does, or at the mean or among its like, as pools do.
 
     `inputs_by` gives what the classifier would see, if only the rows marked had a say.
     """
@@ -43,4 +45,15 @@ def usual_rows(
         return usual
     # A pool may be diluted, and its logarithms all lie a little above the mean of its members'.
     peculiar = z_scores.sub(z_scores.mean(axis=1), axis=0).abs().mean(axis=1).to_numpy()
-    return usual & ~(_APART * peculiar < np.nanmedian(peculiar[usual]))
+    central = _APART * peculiar < np.nanmedian(peculiar[usual])
+    return usual & ~central & ~_repeated(inputs_by(usual), usual)
+
+
+def _repeated(inputs: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """One material, measured three times or more. A third of the table is a class of people instead."""
+    inputs = inputs - inputs.mean(axis=1, keepdims=True)
+    others = inputs[usual][np.lexsort(inputs[usual].T)]  # so that the rows' order has no say
+    others = others[:: len(others) // _MOST_COMPARED + 1]
+    gaps = np.array([np.sort(np.abs(others - row).sum(axis=1))[:3].max() for row in inputs])
+    alike = _ALIKE * gaps < np.median(gaps[usual])
+    return np.asarray(alike & (alike.mean() < 1 / 3))

@@ -135,6 +135,19 @@ def test_blanks_and_pools_have_no_say_in_a_prediction(tmp_path, names):
     assert together["note"].str.contains("a blank").tolist() == [False] * 40 + [True] * 3
 
 
+@pytest.mark.parametrize(("times", "have_a_say"), [(2, True), (8, False), (30, True)])
+def test_one_material_measured_again_and_again_has_no_say(tmp_path, times, have_a_say):
+    model, _ = trained(project_of(tmp_path / "project", abs))
+    table = pd.DataFrame(amounts(2), [f"X{n}" for n in range(40)], [f"acid {n}" for n in range(300)])
+    noise = np.random.default_rng(0).lognormal(0, 0.1, (times, 300))
+    repeats = pd.DataFrame(amounts(3)[0] * noise, [f"X{40 + n}" for n in range(times)], table.columns)
+    alone, together = (
+        predict(model, own.T, tmp_path, corner="feature").rows for own in (table, pd.concat([table, repeats]))
+    )
+    assert together["note"].str.contains("no say").tolist() == [False] * 40 + [not have_a_say] * times
+    assert np.allclose(together["score"].iloc[:40], alone["score"], rtol=0, atol=1e-9) != have_a_say
+
+
 def test_real_metabolites_are_told_from_their_logarithms(real_data):
     for path in sorted(real_data.glob("corpus/borenstein/*/mtb.tsv")):
         values = pd.read_csv(path, sep="\t", index_col=0).to_numpy(dtype=float)
