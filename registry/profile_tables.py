@@ -15,7 +15,7 @@ from cohort_audit.contracts.cells.evidence import extracted
 from cohort_audit.contracts.declarations.project import FeatureSettings
 from cohort_audit.contracts.declarations.study import ProfileFiles, StudyFile
 from cohort_audit.contracts.errors import InputError
-from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles
+from cohort_audit.contracts.features.profiles import REST, Profiles, StudyProfiles
 from cohort_audit.contracts.features.scales import PARTS_OF_A_WHOLE, as_levels, measured_scale
 from cohort_audit.contracts.kinds import KINDS, FeatureKind
 from cohort_audit.contracts.taxonomy import collapse
@@ -187,4 +187,10 @@ def prepare(
         deposited, harmonised, genera, totals, table.value_unit, table.names, undetected=table.undetected
     )
     set_aside = pd.DataFrame(sorted(table.left_out.items()), columns=["raw_name", "fate"], dtype="str")
+    if (
+        "abundances" in kind.traits
+        and (unlisted := totals.sum() - deposited.values.sum()) > 1e-9 * totals.sum()
+    ):
+        rest = {"raw_name": [f"unclassified{REST}"], "fate": ["unnamed"], "total": [unlisted]}
+        set_aside = pd.concat([set_aside, pd.DataFrame(rest)])
     return kind.account(profiles, fates, features.rank), pd.concat([fates, set_aside], ignore_index=True)

@@ -28,6 +28,16 @@ _PREFIX = re.compile(
     rf"(d_\d+|sk|kingdom|{'|'.join(RANKS)}|[a-z])(?:__|:|(?<=^[dkpcofgs])_(?![0-9]))", re.IGNORECASE
 )
 _OUTER_PREFIX = re.compile(r"^[a-z]__(?=[a-z]__)", re.IGNORECASE)
+# `un_f_Lachnospiraceae`, `norank_o__RF39`. A long word may be a genus: `Clostridium_P_perfringens`.
+_PLACEHOLDER = re.compile(
+    rf"([a-z]__)?(?:(?:[a-z]{{2,3}}|{'|'.join(sorted(UNASSIGNED))})[_ .]([dkpcofg])[_ .]+)+([a-z\[].*)",
+    re.IGNORECASE,
+)
+_UNCLASSIFIED = re.compile(r"[_ .]unclassified$", re.IGNORECASE)
+# A family of uncertain place is a family all the same: `Clostridiales Family XIII. Incertae Sedis`.
+_NUMBERED_FAMILY = re.compile(
+    r"(?:(\w+ales)[_ ]?)?(?:family|incertae.?sedis)[_ .]?([ivx]+)(?:[_ .]*incertae.?sedis)?", re.IGNORECASE
+)
 _CONFIDENCE = re.compile(r"\([\d.]+\)$")
 _SPACE_AND_QUOTES = " \t\r\n\xa0\"'"
 # Anaerolineae and Caldilineae are classes, though they end like a suborder.
@@ -63,8 +73,17 @@ def name_at_rank(lineage: str, rank: Rank) -> str | None:
 
 def names_in(lineage: str) -> list[str]:
     """Each rank's name, without its prefix."""
-    parts = map(_trimmed, _SEPARATOR.split(lineage))
-    return [part[found.end() :] if (found := _PREFIX.match(part)) else part for part in parts]
+    return [part[found.end() :] if (found := _PREFIX.match(part)) else part for part in _parts(lineage)]
+
+
+def _parts(lineage: str) -> list[str]:
+    """Each rank's text. A placeholder gives way to the ancestor that it names."""
+    parts = [_trimmed(part) for part in _SEPARATOR.split(lineage)]
+    for at, part in enumerate(parts):
+        if found := _PLACEHOLDER.fullmatch(part):
+            by_position = len(parts) > 1 and not found[1]
+            parts[at] = "" if by_position else f"{found[2]}__{_UNCLASSIFIED.sub('', found[3])}"
+    return parts
 
 
 def _is_remainder(id: str) -> bool:
@@ -78,15 +97,17 @@ def _has_epithet(parts: list[str]) -> bool:
 
 
 def _name_in_lineage(lineage: str, rank: Rank) -> str | None:
-    parts = [_trimmed(part) for part in _SEPARATOR.split(lineage)]
+    parts = _parts(lineage)
     names = _by_prefix(parts) or _by_position(parts)
     if rank == "species":
         return _species(names) if names else _species({"species": parts[0]})
     if not names:
         return _bare_genus(parts[0]) if rank == "genus" else _bare_higher(parts[0], rank)
     if rank == "genus" and "genus" not in names:
-        return _bare_genus(names.get("species", ""))
+        return _bare_genus(names.get("species", ""), is_species=len(names) == 1)
     name = names.get(rank, "")
+    if rank == "family" and (numbered := _NUMBERED_FAMILY.fullmatch(name)):
+        name = f"{numbered[1] or ''} Family {numbered[2]}".lstrip()
     if rank == "genus" and _only_ends_like_a_phylum(names):
         return name
     if not _is_named(name, rank) or _repeats_parent(names, rank):
@@ -154,7 +175,8 @@ def _is_named(name: str, rank: str) -> bool:
         return True
     # A higher taxon's name counts only with a cluster's code: `Lachnospiraceae_UCG-004`, `[G-2]`.
     code = words(re.sub(r"\(.*?\)", "", name))[1:]
-    return {"sp", "cyanobacterium"}.isdisjoint(code) and (has_digit(code) or not CLUSTER.isdisjoint(code))
+    is_filler = " ".join(code) in RANKS or not {"sp", "cyanobacterium"}.isdisjoint(code)  # `Bacillales Order`
+    return not is_filler and (has_digit(code) or not CLUSTER.isdisjoint(code))
 
 
 def _only_ends_like_a_phylum(names: dict[str, str]) -> bool:
@@ -172,8 +194,11 @@ def _repeats_parent(names: dict[str, str], rank: str) -> bool:
     return name == words(names.get(RANKS[RANKS.index(rank) - 1], "")) and not _GTDB_CODE.fullmatch(name[0])
 
 
-def _bare_genus(name: str) -> str | None:
+def _bare_genus(name: str, is_species: bool = False) -> str | None:
     name = _NOT_OF_THE_NAME.sub("", name)
+    # The genus is all that precedes it in `Prevotella_9_unclassified`. A bare code may be of any rank.
+    if is_species or any(map(is_latin_genus, words(name)[:1])):
+        name = _UNCLASSIFIED.sub("", name)
     parts = words(name)
     if not parts or is_row_id(parts) or " ".join(parts) in FILLERS:
         return None

@@ -29,5 +29,7 @@ HIGHER_TAXA: dict[str, frozenset[str]] = {
 }
 """By rank, the names whose ending does not give their rank away."""
 
+ORGANELLES = frozenset(name.lower() for name in _TABLE["hosts"]["organelles"])
+ARTIFICIAL = frozenset(_TABLE["hosts"]["artificial"])
 HOST_NAMES = frozenset(name.lower() for name in _TABLE["hosts"]["names"])
 HOST_GENERA = frozenset(name.lower() for name in _TABLE["hosts"]["genera"])

@@ -27,7 +27,7 @@ UNASSIGNED = frozenset({
 FILLERS = frozenset({
     "", "chloroplast", "mitochondria", "na", "n a", "nan", "none", "not assigned", "null", "other", "others",
     "remainder", "root", "total", "low abundance", "minor", "no blast hit", "no hit", "no hits", "rare",
-    "rest",
+    "rest", "host", "human",
 })  # fmt: skip
 # These stand where an epithet would, in the name of an organism with no genus.
 NO_GENUS = frozenset({

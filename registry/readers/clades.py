@@ -81,7 +81,8 @@ def _with_remainders(deposit: Deposit, parents: np.ndarray, kept: np.ndarray, hi
     members = members[ancestors[members] >= 0]
     adder = sparse.csr_array((np.ones(len(members)), (members, ancestors[members])), (len(kept), len(kept)))
     left = (deposit.values - deposit.values @ adder).maximum(0)
-    beyond_rounding = left.sum(axis=0) > _ROUNDING * deposit.values.sum(axis=0)
+    rounding = _ROUNDING if np.mod(deposit.values.data, 1).any() else 0  # counts are exact
+    beyond_rounding = left.sum(axis=0) > rounding * deposit.values.sum(axis=0)
     ids = [id + REST if is_higher else id for id, is_higher in zip(deposit.features, higher, strict=True)]
     names = deposit.names or deposit.features
     deposit = replace(deposit, features=ids, names=names, values=sparse.csr_array(left))

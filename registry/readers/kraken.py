@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from cohort_audit.contracts.features.profiles import REST
+from cohort_audit.contracts.taxonomy.hosts import is_host
 from cohort_audit.registry.readers.deposit import WHOLE_FILE, Deposit
 from cohort_audit.registry.readers.files import File
 from cohort_audit.registry.readers.grid import Format, Request
@@ -55,6 +56,10 @@ def _profiles(file: File, request: Request) -> Deposit:
         # A database made from GTDB has the ranks in its names, and may give Kraken none or the wrong ones.
         if name[1:3] == "__":
             rank, name = name[0], name[3:]
+        elif not any(taxon for _, taxon in ancestors) and is_host(name) and rank not in PREFIXES.values():
+            rank = (
+                "d"  # NCBI's branch for vectors and constructs has no rank, and only it tells what they are
+            )
         ancestors.append((len(found["indent"]), f"{rank}__{name}" if rank in PREFIXES.values() else ""))
         *above, clade = (taxon for _, taxon in ancestors)
         if clade and not any(taxon.startswith(f"{wanted}__") for taxon in above):

@@ -102,6 +102,10 @@ def test_a_table_that_loses_nothing_says_nothing(project):
     [
         "Homo sapiens",
         "Mus_musculus",
+        "d__Eukaryota;s__human",
+        "synthetic_construct",
+        "s__Cloning vector pUC19",
+        "s__uc_o_Chloroplast_unclassified",
         "d__Eukaryota;p__Chordata",
         "Bacteria;Cyanobacteria;Oxyphotobacteria;Chloroplast;NA;NA",
         "k__Bacteria; o__Rickettsiales; f__mitochondria; g__Zea; s__luxurians",
@@ -122,6 +126,8 @@ def test_host_reads_are_no_features(name):
         "g__Blautia;s__human_gut",
         "Mus musculus papillomavirus 1",
         "Candida albicans",
+        "f__Rikenellaceae;g__human",
+        "k__Bacteria;g__Wolbachia;s__endosymbiont of a vector",
     ],
 )
 def test_microbes_named_after_a_host_stay(name):
@@ -222,3 +228,71 @@ def test_a_benchmark_renames_no_genus_of_the_sources(project):
     )
     found = read(project)
     assert reads_in(found["A"]) == {"Ruminococcus": 2000} and reads_in(found["X"])["Ruminococcus"] == 300
+
+
+@pytest.mark.parametrize(
+    ("name", "genus", "species"),
+    [
+        ("f__Rikenellaceae; g__un_f_Rikenellaceae; s__un_g_un_f_Rikenellaceae", None, "Rikenellaceae"),
+        ("s__uc_f_Lachnospiraceae_unclassified", None, "Lachnospiraceae"),
+        ("g__norank_f__norank_o__RF39", None, "RF39"),
+        ("Bacteria;Firmicutes;Bacilli;Bacillales;unk_o_Bacillales;unk_o_Bacillales", None, "Bacillales"),
+        ("o__Bacillales;f__Bacillales Order;g__Bacillales Order", None, "Bacillales"),
+        ("k__Bacteria;f__Rikenellaceae;g__human", None, "Rikenellaceae"),
+        ("s__Prevotella_9_unclassified", "Prevotella", "Prevotella"),
+        ("Prevotella_9_unclassified", "Prevotella", "Prevotella"),
+        ("s__CAG-56_unclassified", "CAG-56", "CAG-56"),
+        ("g__Rothia;s__un_g_Rothia", "Rothia", "Rothia"),
+    ],
+)
+def test_a_placeholder_lands_under_the_taxon_that_it_names(name, genus, species):
+    assert (harmonise(name, "genus"), harmonise(name, "species")) == (genus, None)
+    assert nearest_ancestor(name, "species") == species
+    assert genus or nearest_ancestor(name, "genus") == species
+
+
+def test_a_gtdb_suffix_is_no_placeholder():
+    assert harmonise("s__Clostridium_P_perfringens", "species") == "Clostridium perfringens"
+
+
+@pytest.mark.parametrize(
+    "family",
+    [
+        "Clostridiales Family XIII. Incertae Sedis",
+        "ClostridialesFamilyXIII.IncertaeSedis",
+        "Clostridiales_Incertae Sedis XIII",
+        "Family_XIII",
+    ],
+)
+def test_a_numbered_family_keeps_its_namesake_apart(project, family):
+    reads = {"f__Eubacteriaceae;g__Eubacterium": 900, f"o__Clostridiales;f__{family};g__Eubacterium": 300}
+    found = profiles(project, "genus", A=reads)["A"]
+    assert reads_in(found) == {"Eubacterium": 900, "Eubacterium (Clostridiales family XIII)": 300}
+
+
+def test_a_kraken_report_accounts_for_every_read_and_keeps_only_organisms(project):
+    tree = [
+        (70, "U", "unclassified"),
+        (9030, "R", "root"),
+        (2000, "D", "  Bacteria"),
+        (2000, "G", "    Rothia"),
+        (7000, "R1", "  other sequences"),
+        (6000, "S", "    synthetic construct"),
+        (900, "S", "    Plasposon pTnMod"),
+    ]
+    project.study("A", profiles=None).append("studies/A.toml", '[profiles]\nfile = "*.kreport"')
+    for sample in metadata_of("A")["id"]:
+        lines = (f"1.0\t{reads}\t0\t{rank}\t1\t{name}\n" for reads, rank, name in tree)
+        project.write(f"studies/{sample}.kreport", "".join(lines))
+    study = project.review().studies["A"]
+    assert reads_in(study.records.profiles) == {"Rothia": 2000}
+    assert study.reads("A1") == 2100
+    by_fate = study.records.feature_names.groupby("fate")["total"].sum() / 12
+    assert by_fate.to_dict() == {"host": 7000, "kept": 2000, "unnamed": 100}
+
+
+def test_a_few_reads_of_a_higher_clade_are_no_rounding(project):
+    family = "d__Bacteria|f__Micrococcaceae"
+    reads = {"d__Bacteria": 5003, family: 5002, f"{family}|g__Rothia": 3000, f"{family}|g__Kocuria": 2000}
+    found = reads_in(profiles(project, "genus", A=reads)["A"])
+    assert (found["Bacteria unclassified"], found["Micrococcaceae unclassified"]) == (1, 2)
