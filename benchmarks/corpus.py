@@ -2,7 +2,7 @@
 
     COHORT_AUDIT_DATA=FOLDER python -m benchmarks.corpus [NAME ...] [--verbose] [--keep FOLDER]
 
-Each task of `corpus/tasks.toml` is one comparison from a published study, with only the key, the label and the
+Each task of `corpus/tasks.toml` is one comparison from a published study, with only the key, label and
 specimen declared. Its expected outcome is model-labelled. A sound study must pass and be able to support a
 verdict, or wait on the one column that its task names; a study with a real confounder must not.
 """
@@ -19,7 +19,6 @@ from typing import Any, NamedTuple
 from benchmarks.cost import data_folder
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.findings import is_violation
-from cohort_audit.contracts.links import units
 from cohort_audit.pipeline.run.examine import examine
 
 Task = dict[str, Any]
@@ -82,7 +81,7 @@ def outcome(task: Task, corpus: Path, folder: Path) -> Outcome:
     if task["expect"] == "flag":
         return Outcome(task, bool(obstacles and naming), obstacles, others)
     [study] = review.project
-    unit_of = units([*review.links.groups, *review.project.clusters])
+    unit_of = review.project.unit_of
     enough = len({unit_of.get((study.id, sample), sample) for sample in study.active}) >= task.get("units", 0)
     waits = not review.findings.broken_rules and len(obstacles) == 1 and obstacles[0] in naming
     return Outcome(task, enough and (not obstacles or waits), obstacles, others)

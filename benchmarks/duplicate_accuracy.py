@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import duplicate_data as tables
-from cohort_audit.contracts.screens import array_duplicates
-from cohort_audit.contracts.screens.duplicates import find_duplicates
+from benchmarks.duplicate_people import screened
+from cohort_audit.contracts.graph import Bar
 
 
 def hmp(data: Path) -> Iterator[str]:
@@ -30,9 +30,7 @@ def hmp(data: Path) -> Iterator[str]:
         },
     }
     for title, (rows, parts) in layouts.items():
-        pairs = find_duplicates(
-            {name: study.take(np.flatnonzero(part)) for name, part in parts.items()}
-        ).pairs
+        pairs = tables.copies({name: study.take(np.flatnonzero(part)) for name, part in parts.items()})
         a, b = (facts.loc[pairs[column]].reset_index(names="id") for column in ("sample_a", "sample_b"))
         twins = a["specimen"] == b["specimen"]
         same_person = a["person"] == b["person"]
@@ -64,7 +62,7 @@ def planted(data: Path) -> Iterator[str]:
 
     def trial(title: str, copies: pd.DataFrame, names: list[str] = lineages, strangers: int = 500) -> str:
         second = tables.from_frame(pd.concat([copies, others[:strangers]]), names)
-        pairs = find_duplicates({"a": first, "b": second}).pairs.query("study_a != study_b")
+        pairs = tables.copies({"a": first, "b": second}).query("study_a != study_b")
         right = pairs["sample_a"] == pairs["sample_b"]
         return f"{title}: {right.sum()} of {len(copies)} linked, {(~right).sum()} other pairs"
 
@@ -84,9 +82,7 @@ def planted(data: Path) -> Iterator[str]:
     lone = 0
     for _ in range(20):
         copy = tables.resampled(source.sample(1, random_state=rng), 5000, rng)
-        pairs = find_duplicates(
-            {"a": first, "b": tables.from_frame(pd.concat([copy, others[:50]]), lineages)}
-        ).pairs
+        pairs = tables.copies({"a": first, "b": tables.from_frame(pd.concat([copy, others[:50]]), lineages)})
         lone += (pairs["sample_a"] == pairs["sample_b"]).sum()
     yield f"a single copy at 5,000 reads: {lone} of 20 linked"
 
@@ -95,15 +91,13 @@ def clean(data: Path) -> Iterator[str]:
     """Tables with no known duplicate, and NHANES thinned, where strangers are harder to tell apart."""
     counts, lineages = tables.nhanes(data)
     studies = {"NHANES": tables.from_frame(counts, lineages), "India": tables.india(data)}
-    pairs = find_duplicates(studies | tables.periodontitis(data)).pairs
+    pairs = tables.copies(studies | tables.periodontitis(data))
     yield f"NHANES, India and six periodontitis cohorts: {len(pairs)} pairs"
     yield from (f"  {' '.join(map(str, pair))}" for pair in pairs.itertuples(index=False))
     rng = np.random.default_rng(1)
     for depth in (1000, 5000):
         thin = tables.resampled(counts, depth, rng)
-        pairs = find_duplicates(
-            {str(part): tables.from_frame(thin[part::10], lineages) for part in range(10)}
-        ).pairs
+        pairs = tables.copies({str(part): tables.from_frame(thin[part::10], lineages) for part in range(10)})
         listed = ", ".join(pairs["sample_a"] + "/" + pairs["sample_b"])
         yield f"NHANES at {depth} reads, dealt into ten studies: {len(pairs)} pairs {listed}"
 
@@ -111,7 +105,7 @@ def clean(data: Path) -> Iterator[str]:
 def arrays(data: Path) -> Iterator[str]:
     """The real overlap of two GEO series, then simulated reprocessing of half of each series."""
     series = tables.geo(data)
-    for (a, b), pairs in array_duplicates.find_duplicates(series).pairs.groupby(["study_a", "study_b"]):
+    for (a, b), pairs in tables.copies(series, as_logs=True).groupby(["study_a", "study_b"]):
         yield f"{a} and {b}: {len(pairs)} pairs"
     rng = np.random.default_rng(1)
     results: dict[str, np.ndarray] = {}
@@ -121,13 +115,15 @@ def arrays(data: Path) -> Iterator[str]:
             frac=1, axis=1, random_state=rng
         )
         third = table.shape[1] // 3
-        first = tables.genes(table.iloc[:, : 2 * third])
+        first = tables.genes(table.iloc[:, : 2 * third].add_prefix("first "))
         for title, second in _reprocessed(table.iloc[:, third:], rng):
-            pairs = array_duplicates.find_duplicates({"a": first, "b": tables.genes(second)}).pairs
-            right = (pairs["sample_a"] == pairs["sample_b"]).sum()
-            results[title] = results.get(title, 0) + np.array([right, third, len(pairs) - right])
-    for title, (right, total, wrong) in results.items():
-        yield f"{title}: {right} of {total} linked, {wrong} other pairs"
+            ties = screened({"a": first, "b": tables.genes(second)}, "genes").project.ties
+            pairs = [tie for tie in ties if tie.bar >= Bar.LINK and tie.kind == "profile"]
+            right = [tie for tie in pairs if len({s.removeprefix("first ") for _, s in tie.members}) == 1]
+            counts = [len(right), third, sum(tie.bar == Bar.COPY for tie in right), len(pairs) - len(right)]
+            results[title] = results.get(title, 0) + np.array(counts)
+    for title, (linked, total, sure, wrong) in results.items():
+        yield f"{title}: {linked} of {total} linked, {sure} of them as copies; {wrong} other pairs"
 
 
 def _reprocessed(table: pd.DataFrame, rng: np.random.Generator) -> Iterator[tuple[str, pd.DataFrame]]:

@@ -1,7 +1,7 @@
 """Public tables for the duplicate benchmarks, and ways to copy their samples."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +11,17 @@ from scipy import sparse
 
 from cohort_audit.contracts.features.expression import to_genes
 from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles, ValueUnit
+from cohort_audit.contracts.people.neighbours import search
+from cohort_audit.contracts.people.search import find_copies
+from cohort_audit.contracts.people.space import spaces_of
 from cohort_audit.contracts.taxonomy import collapse
+
+
+def copies(studies: Mapping[str, StudyProfiles], as_logs: bool = False) -> pd.DataFrame:
+    """The specimens that are there twice. Each of a group of identical ones is paired with its first."""
+    ties = find_copies([search(space) for space in spaces_of(studies, as_logs)])
+    pairs = [(*tie.members[0], *other, tie.how) for tie in ties for other in tie.members[1:]]
+    return pd.DataFrame(pairs, columns=["study_a", "sample_a", "study_b", "sample_b", "how"])
 
 
 def taxa(deposited: Profiles, names: Sequence[str], unit: ValueUnit = "counts") -> StudyProfiles:

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import combinations
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,12 +26,11 @@ from cohort_audit.contracts.cells.evidence import Evidence, Meaning
 from cohort_audit.contracts.declarations.project import ProjectFile
 from cohort_audit.contracts.declarations.study import StudyFile
 from cohort_audit.contracts.features.profiles import StudyProfiles
-from cohort_audit.contracts.links import components, units
+from cohort_audit.contracts.graph import Bar, components
 from cohort_audit.contracts.records import ProjectRecords, StudyRecords
 from cohort_audit.contracts.review import Review, review
-from cohort_audit.contracts.rules import duplicates, identity, independence
+from cohort_audit.contracts.rules import PEOPLE_STAGES
 
-_STAGES = (duplicates.SCREENS, (independence.linked, independence.leak), (identity.clusters,))
 _SUBSITES = ("Stool", "Tongue_dorsum", "Supragingival_plaque")
 
 
@@ -48,14 +48,18 @@ def screened(
         evidence, columns = {"id": {}, "label": said}, pd.DataFrame(index=list(samples))
         records.append(StudyRecords(config, name, "", samples, evidence, columns=columns, profiles=profiles))
     project = ProjectFile.model_validate({"name": "people", "target": "none", "features": {"kind": kind}})
-    return review(ProjectRecords(project, "", "", tuple(records)), _STAGES)
+    return review(ProjectRecords(project, "", "", tuple(records)), PEOPLE_STAGES)
 
 
 def unit_of(reviewed: Review) -> pd.Series:
     """By sample."""
-    first_of = units([*reviewed.links.groups, *reviewed.project.clusters])
+    first_of = reviewed.project.unit_of
     keys = [(study.id, sample) for study in reviewed.project for sample in study.active]
     return pd.Series({key[1]: "/".join(first_of.get(key, key)) for key in keys})
+
+
+def _grouped(reviewed: Review) -> list[tuple[str, str]]:
+    return [key for tie in reviewed.project.ties if tie.bar == Bar.FOLD for key in tie.members]
 
 
 def _pairs(unit: pd.Series) -> list[tuple[str, str]]:
@@ -69,8 +73,14 @@ def anonymous_hmp(data: Path) -> tuple[StudyProfiles, pd.DataFrame]:
     return tables.renamed(study, names), facts.set_axis(names)
 
 
-def twins(data: Path) -> Iterator[str]:
-    """Resequenced oral specimens of the HMP, and the strangers of NHANES, by genus."""
+class TwinCounts(NamedTuple):
+    together: int
+    twins: int
+    strangers: int
+    pairs: int
+
+
+def twin_counts(data: Path) -> TwinCounts:
     study, facts = anonymous_hmp(data)
     oral = (facts["site"] == "Oral").to_numpy()
     facts = facts[oral].assign(
@@ -80,8 +90,14 @@ def twins(data: Path) -> Iterator[str]:
     together = named.duplicated(["specimen", "unit"], keep=False)[named.duplicated("specimen", keep=False)]
     pairs = _pairs(facts["unit"])
     wrong = sum(facts["person"][a] != facts["person"][b] for a, b in pairs)
-    yield f"HMP: {together.sum()} of {len(together)} twins share a unit ({together.mean():.0%})"
-    yield f"HMP: {wrong} of the {len(pairs)} pairs within units are strangers"
+    return TwinCounts(together.sum(), len(together), wrong, len(pairs))
+
+
+def twins(data: Path) -> Iterator[str]:
+    """Resequenced oral specimens of the HMP, and the strangers of NHANES, by genus."""
+    found = twin_counts(data)
+    yield f"HMP: {found.together} of {found.twins} twins share a unit ({found.together / found.twins:.0%})"
+    yield f"HMP: {found.strangers} of the {found.pairs} pairs within units are strangers"
     unit = unit_of(screened({"a": tables.by_genus(tables.from_frame(*tables.nhanes(data)))}))
     sets = unit[unit.duplicated(keep=False)]
     yield f"NHANES: {len(_pairs(sets))} pairs, in {sets.nunique()} sets of {len(sets)} of {len(unit)} people"
@@ -114,7 +130,7 @@ def visits(data: Path) -> Iterator[str]:
         for values, labels in _noise(study, facts["person"], 10):
             for name, unit in (("sample", facts.index), ("found unit", found), ("person", facts["person"])):
                 folds = StratifiedGroupKFold(5, shuffle=True, random_state=0).split(values, labels, unit)
-                model = LogisticRegression(**penalty(0.1))
+                model = LogisticRegression(**penalty(0.1), max_iter=1000)
                 scores = cross_val_predict(model, values, labels, cv=folds, method="decision_function")
                 aucs.setdefault(name, []).append(roc_auc_score(labels, scores))
         listed = ", ".join(f"by {name} {np.mean(values):.2f}" for name, values in aucs.items())
@@ -128,12 +144,12 @@ def shared(data: Path) -> Iterator[str]:
         rows = {visit: np.flatnonzero(facts["visit"] == visit) for visit in "12"}
         people = {visit: list(facts["person"].iloc[own]) for visit, own in rows.items()}
         both = len(set(people["1"]) & set(people["2"]))
-        matches = screened({visit: study.take(own) for visit, own in rows.items()}).project.matches or []
-        matched = components(match.members for match in matches)
+        apart = screened({visit: study.take(own) for visit, own in rows.items()})
+        matched = components(tie.members for tie in apart.project.ties if tie.bar == Bar.LINK)
         right = sum(len({facts["person"][sample] for _, sample in one}) < len(one) for one in matched)
         first = tables.renamed(study.take(rows["1"]), people["1"])
         by_id = [
-            any(link.kind == "subject" for link in screened({"1": first, "2": second}).links.studies)
+            any(link.kind == "subject" for link in screened({"1": first, "2": second}).project.links)
             for names in (people["2"], list(rng.permutation(people["2"])))
             for second in [tables.renamed(study.take(rows["2"]), names)]
         ]
@@ -154,8 +170,8 @@ def unrelated(data: Path) -> Iterator[str]:
             for name, one in studies.items()
         }
         reviewed = screened(numbered, "genes" if title == "geo" else "taxa")
-        grouped = Counter(study for cluster in reviewed.project.clusters for study, _ in cluster.members)
-        yield f"{title}: {len(reviewed.links.studies)} links; samples in tight groups: {dict(grouped)}"
+        grouped = Counter(study for study, _ in _grouped(reviewed))
+        yield f"{title}: {len(reviewed.project.links)} links; samples in tight groups: {dict(grouped)}"
 
 
 def resamples(data: Path) -> Iterator[str]:
@@ -173,9 +189,9 @@ def resamples(data: Path) -> Iterator[str]:
         }
         reviewed = screened(studies, labels=labels)
         stopped += bool(reviewed.findings.broken_rules)
-        linked += bool(reviewed.links.studies)
-        grouped += bool(reviewed.project.clusters)
-        in_groups += sum(len(cluster.members) for cluster in reviewed.project.clusters)
+        linked += bool(reviewed.project.links)
+        grouped += bool(_grouped(reviewed))
+        in_groups += len(_grouped(reviewed))
         people += 2 * size
     yield f"of 200: {stopped} stopped, {linked} linked, {grouped} with a tight group"
     yield f"{in_groups} of {people} samples are in one"

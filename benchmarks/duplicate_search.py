@@ -11,8 +11,8 @@ import time
 import numpy as np
 from scipy import sparse
 
+from benchmarks.duplicate_data import copies
 from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles
-from cohort_audit.contracts.screens.duplicates import find_duplicates
 
 _GENERA = 600
 _VARIANTS = 150  # OTUs in each genus, of which a sample carries three
@@ -59,7 +59,7 @@ def main() -> None:
     for samples in sorted(arguments.samples):
         studies = simulate(samples, arguments.studies, arguments.otus)
         started, cpu = time.perf_counter(), time.process_time()
-        pairs = find_duplicates(studies).pairs
+        pairs = copies(studies)
         seconds, cpu = time.perf_counter() - started, time.process_time() - cpu
         first = first or seconds
         right = (

@@ -105,7 +105,8 @@ def plain_schema_objects(trial: Trial) -> bool:
     return False
 
 
-def print_faults(data: Path, trials: int, folder: Path) -> None:
+def fault_tally(data: Path, trials: int, folder: Path) -> dict[str, np.ndarray]:
+    """For each fault, how often the contracts catch it, and how often a plain schema does."""
     tables, (genera, hmp) = clean_tables(data), read_hmp(data)
     named = frame_of(genera)
     whole = named.assign(Unclassified=hmp["total"].to_numpy() - named.sum(axis=1))
@@ -130,6 +131,11 @@ def print_faults(data: Path, trials: int, folder: Path) -> None:
             ]
             tally[name] += caught
             tally["all faults"] += caught
+    return tally
+
+
+def print_faults(data: Path, trials: int, folder: Path) -> None:
+    tally = fault_tally(data, trials, folder)
     print(f"{f'of {trials} trials each':42}{'contracts':>10}{'plain schema':>14}")
     for name, (ours, plain) in tally.items():
         print(f"{name:42}{ours:10}{plain:14}")

@@ -15,9 +15,7 @@ from benchmarks.leak_kinds import LEAKS, Draw, Drawn, Leak
 from benchmarks.populations import Population
 from cohort_audit.audits.models.estimators import penalty
 from cohort_audit.contracts.errors import InputError
-from cohort_audit.contracts.links import units
 from cohort_audit.contracts.review import Review
-from cohort_audit.contracts.screens.contrast import rank_z, standard_ranks
 from cohort_audit.contracts.state import StudyState
 from cohort_audit.pipeline.run.examine import examine
 
@@ -59,7 +57,7 @@ def reviewed(draw: Draw, folder: Path) -> Review:
 
 def _scores(train: np.ndarray, is_case: np.ndarray, test: np.ndarray) -> np.ndarray:
     """Two columns: from all features, and from the best few, as one leak would drown among hundreds."""
-    best = np.argsort(-np.abs(rank_z(train - train.mean(axis=0), is_case)))[:FEW_FEATURES]
+    best = np.argsort(-np.abs(train[is_case].mean(axis=0) - train[~is_case].mean(axis=0)))[:FEW_FEATURES]
     return np.column_stack(
         [
             LogisticRegression(**penalty(0.1))
@@ -78,9 +76,8 @@ def auc(
     tables: Sequence[pd.DataFrame], labels: Sequence[np.ndarray], groups: Sequence[object] | np.ndarray
 ) -> float:
     """From the first study to the second; or within the only one, in five folds of whole groups."""
-    ranks = [
-        standard_ranks(table.to_numpy(dtype=float)) for table in tables[0].align(tables[-1], "inner", axis=1)
-    ]
+    ranked = [table.rank() for table in tables[0].align(tables[-1], "inner", axis=1)]
+    ranks = [((table - table.mean()) / table.std(ddof=0)).fillna(0).to_numpy() for table in ranked]
     if len(tables) == 2:
         return _best_auc(labels[1], _scores(ranks[0], labels[0], ranks[1]))
     values, is_case = ranks[0], labels[0]
@@ -122,10 +119,17 @@ def outcome(draw: Draw, leak: Leak, folder: Path) -> tuple[str, str]:
         if rule.id in leak.named_by:
             return "named", rule.id
     tables, labels = zip(*map(_validated, review.project), strict=True)
-    unit_of = units([*review.links.groups, *review.project.clusters])
-    groups = [unit_of.get(("A", sample), ("A", sample))[1] for sample in tables[0].index]
+    groups = [review.project.unit_of.get(("A", sample), ("A", sample))[1] for sample in tables[0].index]
     found = auc([_relative(table, draw.population) for table in tables], labels, groups)
     return ("claims signal", f"missed in {draw.population.name}") if found > SIGNAL else ("no signal", "")
+
+
+def planted(name: str, everyone: Sequence[Population], number: int) -> Draw:
+    """That trial of a leak."""
+    suitable = list(filter(LEAKS[name].populations, everyone))
+    draw = Draw(suitable[number % len(suitable)], np.random.default_rng([zlib.crc32(name.encode()), number]))
+    LEAKS[name].plant(draw)
+    return draw
 
 
 def print_leaks(everyone: Sequence[Population], trials: int, only: str, folder: Path) -> None:
@@ -133,11 +137,9 @@ def print_leaks(everyone: Sequence[Population], trials: int, only: str, folder: 
     for name, leak in LEAKS.items():
         if only not in name:
             continue
-        suitable, tally, causes = list(filter(leak.populations, everyone)), Counter[str](), Counter[str]()
+        tally, causes = Counter[str](), Counter[str]()
         for number in range(trials):
-            rng = np.random.default_rng([zlib.crc32(name.encode()), number])
-            draw = Draw(suitable[number % len(suitable)], rng)
-            leak.plant(draw)
+            draw = planted(name, everyone, number)
             tally["unaudited"] += unaudited_auc(draw) > SIGNAL
             found, cause = outcome(draw, leak, folder)
             if found == "claims signal" and draw.true_units is not None:

@@ -16,7 +16,7 @@ from joblib import Parallel, delayed
 import cohort_audit
 from benchmarks.cost import data_folder
 from cohort_audit.audits.evaluation.guard import Guard, fit_model, without_labels
-from cohort_audit.audits.stats.auc import auc
+from cohort_audit.contracts.association import auc
 from cohort_audit.contracts.declarations.settings import ModelSettings
 from cohort_audit.contracts.validated import Validated
 from tests.audits.simulated import context_of

@@ -1,6 +1,6 @@
 """False verdicts, coverage and power, on simulated projects.
 
-    python -m benchmarks.null [--estimator logistic] [--projects 200] [--signal 0]
+    python -m benchmarks.null [--estimator NAME] [--projects 200] [--signal 0]
 
 A project has four sources of 40 to 200 people and two benchmarks. Studies differ in batch and in their share
 of cases, and in every other project the cases are ten years older. The true value of an AUC is what the same
@@ -24,8 +24,8 @@ from cohort_audit.audits.evaluation.layout import labels_of
 from cohort_audit.audits.evaluation.verdicts import judge
 from cohort_audit.audits.models.fingerprint import fingerprint
 from cohort_audit.audits.models.samples import Samples
-from cohort_audit.audits.stats.auc import auc
 from cohort_audit.audits.writeup import Writeup
+from cohort_audit.contracts.association import auc
 from cohort_audit.contracts.declarations.settings import ModelSettings
 from cohort_audit.contracts.validated import Validated
 from tests.audits.simulated import Plan, context_of, simulate
@@ -154,7 +154,7 @@ def trial(seed: int, signal: float, model: ModelSettings) -> tuple[list[dict], l
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--estimator", default="logistic")
+    parser.add_argument("--estimator", default=ModelSettings().estimator)
     parser.add_argument("--projects", type=int, default=200)
     parser.add_argument("--signal", type=float, default=0, help="added to four of 40 log abundances in cases")
     parser.add_argument("--jobs", type=int, default=-1)

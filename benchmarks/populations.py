@@ -8,7 +8,7 @@ import pandas as pd
 
 from benchmarks.duplicate_data import geo
 from cohort_audit.contracts.features.profiles import Profiles
-from cohort_audit.contracts.screens.site import screen_sites
+from cohort_audit.contracts.site.screen import screen_sites
 from scripts.derive_site_reference import read_genera, read_hmp, read_metadata
 
 _GENES = 1000
@@ -33,7 +33,7 @@ def nhanes_mouths(data: Path) -> pd.DataFrame:
     """Genus counts of the rinses with 1,000 reads, without the few that are of another site."""
     genera = read_genera(data / "nhanes/ubiome_counts.rds")[0]
     table = frame_of(genera)
-    judged = screen_sites(genera, ["oral"] * len(table), table.sum(axis=1).to_numpy(), counts=True)
+    judged = screen_sites(genera, "oral", table.sum(axis=1).to_numpy(), counts=True)
     table = table[(judged["verdict"] != "differs").to_numpy()]
     return table[table.sum(axis=1) >= 1000]
 

@@ -14,8 +14,8 @@ import pandas as pd
 from scipy import sparse
 
 from cohort_audit.contracts.features.profiles import Profiles
-from cohort_audit.contracts.screens.artefacts import mock_communities
-from cohort_audit.contracts.screens.site import SITES, screen_sites
+from cohort_audit.contracts.site.artefacts import mock_communities
+from cohort_audit.contracts.site.screen import SITES, screen_sites
 from scripts.derive_site_reference import read_genera, read_hmp, read_metadata
 
 SHALLOW = 100  # reads
@@ -30,7 +30,7 @@ class Samples:
     counts: bool = True
 
     def declared(self, site: str) -> pd.DataFrame:
-        return screen_sites(self.genera, [site] * len(self.totals), self.totals, self.counts)
+        return screen_sites(self.genera, site, self.totals, self.counts)
 
     def part(self, name: str, site: str, chosen: np.ndarray | pd.Series) -> "Samples":
         rows = np.flatnonzero(chosen)

@@ -1,8 +1,16 @@
-"""The two ways in which a run stops."""
+"""The ways in which a run stops."""
 
 
 class InputError(Exception):
     """The input cannot be used (exit 2). The message names the file, the place and the remedy."""
+
+
+class ScaleInDoubt(InputError):
+    """A table of genes could be read if its scale were stated."""
+
+
+class NotTaxa(InputError):
+    """A table could be read as measurements."""
 
 
 class ContractError(Exception):

@@ -26,6 +26,9 @@ class Finding:
     """While it stands, its study supports no verdict."""
     leads: bool = False
     """A warning that the report must give first."""
+    if_kept: Literal["", "goes", "warns", "spoils"] = ""
+    """What a `keep` decision makes of it; "" where none can cover it."""
+    kept: bool = False
     offer: str = ""
     """A `[[decisions]]` block that would settle it, other than excluding the sample."""
     offer_file: str = ""
@@ -133,7 +136,7 @@ class Findings:
 
 
 def is_violation(rule: Rule, finding: Finding) -> bool:
-    return rule.effect == "violation" or finding.escalated
+    return (rule.effect == "violation" or finding.escalated) and not finding.kept
 
 
 def severity(rule: Rule, finding: Finding) -> Literal["error", "warning"]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-_MAX_LISTED = 12
+_MAX_LISTED = 12  # names that fit a line or two
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

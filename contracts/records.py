@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -12,9 +13,6 @@ from cohort_audit.contracts.declarations.project import ProjectFile, ResultFile
 from cohort_audit.contracts.declarations.study import StudyFile
 from cohort_audit.contracts.features.profiles import StudyProfiles
 from cohort_audit.contracts.features.signature import Signature
-
-SampleKey = tuple[str, str]
-"""A study id and a sample id."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +60,12 @@ class StudyRecords:
     """The SHA-256 of each data file, by name."""
     personal: frozenset[str] = frozenset()
     """The hashes of the files that may each be one person's. Nothing published lists those."""
+
+    @cached_property
+    def profile_row(self) -> dict[str, int]:
+        return {
+            sample: row for row, sample in enumerate(self.profiles.features.samples if self.profiles else ())
+        }
 
 
 @dataclass(frozen=True, eq=False)

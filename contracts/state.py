@@ -1,29 +1,29 @@
-"""What is known about each sample while the rules run, and after."""
+"""What is known of a project at one stage of its review. Each step gives a new value."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from itertools import combinations
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from cohort_audit.contracts.cells.evidence import Evidence, meaning_of
-from cohort_audit.contracts.cells.maps import as_number
-from cohort_audit.contracts.cells.specimens import Specimen
-from cohort_audit.contracts.columns import headings
+from cohort_audit.contracts import headings
+from cohort_audit.contracts.cells.evidence import Evidence
+from cohort_audit.contracts.cells.identifiers import publication_id
+from cohort_audit.contracts.cells.specimens import NO_BODY_SITE, Specimen
+from cohort_audit.contracts.columns.column import Column
+from cohort_audit.contracts.columns.leaning import Lean
+from cohort_audit.contracts.columns.roles import ColumnRole
 from cohort_audit.contracts.declarations.decisions import STUDY_RULES, Decision
-from cohort_audit.contracts.declarations.study import Fields
-from cohort_audit.contracts.errors import InputError
+from cohort_audit.contracts.declarations.project import ProjectFile
+from cohort_audit.contracts.declarations.study import Fields, StudyFile
 from cohort_audit.contracts.features.profiles import StudyProfiles
-from cohort_audit.contracts.kinds import KINDS
-from cohort_audit.contracts.records import ProjectRecords, SampleKey, StudyRecords
-from cohort_audit.contracts.screens.repeats import Repeats
-
-Origin = Literal["declared", "metadata", "profiles"]
-# These agree with each other: a mock community is rightly also filed as a culture, and a blank as water.
-_NO_BODY_SITE = {"blank", "mock", "other"}
-_NUMERIC_SHARE = 0.8
+from cohort_audit.contracts.graph import Bar, Grouping, SampleKey, Tie, among, units
+from cohort_audit.contracts.kinds import KINDS, FeatureKind
+from cohort_audit.contracts.links import StudyLink, chains, through_samples
+from cohort_audit.contracts.records import ProjectRecords, StudyRecords
 
 
 class Excluded(NamedTuple):
@@ -32,44 +32,16 @@ class Excluded(NamedTuple):
     by_decision: bool = False
 
 
-class Twin(NamedTuple):
-    """Two samples whose profiles are confidently one specimen's."""
+class Leans(NamedTuple):
+    """How a study's columns lie against its label."""
 
-    a: SampleKey
-    b: SampleKey
-    score: float
-    how: str
-
-
-class Cluster(NamedTuple):
-    """Samples that stay in one fold, on evidence too weak to link studies or to make labels conflict."""
-
-    members: tuple[SampleKey, ...]
-    kind: str
-    """The evidence, as it ends the phrase "grouped by"."""
-    origin: Origin = "profiles"
+    batches: Sequence[Lean]
+    covariates: Sequence[Lean]
+    unexplained: Sequence[Lean]
+    medication: Sequence[str]
 
 
-class Match(NamedTuple):
-    """Samples of two studies that are one person's, though no file declares it."""
-
-    kind: Literal["subject", "profile"]
-    members: tuple[SampleKey, ...]
-    name: str
-    how: str
-
-
-class Coverage(NamedTuple):
-    study: str
-    vocabulary: int
-    never_observed: int
-    zero_share: float | None
-    reads_outside: float | None
-    origin: str
-    """Where the vocabulary came from."""
-
-
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Ruling:
     """A decision, where it was written, and what it has met so far."""
 
@@ -77,58 +49,85 @@ class Ruling:
     file: str
     sha256: str
     study: str | None
-    matched: set[str] = field(default_factory=set)
+    matched: frozenset[str] = frozenset()
     """What a finding flagged and the decision settled. Empty: the decision is stale."""
-    applied: set[str] = field(default_factory=set)
+    applied: frozenset[str] = frozenset()
     """The samples that it excluded or set, flagged or not."""
 
 
 def covariate_column(values: pd.Series) -> pd.Series:
-    """Floats where nearly all distinct values are numbers (`89+` is then unknown), else text."""
-    numbers = {value: as_number(value) for value in values.dropna().unique()}
-    numeric = sum(number is not None for number in numbers.values())
-    return values.map(numbers).astype(float) if numeric >= _NUMERIC_SHARE * len(numbers) else values
+    """Floats where nearly all values are numbers (`89+` is then unknown), else text."""
+    column = Column.of(values)
+    return pd.Series(column.by_row, values.index) if column.is_numeric or not column.known.any() else values
 
 
+@dataclass(frozen=True, eq=False)
 class StudyState:
-    def __init__(self, records: StudyRecords) -> None:
-        self.records = records
-        self.config = records.config
-        self.id = records.config.id
-        self.excluded: dict[str, Excluded] = {}
-        self.blocked: dict[str, str] = {}
-        """Sample to the first rule that it violates."""
-        self.withdrawn: set[str] = set()
-        """Blocked samples that raise nothing further: a rule would exclude them, or their key is repeated."""
-        self.settled: dict[str, dict[str, Evidence]] = {"specimen": {}, "label": {}}
-        """What `set` decisions say. It replaces the other evidence."""
-        self.roles = dict(records.roles)
-        """Each column's role. The rules that see the labels refine it."""
-        self.repeats: Repeats | None = None
-        """What the screen for repeated covariates found, once `identity.clusters` has run it."""
-        self.known = frozenset({*records.described, *records.unselected, *records.undescribed})
-        profiled = records.profiles.features.samples if records.profiles else ()
-        self.profile_row = {sample: row for row, sample in enumerate(profiled)}
+    records: StudyRecords
+    roles: Mapping[str, ColumnRole]
+    """Each column's role, as far as it has been inferred."""
+    excluded: Mapping[str, Excluded] = field(default_factory=dict)
+    blocked: Mapping[str, str] = field(default_factory=dict)
+    """Sample to the first rule that it violates."""
+    withdrawn: frozenset[str] = frozenset()
+    """Blocked samples that raise nothing further: a rule would exclude them, or their key is repeated."""
+    settled: Mapping[str, Mapping[str, Evidence]] = field(default_factory=dict)
+    """What `set` decisions say, by field. It replaces the other evidence."""
+    groupings: tuple[Grouping, ...] = ()
+    repeats: str | None = None
+    """How its covariates repeat beyond chance; "" if they do not, and None if they are too few to tell."""
+    leans: Leans | None = None
+    """None without both cases and controls."""
 
-    @property
+    @cached_property
+    def config(self) -> StudyFile:
+        return self.records.config
+
+    @cached_property
+    def id(self) -> str:
+        return self.config.id
+
+    @cached_property
+    def known(self) -> frozenset[str]:
+        return frozenset({*self.records.described, *self.records.unselected, *self.records.undescribed})
+
+    @cached_property
     def samples(self) -> list[str]:
         return sorted(self.known)
 
-    @property
+    @cached_property
     def members(self) -> list[str]:
         """The rows that belong to the study, excluded or not: selected, and with a profile if it has any."""
-        if self.records.profiles is None:
-            return list(self.records.described)
-        return [sample for sample in self.records.described if sample in self.profile_row]
+        records = self.records
+        return [
+            sample for sample in records.described if not records.profiles or sample in records.profile_row
+        ]
 
-    @property
+    @cached_property
     def active(self) -> list[str]:
         """The described samples that nothing has excluded so far."""
         return [s for s in self.records.described if s not in self.excluded and s not in self.withdrawn]
 
-    @property
+    @cached_property
+    def labelled(self) -> list[str]:
+        return [sample for sample in self.active if self.label(sample) in ("case", "control")]
+
+    @cached_property
     def profiled(self) -> list[str]:
-        return [sample for sample in self.active if sample in self.profile_row]
+        return [sample for sample in self.active if sample in self.records.profile_row]
+
+    @cached_property
+    def screened(self) -> list[str]:
+        """The active samples whose values can be screened."""
+        return [sample for sample in self.profiled if sample not in self.records.bad_values]
+
+    @cached_property
+    def linking(self) -> list[str]:
+        """A routine exclusion still shows that two studies overlap. A sample that a decision drops no longer
+        does, unless its subject is still in the study."""
+        dropped = {sample for sample, why in self.excluded.items() if why.by_decision}
+        remaining = set(map(self.person, self.active if dropped else ())) - {None}
+        return [s for s in self.members if s not in dropped or self.person(s) in remaining]
 
     @property
     def fittable(self) -> bool:
@@ -145,30 +144,14 @@ class StudyState:
 
     def profiles(self, samples: Iterable[str]) -> StudyProfiles:
         assert self.records.profiles is not None
-        rows = [self.profile_row[sample] for sample in samples]
-        whole = rows == list(range(len(self.profile_row)))
+        rows = [self.records.profile_row[sample] for sample in samples]
+        whole = rows == list(range(len(self.records.profile_row)))
         return self.records.profiles if whole else self.records.profiles.take(rows)
 
     def evidence(self, field: str, sample: str) -> list[Evidence]:
-        if settled := field in self.settled and self.settled[field].get(sample):
+        if settled := self.settled and self.settled.get(field, {}).get(sample):
             return [settled]
         return self.records.evidence.get(field, {}).get(sample, [])
-
-    def settle(self, ruling: Ruling, sample: str) -> None:
-        field, value = ruling.decision.field, ruling.decision.value or ""
-        if field == "label" and not self.config.fields.label:
-            raise InputError(
-                f'{ruling.file}: a "set" decision gives {sample} a label, but {self.records.file} declares '
-                "none. Add `label` under [fields], or remove the decision."
-            )
-        stated = Evidence(
-            meaning_of(field, value), value, ruling.file, ruling.sha256, None, "decisions", sample
-        )
-        if self.settled[field].setdefault(sample, stated).meaning.value != stated.meaning.value:
-            raise InputError(
-                f'{ruling.file}: two "set" decisions give {sample} of {self.id} a different {field}. '
-                "Narrow their `samples`, so that one applies."
-            )
 
     def values(self, field: str, sample: str) -> list[str]:
         """The distinct things that the sources say, in their order; letter case makes no difference."""
@@ -190,9 +173,12 @@ class StudyState:
 
     def label(self, sample: str) -> str | None:
         """`case`, `control` or `exclude`, where every source matches and all agree."""
-        if all(item.meaning.matched for item in self.evidence("label", sample)):
-            return self.value("label", sample)
-        return None
+        return self._labels.get(sample)
+
+    @cached_property
+    def _labels(self) -> dict[str, str | None]:
+        matched = (s for s in self.known if all(item.meaning.matched for item in self.evidence("label", s)))
+        return {sample: self.value("label", sample) for sample in matched}
 
     def named_specimens(self, sample: str) -> list[Specimen]:
         return [named for item in self.evidence("specimen", sample) for named in item.meaning.specimens]
@@ -203,7 +189,7 @@ class StudyState:
         if len(named) == 1:
             return named[0]
         sites = {specimen.site for specimen in named}
-        if not named or (len(sites) > 1 and not sites <= _NO_BODY_SITE):
+        if not named or (len(sites) > 1 and not sites <= NO_BODY_SITE):
             return None
         return min(named, key=lambda specimen: (specimen.site == "other", specimen.generic))
 
@@ -213,14 +199,14 @@ class StudyState:
 
     def reads(self, sample: str) -> float:
         profiles = self.records.profiles
-        if profiles is None or profiles.value_unit != "counts" or sample not in self.profile_row:
+        if profiles is None or profiles.value_unit != "counts" or sample not in self.records.profile_row:
             return np.nan
-        return float(profiles.totals[self.profile_row[sample]])
+        return float(profiles.totals[self.records.profile_row[sample]])
 
     def columns(self, samples: list[str]) -> pd.DataFrame:
         return self.records.columns.loc[samples]
 
-    @property
+    @cached_property
     def covariate_names(self) -> list[str]:
         """Those that are declared, and those that join them unasked."""
         barred = {found.covariate for found in self.roles.values() if found.role != "trait"}
@@ -246,33 +232,73 @@ class StudyState:
         return bool(self.config.fields.subject) and all(self.value("subject", s) for s in self.active)
 
 
+@dataclass(frozen=True, eq=False)
 class ProjectState:
-    def __init__(self, records: ProjectRecords) -> None:
-        self.records = records
-        self.config = records.config
-        self.kind = KINDS[records.config.features.kind]
-        self.studies = {study.config.id: StudyState(study) for study in records.studies}
-        self.twins: list[Twin] | None = None
-        """None until the duplicate screen has run. Pairs that a decision overrules are left out."""
-        self.matches: list[Match] | None = None
-        """None until the studies have been searched for the same people."""
-        self.clusters: list[Cluster] = []
-        self.coverage: list[Coverage] = []
-        self.rulings = [
+    records: ProjectRecords
+    studies: Mapping[str, StudyState]
+    rulings: tuple[Ruling, ...]
+    ties: tuple[Tie, ...] = ()
+    """The graph of people, as far as it has been inferred. Excluded samples stay in it."""
+    lifted: frozenset[tuple[str, str]] = frozenset()
+    """The links by publication that a decision lifts."""
+
+    @classmethod
+    def of(cls, records: ProjectRecords) -> Self:
+        rulings = [
             Ruling(decision, study.file, study.sha256, study.config.id)
             for study in records.studies
             for decision in study.config.decisions
         ]
-        for decision in self.config.decisions:
+        for decision in records.config.decisions:
             owners = decision.studies if decision.samples or decision.rule in STUDY_RULES else [None]
-            self.rulings += [Ruling(decision, records.file, records.sha256, owner) for owner in owners]
+            rulings += [Ruling(decision, records.file, records.sha256, owner) for owner in owners]
+        return cls(records, {s.config.id: StudyState(s, s.roles) for s in records.studies}, tuple(rulings))
 
     def __iter__(self) -> Iterator[StudyState]:
         return iter(self.studies.values())
 
-    def keeps(self, study: str | None, *rules: str) -> list[Ruling]:
-        return [
-            ruling
-            for ruling in self.rulings
-            if ruling.study == study and ruling.decision.action == "keep" and ruling.decision.rule in rules
-        ]
+    @property
+    def config(self) -> ProjectFile:
+        return self.records.config
+
+    @property
+    def kind(self) -> FeatureKind:
+        return KINDS[self.config.features.kind]
+
+    @cached_property
+    def active(self) -> frozenset[SampleKey]:
+        return frozenset((study.id, sample) for study in self for sample in study.active)
+
+    @cached_property
+    def standing_ties(self) -> list[Tie]:
+        """Without the samples that decisions dropped. Other exclusions can still hold a unit together."""
+        return among(self.ties, {(study.id, sample) for study in self for sample in study.linking})
+
+    @cached_property
+    def unit_of(self) -> dict[SampleKey, SampleKey]:
+        """For each sample that shares its unit, the unit's first member."""
+        return units(self.standing_ties)
+
+    def publications(self, study: StudyState) -> list[str]:
+        counted_in = [p.id for p in self.config.publications if any(c.study == study.id for c in p.counts)]
+        named = (*study.config.publications, *study.records.publications, *counted_in)
+        return sorted({publication_id(name) for name in named})
+
+    @cached_property
+    def links(self) -> list[StudyLink]:
+        links = list(through_samples(tie for tie in self.standing_ties if tie.bar >= Bar.LINK))
+        pooled = {publication_id(paper.id) for paper in self.config.publications if paper.pooled}
+        papers = {study.id: set(self.publications(study)) - pooled for study in self}
+        for a, b in combinations(sorted(self.studies), 2):
+            if common := sorted(papers[a] & papers[b]):
+                links.append(
+                    StudyLink(a, b, "publication", len(common), ", ".join(common), (a, b) in self.lifted)
+                )
+            if b in self.studies[a].config.related or a in self.studies[b].config.related:
+                links.append(StudyLink(a, b, "declared", 0))
+        return sorted(links)
+
+    @cached_property
+    def linked(self) -> dict[str, frozenset[str]]:
+        """For each study, the others linked to it directly or through a chain."""
+        return chains(self.studies, self.links)

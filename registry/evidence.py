@@ -6,11 +6,11 @@ from cohort_audit.contracts.cells.evidence import Evidence, Meaning, column_mean
 from cohort_audit.contracts.cells.numbers import Cell
 from cohort_audit.contracts.columns.roles import declared_covariates
 from cohort_audit.contracts.declarations.study import Source
-from cohort_audit.registry.metadata import Column, JoinedMetadata
+from cohort_audit.registry.metadata import JoinedMetadata, PooledColumn
 from cohort_audit.registry.project_files import DeclaredStudy
 
 FieldEvidence = dict[str, list[Evidence]]
-Parts = list[tuple[int, Column]]
+Parts = list[tuple[int, PooledColumn]]
 
 
 def _from_columns(
@@ -89,7 +89,7 @@ def found_evidence(
     rows, evidence = sorted(selected, key=joined.keys.__getitem__), {}
     for name, (index, heading) in found.items():
         block = joined.blocks[index]
-        column = Column({file.name: heading for file, _ in block.tables}, block.frame[heading].tolist())
+        column = PooledColumn({file.name: heading for file, _ in block.tables}, block.frame[heading].tolist())
         source = Source.model_construct(column=heading)
         items = _from_columns(name, source, study.file.name, joined, [(index, column)], rows)
         if name in ("sex", "country"):

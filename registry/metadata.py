@@ -11,10 +11,10 @@ import pandas as pd
 from cohort_audit.contracts.cells.maps import ValueMap
 from cohort_audit.contracts.cells.near_ids import likely_pairs
 from cohort_audit.contracts.cells.numbers import Cell, read_numbers
-from cohort_audit.contracts.columns.headings import unit_heading
 from cohort_audit.contracts.declarations.decisions import toml_text
 from cohort_audit.contracts.declarations.study import Metadata
 from cohort_audit.contracts.errors import InputError
+from cohort_audit.contracts.headings import unit_heading
 from cohort_audit.contracts.messages import suggestion
 from cohort_audit.registry.inputs import Inputs
 from cohort_audit.registry.project_files import DeclaredStudy
@@ -34,7 +34,7 @@ class Record(NamedTuple):
     decimal_comma: bool
 
 
-class Column(NamedTuple):
+class PooledColumn(NamedTuple):
     names: dict[str, str]
     """Its spelling in each file."""
     cells: list[str]
@@ -66,11 +66,11 @@ class Block:
         self.key = key
         self.keys = [config.rename.get(cell, cell) for cell in key.cells]
 
-    def column(self, name: str) -> Column | None:
+    def column(self, name: str) -> PooledColumn | None:
         found = [(file, table, find_column(table.columns, name, file.name)) for file, table in self.tables]
         if all(position is None for _, _, position in found):
             return None
-        column = Column({}, [])
+        column = PooledColumn({}, [])
         for file, table, position in found:
             if position is None:
                 raise self._absent(name, file, table)
@@ -128,7 +128,7 @@ class JoinedMetadata:
     def keys(self) -> list[str]:
         return self.blocks[0].keys
 
-    def holders(self, name: str, where: str, table: int | None = None) -> list[tuple[int, Column]]:
+    def holders(self, name: str, where: str, table: int | None = None) -> list[tuple[int, PooledColumn]]:
         """The blocks that have a column, by index. A later block's key only repeats what it joins on."""
         indices = [index for index in range(len(self.blocks)) if table in (None, index + 1)]
         found = [(index, column) for index in indices if (column := self.blocks[index].column(name))]
@@ -175,7 +175,7 @@ def _choices(select: Mapping[str, list[str]], file: str) -> dict[str, ValueMap]:
     return {name: ValueMap(dict.fromkeys(keys, "use"), f"{file}: select") for name, keys in select.items()}
 
 
-def _choose(block: Block, name: str, column: Column, wanted: ValueMap) -> list[str | None]:
+def _choose(block: Block, name: str, column: PooledColumn, wanted: ValueMap) -> list[str | None]:
     """For each row of a block: None if `select` leaves it out, else any doubt about its number."""
     commas = (record.decimal_comma for record in block.records)
     cells = list(map(Cell, column.cells, block.units(name), commas))

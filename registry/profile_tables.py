@@ -128,9 +128,9 @@ def read_files(
         return table
     # Settled only now, since a file of one sample does not show its scale.
     is_open = not kind.traits and not config.scale and table.value_unit == "linear"
-    unit = measured_scale(values) if is_open else table.value_unit
-    values, low = as_levels(values, unit)
-    return replace(table, profiles=replace(table.profiles, values=values), value_unit=unit, undetected=low)
+    scale = measured_scale(values) if is_open else table.value_unit
+    values, low = as_levels(values, scale)
+    return replace(table, profiles=replace(table.profiles, values=values), value_unit=scale, undetected=low)
 
 
 def read_study_table(

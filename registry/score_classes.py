@@ -67,7 +67,7 @@ class ProjectLabels:
     """What the studies call their classes, and which sample is in which."""
 
     def __init__(self, studies: Sequence[StudyRecords]) -> None:
-        self._studies = {study.config.id: StudyState(study) for study in studies}
+        self._studies = {study.config.id: StudyState(study, study.roles) for study in studies}
         self._codings = [
             _agreed(
                 (class_name(item.raw_value), item.meaning.value)

@@ -17,7 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from cohort_audit.audits.models.estimators import penalty
 from cohort_audit.contracts.cells.specimens import specimens_named
 from cohort_audit.contracts.features.profiles import Profiles
-from cohort_audit.contracts.screens.site import INTERCEPT, SITES, model_inputs
+from cohort_audit.contracts.site.screen import INTERCEPT, SITES, model_inputs
 from cohort_audit.contracts.taxonomy import TABLE_VERSION, collapse
 from cohort_audit.registry.readers import read_profiles, read_table
 from cohort_audit.registry.readers.parsed import FeatureTable

@@ -138,4 +138,4 @@ class Reviewed:
 
     @property
     def links(self):
-        return [(link.study_a, link.study_b, link.kind, link.shared) for link in self.review.links.studies]
+        return [(link.study_a, link.study_b, link.kind, link.shared) for link in self.review.project.links]

@@ -14,9 +14,9 @@ from cohort_audit.audits.evaluation.splits import (
 )
 from cohort_audit.audits.models.probes import Probe, PulledProbe
 from cohort_audit.audits.results import Plot, Series
-from cohort_audit.audits.stats.auc import auc
 from cohort_audit.audits.stats.resampling import stream
 from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup
+from cohort_audit.contracts.association import auc
 from cohort_audit.contracts.wording import count, listed
 
 LOCAL_ONLY = "local only"

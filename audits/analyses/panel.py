@@ -15,8 +15,8 @@ from cohort_audit.audits.evaluation.splits import (
 )
 from cohort_audit.audits.models.presets import Recipe
 from cohort_audit.audits.results import Forest
-from cohort_audit.audits.stats.auc import auc
 from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup, estimate, figure
+from cohort_audit.contracts.association import auc
 from cohort_audit.contracts.wording import count, listed
 
 Versions = dict[str, dict[str, Fitted]]

@@ -12,9 +12,9 @@ from cohort_audit.audits.evaluation.splits import (
     internal_splits,
 )
 from cohort_audit.audits.results import Plot, Series
-from cohort_audit.audits.stats.auc import auc
 from cohort_audit.audits.stats.resampling import permutation_p, shuffle_labels, stream
 from cohort_audit.audits.writeup import Writeup
+from cohort_audit.contracts.association import auc
 from cohort_audit.contracts.wording import count
 
 SHUFFLES_AT_ONCE = 100  # bounds the memory that waiting fits hold

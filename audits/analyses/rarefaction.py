@@ -12,8 +12,8 @@ from cohort_audit.audits.evaluation.splits import (
 )
 from cohort_audit.audits.models.samples import Thinning
 from cohort_audit.audits.results import Plot, Series
-from cohort_audit.audits.stats.auc import auc
 from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup
+from cohort_audit.contracts.association import auc
 from cohort_audit.contracts.wording import count, listed
 
 

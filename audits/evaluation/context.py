@@ -22,9 +22,10 @@ from cohort_audit.audits.models.presets import Recipe
 from cohort_audit.audits.models.samples import Samples
 from cohort_audit.audits.models.selection import vocabulary_of
 from cohort_audit.audits.results import Caveat
-from cohort_audit.audits.stats.auc import auc, bootstrap_auc
+from cohort_audit.audits.stats.bootstrap import bootstrap_auc
 from cohort_audit.audits.stats.intervals import auc_spread
 from cohort_audit.audits.stats.resampling import enough_for_interval, rarer_class_units, stream
+from cohort_audit.contracts.association import auc
 from cohort_audit.contracts.declarations.settings import AnalysisSettings
 from cohort_audit.contracts.validated import Validated
 

@@ -7,9 +7,9 @@ import numpy as np
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.measured import Measured
 from cohort_audit.audits.evaluation.predictions import Predictions
-from cohort_audit.audits.evaluation.strata import Strata, crossed
-from cohort_audit.audits.stats.auc import auc
+from cohort_audit.audits.evaluation.strata import Strata
 from cohort_audit.audits.stats.intervals import auc_spread, weighted_sum
+from cohort_audit.contracts.association import auc, crossed
 
 
 def within_studies(

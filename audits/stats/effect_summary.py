@@ -8,6 +8,7 @@ from scipy.special import ndtr
 
 from cohort_audit.audits.stats.differential import benjamini_hochberg
 from cohort_audit.audits.stats.intervals import Z
+from cohort_audit.audits.stats.meta import heterogeneity
 from cohort_audit.audits.stats.rank_effects import Effects
 
 
@@ -25,16 +26,8 @@ def summarise(studies: Sequence[Effects], features: pd.Index, *, fixed: bool = F
     effects, cumulants = np.nan_to_num(effects), np.nan_to_num(cumulants)
     variances = np.where(known, variances, np.inf)
 
-    weights, freedom = 1 / variances, known.sum(axis=0) - 1
-    total = weights.sum(axis=0)
-    scatter = (weights * (effects - (weights * effects).sum(axis=0) / total) ** 2).sum(axis=0)
-    excess = np.maximum(scatter - freedom, 0)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        tau2 = np.where(freedom > 0, excess / (total - (weights**2).sum(axis=0) / total), 0)
-        i2 = np.where(freedom > 0, excess / np.maximum(scatter, freedom), np.nan)
-
-    if not fixed:
-        weights = 1 / (variances + tau2)
+    tau2, i2 = heterogeneity(effects, variances)
+    weights = 1 / (variances if fixed else variances + tau2)
     error = weights.sum(axis=0) ** -0.5
     effect = (weights * effects).sum(axis=0) * error**2
     skewness = (weights**3 * cumulants).sum(axis=0) * error**3
@@ -42,7 +35,7 @@ def summarise(studies: Sequence[Effects], features: pd.Index, *, fixed: bool = F
     p = 2 * ndtr(-np.abs(effect) / error)
     columns = {"effect": effect, "low": effect - Z * error, "high": effect + Z * error, "p": p}
     return pd.DataFrame(
-        columns | {"q": benjamini_hochberg(p), "i2": i2, "studies": freedom + 1}, index=features[tested]
+        columns | {"q": benjamini_hochberg(p), "i2": i2, "studies": known.sum(axis=0)}, index=features[tested]
     )
 
 

@@ -17,16 +17,28 @@ class RandomEffects:
     """Where one more study's true effect should lie, 95 times in 100. It takes three studies."""
 
 
-def random_effects(effects: np.ndarray, variances: np.ndarray) -> RandomEffects:
-    """DerSimonian–Laird, for two studies or more.
+def heterogeneity(effects: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """DerSimonian and Laird's τ², and I², down the first axis. A study of infinite variance does not count.
 
     With w = 1/v and Q = Σw(y − ȳ)²: τ² = max(0, (Q − df) / (Σw − Σw²/Σw)) and I² = max(0, (Q − df) / Q).
+    One study has τ² = 0, and no I².
+    """
+    weights = 1 / variances
+    total, df = weights.sum(axis=0), (weights > 0).sum(axis=0) - 1
+    q = (weights * (effects - (weights * effects).sum(axis=0) / total) ** 2).sum(axis=0)
+    excess = np.maximum(q - df, 0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        tau2 = np.where(df > 0, excess / (total - (weights**2).sum(axis=0) / total), 0)
+        return tau2, np.where(df > 0, excess / np.maximum(q, df), np.nan)
+
+
+def random_effects(effects: np.ndarray, variances: np.ndarray) -> RandomEffects:
+    """For two studies or more.
+
     The interval is Hartung–Knapp's, its scale kept at 1 or more, as the normal one is too short for the
     handful of studies that a project has.
     """
-    df, weights = len(effects) - 1, 1 / variances
-    q = float(weights @ (effects - np.average(effects, weights=weights)) ** 2)
-    tau2 = max(0.0, float((q - df) / (weights.sum() - (weights**2).sum() / weights.sum())))
+    df, (tau2, i2) = len(effects) - 1, map(float, heterogeneity(effects, variances))
     weights = 1 / (variances + tau2)
     mean = float(np.average(effects, weights=weights))
     scale = max(1.0, weights @ (effects - mean) ** 2 / df)
@@ -35,7 +47,7 @@ def random_effects(effects: np.ndarray, variances: np.ndarray) -> RandomEffects:
     if df > 1:
         wider = float(stdtrit(df - 1, 0.975) * np.sqrt(tau2 + scale / weights.sum()))
         new_study = (mean - wider, mean + wider)
-    return RandomEffects(mean, mean - reach, mean + reach, tau2, (q - df) / q if q > df else 0.0, new_study)
+    return RandomEffects(mean, mean - reach, mean + reach, tau2, i2, new_study)
 
 
 def logit_auc(value: float, cases: int, controls: int) -> tuple[float, float]:

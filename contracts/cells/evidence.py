@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from cohort_audit.contracts import headings
 from cohort_audit.contracts.cells.maps import ValueMap, as_number, with_decimal_point
 from cohort_audit.contracts.cells.missing import says_nothing
 from cohort_audit.contracts.cells.numbers import Cell, Number, read_numbers
 from cohort_audit.contracts.cells.specimens import Specimen, specimens_named
-from cohort_audit.contracts.columns import headings
 from cohort_audit.contracts.declarations.base import LABELS
 from cohort_audit.contracts.declarations.study import Fields, Source
 

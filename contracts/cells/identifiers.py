@@ -3,6 +3,7 @@
 import re
 from urllib.parse import unquote
 
+PROJECT_ACCESSION = re.compile(r"PRJ[DEN][A-Z]\d+|[DES]RP\d+")
 # Runs, experiments and samples. A project or series id says nothing about a single sample.
 _ACCESSION = re.compile(
     r"(?<![A-Z0-9])([SEDC]R[RX]|[SED]RS|SAM(?:N|D|C|E[A-Z]?)|GSM|HRR)(\d+)(?!\d)", re.IGNORECASE
@@ -14,9 +15,13 @@ _PREPRINT_VERSION = re.compile(r"^(10\.1101/[\d.]+)v\d+$")
 _PUBMED = re.compile(r"(?:(?:pmid|pubmed)\W*|\S*pubmed\S*/)?(\d+)/?")
 
 
-def archive_accessions(text: str, min_digits: int = 1) -> list[str]:
-    found = _ACCESSION.findall(text)
-    return [prefix.upper() + digits for prefix, digits in found if len(digits) >= min_digits]
+def archive_accessions(text: str) -> list[str]:
+    return [prefix.upper() + digits for prefix, digits in _ACCESSION.findall(text)]
+
+
+def accessions_in_name(text: str) -> list[str]:
+    """For text that nobody declared to be an accession: `GSM1` is more likely a local name than GEO's."""
+    return [accession for accession in archive_accessions(text) if accession[-4:].isdecimal()]
 
 
 def publication_id(text: str) -> str:

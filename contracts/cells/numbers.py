@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from cohort_audit.contracts import headings
 from cohort_audit.contracts.cells.maps import as_number
-from cohort_audit.contracts.columns import headings
 
 CODE, IMPOSSIBLE, OTHER_UNIT = "a missing-value code", "an impossible value", "a value in another unit"
 _TIME_UNITS = {

@@ -54,6 +54,8 @@ _PLACEHOLDERS, _NEGATIONS, _CONDITIONS, _SILENT, _FILLERS = (
 )
 _KNOWN = frozenset({*_NAMES, *_HINTS, *_CONDITIONS, *_SILENT, *_FILLERS})
 
+NO_BODY_SITE = frozenset({"blank", "mock", "other"})
+"""These agree with each other: a mock community is rightly also filed as a culture, and a blank as water."""
 MOUTH_LIKE = frozenset(_DATA["mouth_like"])
 """Names of gut specimens that hold swallowed mouth bacteria; the site screen must not judge them as stool."""
 

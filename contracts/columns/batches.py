@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from cohort_audit.contracts.columns import headings
-from cohort_audit.contracts.columns.column import Column
+from cohort_audit.contracts import headings
+from cohort_audit.contracts.columns.column import NEARLY_ALL, Column
 
 # `plate3_S12`, `runB/S12.fastq`, and an Illumina run folder such as `190312_M00123`.
 _IN_A_NAME = (
@@ -16,8 +16,8 @@ _IN_A_NAME = (
 )
 # `P3-B07` on a plate, `2041_R01C02` on a slide.
 _BEFORE_A_WELL = r"^(.+)[\W_](?:[a-h](?:0?[1-9]|1[0-2])|r\d\dc\d\d)$"
-_NEARLY_ALL = 0.8
-_PER_BATCH, _MOST_STRETCHES = 10, 50
+_PER_BATCH = 10  # samples, so that a share of cases means something
+_MOST_STRETCHES = 50  # so that a large study's stretches are long
 
 
 def named_in(heading: str, cells: pd.Series) -> Column | None:
@@ -25,24 +25,23 @@ def named_in(heading: str, cells: pd.Series) -> Column | None:
     for pattern in (_IN_A_NAME, _BEFORE_A_WELL) if headings.is_technical(heading) else (_IN_A_NAME,):
         found = cells.str.extract(pattern, flags=re.IGNORECASE, expand=False)
         share = found.notna().mean()
-        if share > (0 if pattern == _IN_A_NAME else _NEARLY_ALL):
+        if share > (0 if pattern == _IN_A_NAME else NEARLY_ALL):
             return Column.of(found)
     return None
 
 
-def stretches(column: Column) -> Column | None:
-    """Dates or a run order, cut into consecutive parts: the cases may lie between two lots of controls."""
-    count = min(column.known.sum() // _PER_BATCH, _MOST_STRETCHES)
-    if not (column.is_numeric or column.is_date) or count < 3 or len(column.values) <= 2 * count:
-        return None
-    numbers = pd.Series(np.append(column.numbers, np.nan)[column.codes])
-    return Column.of(np.ceil(numbers.rank(pct=True) * count))
-
-
-def combined(columns: Mapping[str, Column]) -> dict[str, Column]:
-    """The columns of large batches as one, if there are several: plates are numbered anew in each run."""
-    coarse = {h: c.codes for h, c in columns.items() if _PER_BATCH * len(c.values) <= len(c.codes)}
-    if len(coarse) < 2:
-        return {}
-    _, batch = np.unique(np.column_stack(list(coarse.values())), axis=0, return_inverse=True)
-    return {f"the combination of {' and '.join(coarse)}": Column.of([f"batch {n}" for n in batch])}
+def derived(columns: Mapping[str, Column]) -> dict[str, Column]:
+    """Dates and run orders cut into stretches, as the cases may lie between two lots of controls; and the
+    columns of large batches as one, as plates are numbered anew in each run."""
+    found = {}
+    for heading, column in columns.items():
+        count = min(column.known.sum() // _PER_BATCH, _MOST_STRETCHES)
+        if column.is_ordered and count >= 3 and len(column.values) > 2 * count:
+            found[f"{heading}, in stretches,"] = Column.of(pd.Series(column.in_stretches(count)))
+    coarse = {
+        h: c.codes for h, c in columns.items() if c.varies and _PER_BATCH * len(c.values) <= len(c.codes)
+    }
+    if len(coarse) > 1:
+        _, batch = np.unique(np.column_stack(list(coarse.values())), axis=0, return_inverse=True)
+        found[f"the combination of {' and '.join(coarse)}"] = Column.of([f"batch {n}" for n in batch])
+    return found

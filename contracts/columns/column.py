@@ -10,7 +10,10 @@ import pandas as pd
 
 from cohort_audit.contracts.cells.missing import says_nothing
 
-_NEARLY_ALL = 0.8
+NEARLY_ALL = 0.8
+"""The share of its cells that says what a column holds. The rest may be notes, codes and slips."""
+_SMALLEST_GROUP = 5  # numbers that so many samples share on average name groups, as plates' numbers do
+_BELOW_A_LIMIT = r"(<|below ).*"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DAY = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|(?:19|20)\d\d[-/]\d\d|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)"
@@ -50,7 +53,7 @@ class Column:
 
     def mostly(self, pattern: str) -> bool:
         """Whether nearly all the stated cells match a regular expression."""
-        return bool(self.sizes @ self.values.str.fullmatch(pattern) > _NEARLY_ALL * self.known.sum())
+        return bool(self.sizes @ self.values.str.fullmatch(pattern) > NEARLY_ALL * self.known.sum())
 
     @cached_property
     def is_date(self) -> bool:
@@ -58,7 +61,22 @@ class Column:
 
     @cached_property
     def is_numeric(self) -> bool:
-        return self.mostly(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?")
+        return self.mostly(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?|" + _BELOW_A_LIMIT) and not self.mostly(
+            _BELOW_A_LIMIT
+        )
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.is_numeric or self.is_date
+
+    @property
+    def has_groups(self) -> bool:
+        return _SMALLEST_GROUP * len(self.values) <= len(self.codes)
+
+    @property
+    def varies(self) -> bool:
+        """If only in whether it is recorded."""
+        return len(self.values) + (not self.known.all()) > 1
 
     @property
     def has_fractions(self) -> bool:
@@ -66,14 +84,23 @@ class Column:
 
     @cached_property
     def numbers(self) -> np.ndarray:
-        """Each value as a number, or a date as a count of days; NaN for the others."""
+        """Each value as a number, or a date as a count of days. `<LOD` is the lowest, and words are NaN."""
         if self.is_date:
             day_first = bool(self.values.str.match(r"(1[3-9]|[23]\d)[-/.]").any())
             dates = pd.to_datetime(self.values, format="mixed", dayfirst=day_first, errors="coerce", utc=True)
             return dates.to_julian_date().to_numpy(dtype=float)
         if not self.is_numeric:
             return np.full(len(self.values), np.nan)
-        return pd.to_numeric(self.values.str.replace(",", "."), errors="coerce").to_numpy(dtype=float)
+        numbers = pd.to_numeric(self.values.str.replace(",", "."), errors="coerce").to_numpy(dtype=float)
+        return np.where(self.values.str.fullmatch(_BELOW_A_LIMIT), np.nanmin(numbers) - 1, numbers)
+
+    @cached_property
+    def by_row(self) -> np.ndarray:
+        return np.append(self.numbers, np.nan)[self.codes]
+
+    def in_stretches(self, count: int) -> np.ndarray:
+        """For each row, which of so many equal runs of dates or numbers it lies in; NaN where unknown."""
+        return np.ceil(pd.Series(self.by_row).rank(pct=True) * count).to_numpy()
 
     def where(self, chosen: np.ndarray) -> np.ndarray:
         """The rows that hold one of the chosen values."""

@@ -1,21 +1,20 @@
 """A role for each column, from its heading and its cells. No label is needed, so `add` can draft from it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from cohort_audit.contracts.columns import headings
+from cohort_audit.contracts import headings
+from cohort_audit.contracts.cells.identifiers import PROJECT_ACCESSION
 from cohort_audit.contracts.columns.column import Column
 from cohort_audit.contracts.declarations.study import Role, StudyFile
+from cohort_audit.contracts.graph import FEWEST_UNITS
 
 Kind = Literal["", "sample", "depth", "medication", "one class"]
-MIN_UNITS = 10
-"""Samples are never grouped unasked into fewer."""
-_MAX_VISITS = 6
+_MAX_VISITS = 6  # the typical sample of a study of people shares its person with no more
 _ARCHIVE_SAMPLE = r"(sam[ned][a-z]?|[sed]rs)\d+"
-_ARCHIVE_PROJECT = r"prj[den][a-z]\d+|[des]rp\d+"
 _INSTRUMENT = r".*(illumina|(mi|hi|nova|next)seq|ion torrent|454 gs|pacbio|minion|nanopore).*"
 
 
@@ -35,7 +34,9 @@ def _holds_names(column: Column) -> bool:
 
 def _has_many_small_groups(column: Column) -> bool:
     """The typical sample shares its value with a few others at most."""
-    return len(column.values) >= MIN_UNITS and np.median(np.repeat(column.sizes, column.sizes)) <= _MAX_VISITS
+    return (
+        len(column.values) >= FEWEST_UNITS and np.median(np.repeat(column.sizes, column.sizes)) <= _MAX_VISITS
+    )
 
 
 def _is_serial(heading: str, column: Column) -> bool:
@@ -56,7 +57,11 @@ def _is_batch(heading: str, column: Column) -> bool:
         return False
     if headings.names(heading, "order"):
         return True
-    if headings.is_technical(heading) or column.mostly(_ARCHIVE_PROJECT) or column.mostly(_INSTRUMENT):
+    if (
+        headings.is_technical(heading)
+        or column.mostly(PROJECT_ACCESSION.pattern.lower())
+        or column.mostly(_INSTRUMENT)
+    ):
         return True
     return column.is_date and not headings.mentions(heading, "clinical")
 
@@ -64,7 +69,7 @@ def _is_batch(heading: str, column: Column) -> bool:
 def _role(heading: str, column: Column) -> ColumnRole:
     if headings.covariate_named(heading) and len(column.values):
         return ColumnRole("trait")
-    if len(column.values) + (not column.known.all()) < 2:
+    if not column.varies:
         return ColumnRole("ignore")
     if headings.names(heading, "person") and _holds_names(column):
         return ColumnRole("person")
@@ -103,9 +108,8 @@ def _with_covariates(
     return {heading: found._replace(covariate=best.get(heading)) for heading, found in roles.items()}
 
 
-def find_roles(table: pd.DataFrame | Mapping[str, Sequence[str]]) -> dict[str, ColumnRole]:
+def find_roles(columns: Mapping[str, Column]) -> dict[str, ColumnRole]:
     """By heading. A column that nothing else explains is a `trait`."""
-    columns = {str(heading): Column.of(cells) for heading, cells in table.items()}
     return _with_covariates({h: _role(h, column) for h, column in columns.items()}, columns, set())
 
 

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from cohort_audit.contracts.columns.headings import COVARIATES
 from cohort_audit.contracts.declarations.base import LABELS, Declared, FileRef, Scale, Text, not_a_label
 from cohort_audit.contracts.declarations.decisions import Decision
+from cohort_audit.contracts.headings import COVARIATES
 
 Role = Literal["person", "cluster", "batch", "trait", "outcome", "ignore"]
 UNCHOSEN = "?"

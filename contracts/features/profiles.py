@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -79,6 +80,15 @@ class StudyProfiles:
     """The names that the project's studies settled together. A further table needs them, too."""
     undetected: float = 0.0
     """What stands for `<LOD` and its like."""
+
+    @cached_property
+    def marks(self) -> np.ndarray:
+        """For each sample, a number that follows from its values and from nothing else."""
+        values = self.features.values
+        summed = (
+            np.nansum(np.abs(values), axis=1) if isinstance(values, np.ndarray) else values.sqrt().sum(axis=1)
+        )
+        return pd.util.hash_array(summed.astype(np.float32))
 
     def as_written(self) -> Iterator[np.ndarray]:
         """For each sample, the numbers other than 0 that its file holds."""

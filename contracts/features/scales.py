@@ -42,23 +42,23 @@ def measured_scale(values: np.ndarray) -> ValueUnit:
     return "linear" if misfit > margin * misfit_of_logs * np.exp(2 * np.nanmean(logs)) else "log"
 
 
-def as_levels(values: np.ndarray, unit: ValueUnit) -> tuple[np.ndarray, float]:
+def as_levels(values: np.ndarray, scale: ValueUnit) -> tuple[np.ndarray, float]:
     """Values that rise with the amount, and the lowest of all, which replaces "not detected" (-inf)."""
-    if unit == "ct":
+    if scale == "ct":
         values = np.where(np.isneginf(values) | (values > _MOST_CYCLES), -np.inf, -values)
     if not (undetected := np.isneginf(values)).any():
         return values, 0.0
-    lowest = values.min(where=np.isfinite(values), initial=_HIGHEST_LOG) - 1 if unit in LOGARITHMIC else 0.0
+    lowest = values.min(where=np.isfinite(values), initial=_HIGHEST_LOG) - 1 if scale in LOGARITHMIC else 0.0
     return np.where(undetected, lowest, values), float(lowest)
 
 
-def logarithms(values: np.ndarray, unit: ValueUnit, usual: np.ndarray | slice = slice(None)) -> np.ndarray:
+def logarithms(values: np.ndarray, scale: ValueUnit, usual: np.ndarray | slice = slice(None)) -> np.ndarray:
     """One study's measurements as logarithms, whatever their scale. Only the `usual` rows have a say.
 
     A feature's lowest value is often a stand-in for "not detected", such as 0, whose distance from the others
     means nothing. So it lies at most one typical standard deviation below the next.
     """
-    if unit not in LOGARITHMIC:
+    if scale not in LOGARITHMIC:
         with np.errstate(divide="ignore"):
             values = np.log2(np.maximum(values, 0))
     own = values[usual]

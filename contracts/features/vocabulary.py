@@ -7,7 +7,7 @@ import pandas as pd
 
 from cohort_audit.contracts.features.profiles import Profiles
 
-MIN_PREVALENCE = 0.02
+MIN_PREVALENCE = 0.02  # a model learns nothing from a taxon that hardly anyone has
 MIN_PREVALENCE_WITH_CAP = 0.05
 """A cap asks for the common taxa, as the audited paper's recipe did."""
 

@@ -12,7 +12,7 @@ from cohort_audit.contracts.declarations.project import ProjectFile
 from cohort_audit.contracts.findings import Finding
 from cohort_audit.contracts.kinds import KINDS
 
-_MAX_SAMPLES_NAMED = 1000
+_MAX_SAMPLES_NAMED = 1000  # more would only slow the report
 
 
 class Suite(NamedTuple):

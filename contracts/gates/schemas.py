@@ -14,7 +14,7 @@ Check, Column, Schema = pandera.Check, pandera.Column, pandera.DataFrameSchema
 _KEY = ["study", "sample"]
 _LABELS = Check.isin(["case", "control"])
 _NOT_EMPTY = Check(lambda frame: len(frame) > 0, name="at least one row")
-_MAX_REPORTED = 1000
+_MAX_REPORTED = 1000  # failures; more would only slow the report
 
 
 def registered_samples() -> pandera.DataFrameSchema:

@@ -10,7 +10,6 @@ from cohort_audit.contracts.declarations.project import FeatureSettings
 from cohort_audit.contracts.features.expression import CONVERSIONS, to_genes
 from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles, ValueUnit
 from cohort_audit.contracts.kinds.kind import FeatureKind
-from cohort_audit.contracts.screens import array_duplicates
 
 
 def _harmonise(
@@ -34,5 +33,4 @@ GENES = FeatureKind(
     harmonise=_harmonise,
     harmonised_unit=lambda _: "log2",
     describe=_describe,
-    find_duplicates=array_duplicates.find_duplicates,
 )

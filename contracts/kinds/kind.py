@@ -10,7 +10,6 @@ from cohort_audit.contracts.declarations.base import Rank
 from cohort_audit.contracts.declarations.project import FeatureSettings
 from cohort_audit.contracts.features.losses import account_by_row
 from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles, ValueUnit
-from cohort_audit.contracts.screens.pairs import DuplicateSearch
 
 Trait = Literal["abundances", "expression"]
 """What a rule or an analysis may need of the features, whichever kind has it."""
@@ -30,7 +29,6 @@ class FeatureKind:
     """From the deposited table's unit."""
     describe: Callable[[StudyProfiles, Rank], str]
     """What was deposited and what was done to it."""
-    find_duplicates: DuplicateSearch
     account: Callable[[StudyProfiles, pd.DataFrame, Rank], StudyProfiles] = account_by_row
     """The profiles with their `losses`, given the fates that `harmonise` returned."""
 

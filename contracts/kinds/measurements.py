@@ -16,7 +16,6 @@ from cohort_audit.contracts.declarations.project import FeatureSettings
 from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles, ValueUnit
 from cohort_audit.contracts.features.scales import PARTS_OF_A_WHOLE
 from cohort_audit.contracts.kinds.kind import FeatureKind
-from cohort_audit.contracts.screens import array_duplicates
 
 _READ_AS = {
     "linear": "amounts, whose logarithms are modelled",
@@ -77,5 +76,4 @@ MEASUREMENTS = FeatureKind(
     harmonise=_harmonise,
     harmonised_unit=_harmonised_unit,
     describe=_describe,
-    find_duplicates=array_duplicates.find_duplicates,
 )

@@ -10,11 +10,10 @@ from cohort_audit.contracts.declarations.base import Rank
 from cohort_audit.contracts.declarations.project import FeatureSettings
 from cohort_audit.contracts.features.profiles import Loss, Profiles, StudyProfiles, ValueUnit
 from cohort_audit.contracts.kinds.kind import FeatureKind
-from cohort_audit.contracts.screens import duplicates
 from cohort_audit.contracts.taxonomy import collapse
 from cohort_audit.contracts.taxonomy.features import raw_names
 
-_ROUNDING = 1e-4
+_ROUNDING = 1e-4  # of a total, which a file's decimals may add
 
 
 def _harmonise(
@@ -41,7 +40,7 @@ def _account(profiles: StudyProfiles, fates: pd.DataFrame, rank: Rank) -> StudyP
     # The totals also hold what a profiler left unclassified at this rank, for which it lists no feature.
     unnamed = total - host.sum() - profiles.features.values.sum()
     steps = (
-        ("host, chloroplast or mitochondria", "host", host.sum()),
+        ("host, organelle or artificial", "host", host.sum()),
         ("unassigned" if rank == "feature" else f"no name at {rank} rank", "unnamed", unnamed),
     )
     losses = []
@@ -68,6 +67,5 @@ TAXA = FeatureKind(
     harmonise=_harmonise,
     harmonised_unit=lambda unit: unit,
     describe=_describe,
-    find_duplicates=duplicates.find_duplicates,
     account=_account,
 )

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from cohort_audit.contracts.links import Group, Links, units
+from cohort_audit.contracts.graph import Bar, SampleKey, Tie, units
 from cohort_audit.contracts.outside.design import NO_PAIRS, Design
 from cohort_audit.contracts.outside.matching import Directory
 from cohort_audit.contracts.outside.result import (
@@ -18,9 +18,9 @@ from cohort_audit.contracts.outside.result import (
     UNLABELLED,
     OutsideResult,
 )
-from cohort_audit.contracts.records import ResultRecords, SampleKey
-from cohort_audit.contracts.screens.duplicates import RESEQUENCED
-from cohort_audit.contracts.state import Cluster, ProjectState
+from cohort_audit.contracts.people.copies import RESEQUENCED
+from cohort_audit.contracts.records import ResultRecords
+from cohort_audit.contracts.state import ProjectState
 from cohort_audit.contracts.wording import count
 
 _UNSTATED = (
@@ -33,11 +33,9 @@ _FOLDS_UNSTATED = (
 )
 
 
-def _is_firm(tie: Group | Cluster) -> bool:
+def _is_firm(tie: Tie) -> bool:
     """Profiles that are alike, but no copies, are reason to share a fold and too little to fail a result."""
-    if isinstance(tie, Cluster):
-        return tie.origin != "profiles"
-    return tie.name != RESEQUENCED or len({study for study, _ in tie.members}) > 1
+    return tie.kind != "profile" or len(tie.studies) > 1 or (tie.bar == Bar.COPY and tie.how != RESEQUENCED)
 
 
 class Relatives:
@@ -46,12 +44,11 @@ class Relatives:
     Samples that a decision dropped count too, since a model made elsewhere may have learned from them.
     """
 
-    def __init__(self, project: ProjectState, groups: list[Group], links: Links) -> None:
-        self.project, self.linked = project, links.linked
-        everything: list[Group | Cluster] = [*groups, *project.clusters]
-        self.ties = [tie for tie in everything if _is_firm(tie)]
+    def __init__(self, project: ProjectState) -> None:
+        self.project, self.linked = project, project.linked
+        self.ties = [tie for tie in project.ties if _is_firm(tie)]
         self.firm_unit = units(self.ties)
-        self.unit = units(everything)
+        self.unit = units(project.ties)
 
     @cached_property
     def directory(self) -> Directory:

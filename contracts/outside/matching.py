@@ -8,8 +8,8 @@ import pandas as pd
 from cohort_audit.contracts.cells.near_ids import likely_pairs
 from cohort_audit.contracts.declarations.project import ResultFile
 from cohort_audit.contracts.errors import InputError
+from cohort_audit.contracts.graph import SampleKey
 from cohort_audit.contracts.outside.result import UNKNOWN_STUDY
-from cohort_audit.contracts.records import SampleKey
 from cohort_audit.contracts.state import StudyState
 from cohort_audit.contracts.wording import listed
 

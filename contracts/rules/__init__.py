@@ -1,6 +1,11 @@
 """Every rule, in the order in which it runs. To add one, write it and name it in `STAGES`."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
+from cohort_audit.contracts import infer
 from cohort_audit.contracts.findings import Rule
+from cohort_audit.contracts.people.search import with_people
 from cohort_audit.contracts.rules import (
     confounding,
     counts,
@@ -15,31 +20,48 @@ from cohort_audit.contracts.rules import (
     results,
     specimen,
 )
+from cohort_audit.contracts.state import ProjectState
 
-# The rules of one stage see the same samples; what a stage excludes raises nothing later.
-METADATA_STAGES: tuple[tuple[Rule, ...], ...] = (
-    (identity.duplicate_key, identity.no_metadata, identity.not_selected, identity.no_profile),
-    (specimen.site, specimen.conflict, specimen.unknown),
-    (label.excluded, label.unmapped, label.conflict, label.codebook, metadata.implausible),
-    (identity.unresolved,),
+
+class Stage(NamedTuple):
+    """Its rules see the same samples. What a stage excludes raises nothing later."""
+
+    rules: tuple[Rule, ...]
+    infer: Callable[[ProjectState], ProjectState] | None = None
+    """What has to be worked out before them."""
+    sets: str = ""
+    """The field that `set` decisions give a value to here."""
+    drops: bool = True
+    """False where decisions can no longer exclude a sample."""
+
+
+METADATA_STAGES = (
+    Stage((identity.duplicate_key, identity.no_metadata, identity.not_selected, identity.no_profile)),
+    Stage((specimen.site, specimen.conflict, specimen.unknown), sets="specimen"),
+    Stage(
+        (label.excluded, label.unmapped, label.conflict, label.codebook, metadata.implausible),
+        infer.with_declared_ties,
+        sets="label",
+    ),
+    Stage((identity.unresolved,)),
+)
+PEOPLE_STAGES = (
+    Stage((duplicates.duplicate, duplicates.label_conflict), with_people),
+    Stage((independence.linked, independence.leak, independence.participants)),
+    Stage((identity.clusters, identity.repeats), drops=False),
 )
 STAGES = (
     *METADATA_STAGES,
-    (profile.values, profile.reads_lost, profile.depth),
-    profile.SCREENS,
-    duplicates.SCREENS,
-    (independence.linked, independence.leak, independence.participants),
-    (identity.clusters,),
-    (
-        counts.expected,
-        counts.published,
-        identity.repeats,
-        label.definition,
-        confounding.batch,
-        confounding.confounded,
+    Stage((profile.values, profile.reads_lost, profile.depth)),
+    Stage((profile.site, profile.sex)),
+    *PEOPLE_STAGES,
+    Stage(
+        (counts.expected, counts.published, label.definition, confounding.batch, confounding.confounded),
+        infer.with_leans,
+        drops=False,
     ),
-    features.SCREENS,
-    (outcome.decisions_stale,),
+    Stage(features.SCREENS, drops=False),
+    Stage((outcome.decisions_stale,), drops=False),
 )
 _AFTER_THE_STAGES = (
     *results.RULES,
@@ -59,5 +81,5 @@ def _family(rule: Rule) -> int:
 
 RULES = {
     rule.id: rule
-    for rule in sorted((*(rule for stage in STAGES for rule in stage), *_AFTER_THE_STAGES), key=_family)
+    for rule in sorted((*(rule for stage in STAGES for rule in stage.rules), *_AFTER_THE_STAGES), key=_family)
 }

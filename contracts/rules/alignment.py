@@ -7,27 +7,25 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cohort_audit.contracts.declarations.decisions import decision_block
 from cohort_audit.contracts.features.gene_names import HOUSEKEEPING
 from cohort_audit.contracts.findings import Checked, Finding, NotApplicable, Observation, rule
-from cohort_audit.contracts.rules.profile import in_metadata_order, judged_sexes, no_profiles, usable_profiles
-from cohort_audit.contracts.rules.sampling import evenly
-from cohort_audit.contracts.screens.sex import many_mismatches
-from cohort_audit.contracts.screens.shifts import (
+from cohort_audit.contracts.rules.profile import in_metadata_order, judged_sexes, no_profiles
+from cohort_audit.contracts.site.screen import site_genera
+from cohort_audit.contracts.state import ProjectState, StudyState
+from cohort_audit.contracts.values.sex import many_mismatches
+from cohort_audit.contracts.values.shifts import (
     LAGS,
+    SHORTEST_RUN,
     Shift,
     anchor_level,
     correlation,
     find_shift,
     percentiles,
 )
-from cohort_audit.contracts.screens.site import site_genera
-from cohort_audit.contracts.state import ProjectState, StudyState
+from cohort_audit.contracts.values.subsets import evenly
 from cohort_audit.contracts.wording import count
 
 _READS_HEADING = re.compile(r"read|spots|bases|librar|depth", re.IGNORECASE)
-_MIN_SHARED = 20
-_MIN_GENES = 200
 _SAMPLES = 100  # enough to tell abundant features from rare ones
 
 
@@ -44,7 +42,7 @@ class Levels(NamedTuple):
 
 
 def _levels(study: StudyState, project: ProjectState) -> Levels:
-    samples = evenly(usable_profiles(study), _SAMPLES)
+    samples = evenly(study, study.screened, _SAMPLES)
     profiles, fates = study.profiles(samples), study.records.feature_names
     assert fates is not None
     deposited, harmonised = profiles.deposited, pd.Index(profiles.names, dtype=object)
@@ -122,7 +120,7 @@ def _against_names(tables: dict[str, Levels], project: ProjectState) -> tuple[se
         return checked, messages
 
     expectations = Expectations(tables)
-    expected = {id: found for id in tables if np.isfinite(found := expectations.of(id)).sum() >= _MIN_SHARED}
+    expected = {id: found for id in tables if np.isfinite(found := expectations.of(id)).sum() >= SHORTEST_RUN}
     shifts = {id: shift for id in expected if (shift := find_shift(expected[id], tables[id].level))}
     doubt = ""
     if len(shifts) > 1 and 2 * len(shifts) > len(expected):
@@ -135,7 +133,7 @@ def _against_names(tables: dict[str, Levels], project: ProjectState) -> tuple[se
         agreement = {id: correlation(expected[id], tables[id].level) for id in expected}
         others_agree = sum(r > 0.5 for r in agreement.values()) >= 2
         for id, r in agreement.items():
-            enough = np.isfinite(expected[id]).sum() >= _MIN_GENES
+            enough = np.isfinite(expected[id]).sum() >= 10 * SHORTEST_RUN
             if others_agree and enough and abs(r) < 0.15 and _has_levels(project.studies[id]):
                 message = f"genes' levels are unrelated to those that the other studies share (r = {r:.2f})"
                 messages.setdefault(id, f"{message}, as if the names or the values were sorted alone")
@@ -144,7 +142,7 @@ def _against_names(tables: dict[str, Levels], project: ProjectState) -> tuple[se
 
 def _has_levels(study: StudyState) -> bool:
     """Centred values and log ratios say nothing of how highly a gene is expressed."""
-    values = pd.DataFrame(study.profiles(evenly(usable_profiles(study), _SAMPLES)).features.values)
+    values = pd.DataFrame(study.profiles(evenly(study, study.screened, _SAMPLES)).features.values)
     return bool((values.mean() > 0).mean() > 0.75 and values.mean().std() > values.std().median())
 
 
@@ -176,7 +174,7 @@ def _against_samples(study: StudyState, project: ProjectState) -> Iterator[str |
     headings = sorted(filter(_READS_HEADING.search, columns))
     if headings and profiles and profiles.value_unit == "counts":
         samples = in_metadata_order(study, [sample for sample in study.members if study.reads(sample) > 0])
-        reads = profiles.totals[[study.profile_row[sample] for sample in samples]]
+        reads = profiles.totals[[study.records.profile_row[sample] for sample in samples]]
         for heading in headings:
             recorded = pd.to_numeric(columns.loc[samples, heading], errors="coerce").to_numpy(dtype=float)
             if shift := find_shift(reads, recorded):
@@ -196,7 +194,7 @@ def _against_samples(study: StudyState, project: ProjectState) -> Iterator[str |
     "does this. If it is right as it stands, keep it by a decision.",
 )
 def misaligned(project: ProjectState) -> Iterator[Observation]:
-    tables = {study.id: _levels(study, project) for study in project if usable_profiles(study)}
+    tables = {study.id: _levels(study, project) for study in project if study.screened}
     checked, against_names = _against_names(tables, project)
     for study in project:
         if study.id not in tables:
@@ -207,9 +205,5 @@ def misaligned(project: ProjectState) -> Iterator[Observation]:
             yield Checked(study.id)
         else:
             yield NotApplicable(study.id, "no other study, recorded sex or read count to compare with")
-        keeps = project.keeps(study.id, "profile.misaligned")
         for message in filter(None, [against_names.get(study.id), next(filter(None, outcomes), None)]):
-            for ruling in keeps:
-                ruling.matched.add(message)
-            if not keeps:
-                yield Finding(study.id, None, message, offer=decision_block("profile.misaligned", "keep"))
+            yield Finding(study.id, None, message, if_kept="warns")

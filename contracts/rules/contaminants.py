@@ -7,23 +7,22 @@ import pandas as pd
 
 from cohort_audit.contracts.cells.specimens import specimens_named
 from cohort_audit.contracts.findings import Finding, NotApplicable, Observation, each_study, rule
-from cohort_audit.contracts.rules.profile import no_profiles, usable_profiles
-from cohort_audit.contracts.rules.sampling import common_features, compared, evenly
-from cohort_audit.contracts.screens.artefacts import contaminant_genera, following_label
-from cohort_audit.contracts.screens.site import SITES
+from cohort_audit.contracts.rules.profile import no_profiles
+from cohort_audit.contracts.site.artefacts import ABUNDANT, contaminant_genera, following_label
+from cohort_audit.contracts.site.screen import SITES
 from cohort_audit.contracts.state import ProjectState, StudyState
+from cohort_audit.contracts.values.subsets import common_features, compared, evenly
 from cohort_audit.contracts.wording import listed
 
-_ABUNDANT = 0.01  # of a profile
-_MANY = 0.1  # of the samples
-_MIN_BLANK_READS = 20
-_MAX_NAMED = 10
+_MIN_BLANK_READS = 20  # a blank with fewer is clean, and its shares are noise
 _ENVIRONMENTS = {"soil", "environmental water", "sediment", "dust", "laboratory culture"}
 
 
 def _blanks(study: StudyState) -> list[str]:
     """The excluded samples that their specimen, their id or any of their cells calls a blank."""
-    excluded = sorted((study.excluded.keys() & study.profile_row.keys()) - study.records.bad_values.keys())
+    excluded = sorted(
+        (study.excluded.keys() & study.records.profile_row.keys()) - study.records.bad_values.keys()
+    )
     cells = study.records.columns.reindex(excluded, fill_value="")
     texts = {*excluded, *pd.unique(cells.to_numpy().ravel())}
     blank_texts = {text for text in texts if any(named.site == "blank" for named in specimens_named(text))}
@@ -57,7 +56,7 @@ def _listed(shares: pd.DataFrame, origins: dict[str, str], blanks: int) -> str:
         ("reagents", "known from reagents"),
     ):
         if genera := [genus for genus in largest if origins[genus] == origin]:
-            parts.append(f"{listed(genera, _MAX_NAMED)} ({phrase})")
+            parts.append(f"{listed(genera, 10)} ({phrase})")
     return " and ".join(parts)
 
 
@@ -74,8 +73,8 @@ def contaminants(study: StudyState, project: ProjectState) -> Iterator[Observati
     if "abundances" not in project.kind.traits:
         yield NotApplicable(study.id, "only microbial profiles show reagent taxa")
         return
-    labelled = compared(study)
-    samples = labelled.samples if labelled else evenly(usable_profiles(study))
+    labelled = compared(study, project)
+    samples = labelled.samples if labelled else evenly(study, study.screened)
     if not samples:
         yield no_profiles(study)
         return
@@ -88,8 +87,8 @@ def contaminants(study: StudyState, project: ProjectState) -> Iterator[Observati
     origins = contaminant_genera(shares, in_blanks, {specimen.site for specimen in specimens} & set(SITES))
     shares = shares[sorted(origins)]
     total = shares.sum(axis=1)
-    auc = following_label(shares, labelled.is_case) if labelled else None
-    if auc is None and (total >= _ABUNDANT).sum() < max(3, _MANY * len(total)):
+    auc = following_label(shares, labelled.labels) if labelled else None
+    if auc is None and (total >= ABUNDANT).sum() < max(3, len(total) / 10):
         return
     message = f"{_listed(shares, origins, len(blanks))} hold {total.mean():.2%} of the average profile"
     if auc is not None:

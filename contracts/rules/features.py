@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from cohort_audit.contracts.features.coverage import coverage
 from cohort_audit.contracts.findings import Checked, Finding, NotApplicable, Observation, rule
 from cohort_audit.contracts.rules.alignment import misaligned
 from cohort_audit.contracts.rules.contaminants import contaminants
@@ -10,10 +9,10 @@ from cohort_audit.contracts.rules.leak import leak
 from cohort_audit.contracts.rules.profile import no_profiles
 from cohort_audit.contracts.rules.reversal import reversed_labels
 from cohort_audit.contracts.state import ProjectState
+from cohort_audit.contracts.values.coverage import coverage
 
-WARN_BELOW = 2 / 3
-MEANINGLESS_BELOW = 0.1
-_MAX_DATES_NAMED = 8
+WARN_BELOW = 2 / 3  # of the vocabulary: small studies lack rare taxa, but not a third of all
+MEANINGLESS_BELOW = 0.1  # the names must be of another kind
 
 
 @rule(
@@ -24,8 +23,7 @@ _MAX_DATES_NAMED = 8
     "Absent features count as zero (genes: are left out), which can hide a signal.",
 )
 def vocabulary_coverage(project: ProjectState) -> Iterator[Observation]:
-    project.coverage = list(coverage(project))
-    measured = {found.study: found for found in project.coverage}
+    measured = {found.study: found for found in coverage(project)}
     for study in project:
         found, profiles = measured.get(study.id), study.records.profiles
         if profiles and study.profiled and not study.fittable and not profiles.features.features:
@@ -65,7 +63,7 @@ def symbols(project: ProjectState) -> Iterator[Observation]:
             continue
         yield Checked(study.id)
         if dates := sorted(set(names.loc[names["fate"] == "date", "spelled"])):
-            named = ", ".join(dates[:_MAX_DATES_NAMED])
+            named = ", ".join(dates[:8])
             yield Finding(study.id, None, f"symbols that are dates ({len(dates)} in all): {named}")
 
 

@@ -3,9 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from cohort_audit.contracts.clusters import Grouping, by_study, group_study
 from cohort_audit.contracts.findings import (
-    Checked,
     Finding,
     NotApplicable,
     NotCheckable,
@@ -13,8 +11,7 @@ from cohort_audit.contracts.findings import (
     each_study,
     rule,
 )
-from cohort_audit.contracts.links import sample_groups
-from cohort_audit.contracts.state import Cluster, ProjectState, StudyState
+from cohort_audit.contracts.state import ProjectState, StudyState
 
 NO_PROFILES = "the study has no [profiles]"
 
@@ -63,7 +60,7 @@ def no_profile(study: StudyState, project: ProjectState) -> Iterator[Observation
         yield NotApplicable(study.id, NO_PROFILES)
         return
     for sample in study.active:
-        if sample not in study.profile_row:
+        if sample not in study.records.profile_row:
             yield Finding(study.id, sample, "the profile table has no sample of this id")
 
 
@@ -109,28 +106,10 @@ def unresolved(study: StudyState, project: ProjectState) -> Iterator[Observation
 )
 @each_study
 def repeats(study: StudyState, project: ProjectState) -> Iterator[Observation]:
-    if study.config.fields.subject:
-        return
     if study.repeats is None:
         yield NotCheckable(study.id, "no subject, and too few covariates to tell people apart")
-    elif study.repeats.fired:
-        yield Finding(study.id, None, study.repeats.message)
-
-
-def _grouping_findings(study: StudyState, groupings: list[Grouping]) -> Iterator[Finding]:
-    for grouping in groupings:
-        kind, units = grouping.kind, grouping.units
-        if grouping.applied and grouping.by_chance:
-            continue  # they share a fold all the same, but there is nothing for the user to do
-        if grouping.applied:
-            message = f"{grouping.samples:,} samples are grouped by {kind}, which leaves {units:,} units"
-            yield Finding(study.id, None, f"{message}; each unit stays in one fold")
-        elif grouping.shares_labels:
-            message = (
-                f"grouped by {kind}, the study would have only {units} units, so it was left ungrouped. "
-                "The samples of a group share their label, so a model may learn the group instead"
-            )
-            yield Finding(study.id, None, message, spoils=True)
+    elif study.repeats:
+        yield Finding(study.id, None, study.repeats)
 
 
 @rule(
@@ -141,16 +120,16 @@ def _grouping_findings(study: StudyState, groupings: list[Grouping]) -> Iterator
     "If they belong together, declare `subject` or `cluster` under [fields]. "
     'If a column names nobody, say so under [columns]: NAME = "ignore".',
 )
-def clusters(project: ProjectState) -> Iterator[Observation]:
-    """Adds what the metadata shows to the clusters of the profile screens, and drops those too coarse."""
-    groups = by_study(sample_groups(project, lambda study: study.active))
-    by_profiles = by_study(project.clusters)
-    taken: dict[Cluster, None] = {}
-    refused: set[Cluster] = set()
-    for study in project:
-        units = group_study(study, groups.get(study.id, []), by_profiles.get(study.id, []))
-        taken |= dict.fromkeys(units.clusters)
-        refused |= set(by_profiles.get(study.id, [])) - set(units.clusters)
-        yield Checked(study.id)
-        yield from _grouping_findings(study, units.groupings)
-    project.clusters = [cluster for cluster in taken if cluster not in refused]
+@each_study
+def clusters(study: StudyState, project: ProjectState) -> Iterator[Observation]:
+    for how, samples, units, applied, shares_labels, by_chance in study.groupings:
+        # A few look-alikes share a fold all the same, but there is nothing for the user to do.
+        if applied and not by_chance:
+            message = f"{samples:,} samples are grouped by {how}, which leaves {units:,} units"
+            yield Finding(study.id, None, f"{message}; each unit stays in one fold")
+        elif shares_labels and not applied:
+            message = (
+                f"grouped by {how}, the study would have only {units} units, so it was left ungrouped. "
+                "The samples of a group share their label, so a model may learn the group instead"
+            )
+            yield Finding(study.id, None, message, spoils=True)

@@ -12,7 +12,8 @@ from cohort_audit.contracts.findings import (
     each_study,
     rule,
 )
-from cohort_audit.contracts.links import Links, StudyLink, components, derive_links
+from cohort_audit.contracts.graph import Bar, SampleKey, components
+from cohort_audit.contracts.links import StudyLink
 from cohort_audit.contracts.state import ProjectState, StudyState
 
 
@@ -40,7 +41,7 @@ def linked(project: ProjectState) -> Iterator[Observation]:
         alone = len(project.studies) == 1
         yield NotApplicable(study.id, "the project has no second study") if alone else Checked(study.id)
     reasons: dict[tuple[str, str], list[str]] = {}
-    for link in derive_links(project).studies:
+    for link in project.links:
         if not link.lifted:
             reasons.setdefault((link.study_a, link.study_b), []).append(describe(link))
     for (a, b), why in reasons.items():
@@ -48,16 +49,16 @@ def linked(project: ProjectState) -> Iterator[Observation]:
             yield Finding(own, None, f"linked to {other} by {', '.join(why)}")
 
 
-def _shared_samples(study: StudyState, links: Links) -> list[str]:
+def _shared_samples(study: StudyState, units: list[set[SampleKey]]) -> list[str]:
     """The study's samples that are, or come from the same person as, a sample of another study."""
-    units = components(group.members for group in links.groups)
     spanning = [unit for unit in units if len({owner for owner, _ in unit}) > 1]
     return sorted({s for unit in spanning for owner, s in unit if owner == study.id} & set(study.active))
 
 
-def _drops_from_sources(study: StudyState, sources: list[StudyState], links: Links) -> Iterator[Finding]:
+def _drops_from_sources(
+    study: StudyState, sources: list[StudyState], units: list[set[SampleKey]]
+) -> Iterator[Finding]:
     """Where a source holds most of the benchmark and has both labels to spare, it is the one to give way."""
-    units = components(group.members for group in links.groups)
     own = {(study.id, sample) for sample in study.active}
     for source in sources:
         shared = {
@@ -69,18 +70,17 @@ def _drops_from_sources(study: StudyState, sources: list[StudyState], links: Lin
             yield from (Finding(source.id, s, message) for s in source.active if (source.id, s) in shared)
 
 
-def _nothing_to_train_on(
-    study: StudyState, project: ProjectState, links: Links, sources: list[str]
-) -> list[Finding]:
+def _nothing_to_train_on(study: StudyState, project: ProjectState, sources: list[str]) -> list[Finding]:
     problem = f"{study.id} is linked to every source ({', '.join(sources)}), so nothing is left to train on"
-    shared = _shared_samples(study, links)
-    findings = list(_drops_from_sources(study, [project.studies[source] for source in sources], links))
+    units = components(tie.members for tie in project.standing_ties if tie.bar >= Bar.LINK)
+    shared = _shared_samples(study, units)
+    findings = list(_drops_from_sources(study, [project.studies[source] for source in sources], units))
     # Dropping every sample of the benchmark is no remedy to offer beside one that works.
     if not findings or len(shared) < len(study.active):
         findings += [Finding(study.id, sample, f"shared with another study; {problem}") for sample in shared]
     else:
         findings.append(Finding(study.id, None, f"{problem}; drop its samples from the source"))
-    for link in links.studies:
+    for link in project.links:
         pair = (link.study_a, link.study_b)
         if study.id in pair and link.kind == "publication" and not link.lifted:
             message = f"{problem}: {' and '.join(pair)} share {describe(link)}"
@@ -96,17 +96,16 @@ def _nothing_to_train_on(
     "Add an independent source study, or drop the shared samples from one of the two studies.",
 )
 def leak(project: ProjectState) -> Iterator[Observation]:
-    links = derive_links(project)
     sources = {study.id for study in project if study.config.role == "source" and study.fittable}
     for study in project:
         if study.config.role == "source":
             continue
         if not study.fittable or not sources:
             yield NotApplicable(study.id, "it takes a benchmark and a source, both with labels and profiles")
-        elif sources - links.linked[study.id]:
+        elif sources - project.linked[study.id]:
             yield Checked(study.id)
         else:
-            yield from _nothing_to_train_on(study, project, links, sorted(sources))
+            yield from _nothing_to_train_on(study, project, sorted(sources))
 
 
 @rule(

@@ -10,7 +10,6 @@ from typing import Any
 
 from cohort_audit.contracts.cells.evidence import interpreter
 from cohort_audit.contracts.cells.maps import ValueMap
-from cohort_audit.contracts.declarations.decisions import decision_block
 from cohort_audit.contracts.findings import (
     Checked,
     Finding,
@@ -20,7 +19,7 @@ from cohort_audit.contracts.findings import (
     each_study,
     rule,
 )
-from cohort_audit.contracts.links import Group, sample_groups
+from cohort_audit.contracts.graph import Bar, Tie, among
 from cohort_audit.contracts.privacy import MIN_GROUP
 from cohort_audit.contracts.state import ProjectState, StudyState
 
@@ -86,13 +85,13 @@ def _condition(study: StudyState) -> str:
     return " ".join((study.config.condition or "").casefold().split())
 
 
-def opposite_labels(project: ProjectState, groups: Iterable[Group]) -> Iterator[Finding]:
+def opposite_labels(project: ProjectState, ties: Iterable[Tie]) -> Iterator[Finding]:
     """A finding for each sample that is a case in one place and a control in another."""
     what = {"accession": "shares an accession with", "subject": "is the same person as"}
     reported = set()
-    for group in groups:
-        members = [(project.studies[study], sample) for study, sample in group.members]
-        if group.kind == "subject":
+    for tie in ties:
+        members = [(project.studies[study], sample) for study, sample in tie.members]
+        if tie.kind == "subject":
             members = [(study, sample) for study, sample in members if study.config.label_of == "subject"]
         example = {
             (study.label(sample), _condition(study)): (study.id, sample)
@@ -111,7 +110,7 @@ def opposite_labels(project: ProjectState, groups: Iterable[Group]) -> Iterator[
             if rivals:
                 reported.add((study.id, sample))
                 other_study, other = min(rivals)
-                relation = what.get(group.kind, f"has the profile ({group.name}) of")
+                relation = what.get(tie.kind, f"has the profile ({tie.how}) of")
                 message = f"{relation} {other} in {other_study}, which has the opposite label"
                 yield Finding(study.id, sample, message, detail=f"This one is a {label}.")
 
@@ -125,8 +124,8 @@ def opposite_labels(project: ProjectState, groups: Iterable[Group]) -> Iterator[
     'different specimens, action = "keep".',
 )
 def conflict(project: ProjectState) -> Iterator[Observation]:
-    groups = sample_groups(project, lambda study: study.active)
-    grouped = {study for group in groups for study, _ in group.members}
+    ties = among(project.ties, project.active, Bar.COPY)
+    grouped = {study for tie in ties for study in tie.studies}
     for study in project:
         compared = [sample for sample in study.active if len(study.evidence("label", sample)) > 1]
         if study.config.fields.label and (compared or study.id in grouped):
@@ -143,7 +142,7 @@ def conflict(project: ProjectState) -> Iterator[Observation]:
                 yield Finding(
                     study.id, sample, f"{places} disagree", f"They say {said}.", published=published
                 )
-    yield from opposite_labels(project, groups)
+    yield from opposite_labels(project, ties)
 
 
 def _variable(heading: str) -> str:
@@ -172,11 +171,10 @@ def _contradictions(study: StudyState, index: int, column: str) -> Iterator[Find
                 f'{column} code "{code}" means {meanings.get(code) or "nothing in the codebook"}, '
                 f"so it belongs to {right}, but the map gives {mapped}"
             )
-            offer = decision_block("label.codebook", "keep")
             published = "" if meanings.get(code) else f"the map gives {mapped} to a code that {column} lacks"
             concerned: list[str | None] = [*holders.get(code, [])] or [None]
             for holder in concerned:
-                yield Finding(study.id, holder, message, anonymous=True, offer=offer, published=published)
+                yield Finding(study.id, holder, message, anonymous=True, if_kept="goes", published=published)
 
 
 @rule(
@@ -191,12 +189,8 @@ def codebook(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     coded = [(index, column) for index, column in enumerate(columns) if column in codebooks()]
     if not coded:
         yield NotApplicable(study.id, "no label column has a shipped codebook")
-    findings = [finding for index, column in coded for finding in _contradictions(study, index, column)]
-    overruling = project.keeps(study.id, "label.codebook")
-    for ruling in overruling:
-        ruling.matched.update(finding.message for finding in findings)
-    if not overruling:
-        yield from findings
+    for index, column in coded:
+        yield from _contradictions(study, index, column)
 
 
 @rule(

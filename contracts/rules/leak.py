@@ -5,36 +5,33 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import norm
 
-from cohort_audit.contracts.columns import headings
-from cohort_audit.contracts.declarations.decisions import decision_block, toml_text
+from cohort_audit.contracts import headings
+from cohort_audit.contracts.association import Labels
+from cohort_audit.contracts.chance import A_SCREEN
+from cohort_audit.contracts.columns.column import NEARLY_ALL
+from cohort_audit.contracts.columns.leaning import PARTLY
+from cohort_audit.contracts.declarations.decisions import toml_text
 from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles
 from cohort_audit.contracts.features.scales import LOGARITHMIC
 from cohort_audit.contracts.findings import Finding, NotApplicable, Observation, each_study, rule
 from cohort_audit.contracts.kinds.kind import FeatureKind
-from cohort_audit.contracts.rules.profile import no_profiles, usable_profiles
-from cohort_audit.contracts.rules.sampling import TOO_FEW, Compared, common_features, compared, evenly
-from cohort_audit.contracts.screens import made_values
-from cohort_audit.contracts.screens.contrast import auc_and_z
-from cohort_audit.contracts.screens.feature_words import (
+from cohort_audit.contracts.rules.profile import no_profiles
+from cohort_audit.contracts.site.screen import listed_genera
+from cohort_audit.contracts.state import ProjectState, StudyState
+from cohort_audit.contracts.values import made_values
+from cohort_audit.contracts.values.feature_words import (
     is_lineage,
     looks_latin,
     names_clinical_value,
     names_outcome,
 )
-from cohort_audit.contracts.screens.restated import corrected_with_label, restated_columns
-from cohort_audit.contracts.screens.site import listed_genera
-from cohort_audit.contracts.state import ProjectState, StudyState
+from cohort_audit.contracts.values.restated import corrected_with_label, restated_columns
+from cohort_audit.contracts.values.subsets import TOO_FEW, Compared, common_features, compared, evenly
 from cohort_audit.contracts.wording import listed
 
-_MIN_AUC = 0.7
-_CHANCE = 0.01
-_MIN_KNOWN = 10
-_DOMINANT = 0.2  # of a profile
-_MAX_NAMED = 12
-_MANY_TAXA, _MANY_SHARE = 3, 0.05
-_COMPLETE = 0.8
+_DOMINANT = 0.2  # of a profile; a taxon that fills more has no room to vary
+_STRAY_SHARE = 0.05  # of the features: so many may be lacking under one label by nature
 
 
 class Leak(NamedTuple):
@@ -75,12 +72,12 @@ def _other_columns(study: StudyState, samples: list[str]) -> pd.DataFrame:
     return columns.loc[:, ~shared] if shared.sum() > len(deposited) / 2 else columns
 
 
-def _following(values: np.ndarray, is_case: np.ndarray, suspect: np.ndarray) -> np.ndarray:
+def _following(values: np.ndarray, labels: Labels, suspect: np.ndarray, chance: float) -> np.ndarray:
     """Those of the suspect columns that tell the labels apart."""
     follows = np.zeros(len(suspect), dtype=bool)
-    if suspect.any():
-        auc, z = auc_and_z(values[:, suspect], is_case)
-        follows[suspect] = (np.abs(auc - 0.5) >= _MIN_AUC - 0.5) & (2 * norm.sf(np.abs(z)) < _CHANCE)
+    for column in np.flatnonzero(suspect):
+        found = labels.of_values(values[:, column])
+        follows[column] = found.either_way >= PARTLY and found.p < chance
     return follows
 
 
@@ -94,7 +91,7 @@ def _unlike_taxa(
     on_a_list = np.array([feature.partition(" ")[0] in listed_genera() for feature in table])
     known = on_a_list | [any(map(is_lineage, spelled)) for spelled in names]
     latin = known | [any(map(looks_latin, spelled)) for spelled in names]
-    if (known & minor).sum() < _MIN_KNOWN:
+    if (known & minor).sum() < 10:  # too few to show how taxa vary
         return np.zeros(len(names), dtype=bool)
     means, spreads = made_values.class_spread(table.to_numpy(), is_case, relative=True)
     spread = np.where(means[0] > means[1], spreads[0], spreads[1])
@@ -107,70 +104,74 @@ def _names_ids(name: str) -> bool:
     return any(headings.names(name, kind) for kind in ("person", "sample", "order"))
 
 
-def _of_one_label(table: pd.DataFrame, is_case: np.ndarray, abundances: bool) -> Leak:
+def _of_one_label(table: pd.DataFrame, is_case: np.ndarray, abundances: bool, chance: float) -> Leak:
     """Taxa that one label lacks may be pathogens. Where each lacks many, two tables were merged.
 
     Where a table has gaps throughout, they stand for amounts too small to measure, and may be a real marker.
     """
     present = (table > 0 if abundances else table.notna()).to_numpy()
-    found = made_values.present_by_label(present, is_case)
+    found = made_values.present_by_label(present, is_case, chance)
     if abundances:
         usual = np.maximum(present[is_case].mean(axis=0), present[~is_case].mean(axis=0)) >= 0.5
         of_cases = present[is_case].any(axis=0)
         on_each_side = min((found & of_cases).sum(), (found & ~of_cases).sum())
-        made = on_each_side >= max(_MANY_TAXA, _MANY_SHARE * usual.sum())
+        made = on_each_side >= max(3, _STRAY_SHARE * usual.sum())
     else:
-        gapped = present[:, ~found].mean(axis=0) < _COMPLETE
-        made = gapped.sum() <= _MANY_SHARE * len(gapped)
+        gapped = present[:, ~found].mean(axis=0) < NEARLY_ALL
+        made = gapped.sum() <= _STRAY_SHARE * len(gapped)
     what = "found under one label only, as if cases and controls came from different tables"
     return Leak([*table.columns[found]] if made else [], what)
 
 
 def _by_label(
     table: pd.DataFrame,
-    is_case: np.ndarray,
+    labelled: Compared,
     profiles: StudyProfiles,
     names: list[list[str]],
     kind: FeatureKind,
+    chance: float,
 ) -> Iterator[Leak]:
-    values, features = table.to_numpy(), table.columns
+    values, features, labels = table.to_numpy(), table.columns, labelled.labels
+    is_case, once = labels.is_case, labelled.one_of_each_unit()
     abundances, one_scale = "abundances" in kind.traits, bool(kind.traits & {"abundances", "expression"})
-    tied = made_values.tied_by_label(values, is_case)
+    tied = made_values.tied_by_label(values[once], is_case[once], chance)
     own_value = "one label has a value of its own, like a code or an imputed mean"
     tests = made_values.could_be_tests(values, is_case) & (not one_scale)
     yield Leak([*features[tied & ~tests]], own_value, True)
     yield Leak([*features[tied & tests]], own_value)
-    yield _of_one_label(table, is_case, abundances)
+    yield _of_one_label(table.iloc[once], is_case[once], abundances, chance)
 
     relative = one_scale and profiles.value_unit not in LOGARITHMIC
     steady = made_values.steady_by_label(values, is_case, relative, one_scale)
     minor = values.sum(axis=0) < _DOMINANT * profiles.totals.sum()
-    if abundances:  # a taxon that fills the profile has no room to vary
+    if abundances:
         steady &= minor
     yield Leak([*features[steady]], "all but one value in cases and another in controls", True)
 
     suspect = np.array([any(map(names_outcome, spelled)) for spelled in names])
     named_as_ids = np.array([not one_scale and any(map(_names_ids, spelled)) for spelled in names])
     numbering = made_values.numbers_the_samples(values, named_as_ids)
-    yield Leak([*features[_following(values, is_case, numbering)]], "follows the label, and looks like an id")
+    yield Leak(
+        [*features[_following(values, labels, numbering, chance)]], "follows the label, and looks like an id"
+    )
     if one_scale:
         suspect |= made_values.written_otherwise(values)
     if abundances:
         suspect |= _unlike_taxa(table, is_case, names, minor)
-    following = _following(values, is_case, suspect)
+    following = _following(values, labels, suspect, chance)
     yield Leak([*features[following]], "follows the label, and looks like a clinical score")
 
 
 def _whole_table(
-    profiles: StudyProfiles, is_case: np.ndarray, columns: pd.DataFrame, kind: FeatureKind
+    profiles: StudyProfiles, labels: Labels, columns: pd.DataFrame, kind: FeatureKind, chance: float
 ) -> Iterator[Leak]:
-    deposited = profiles.deposited.values
+    deposited, is_case = profiles.deposited.values, labels.is_case
     if isinstance(deposited, np.ndarray) and made_values.normalised_apart(deposited, is_case):
         yield Leak([], "cases and controls were quantile-normalised apart", True)
     values = common_features(profiles.features)[1]
     if "abundances" in kind.traits:
         values = np.log(values[:, (values > 0).all(axis=0)])
-    elif made_values.scaled_apart(values, is_case):
+    elif made_values.scaled_apart(values, labels, chance):
         yield Leak([], "nearly every feature is higher under one label, as if the units differed")
     for heading in corrected_with_label(values, is_case, columns):
         yield Leak([], f"the values were batch-corrected for {heading} with the label as a covariate", True)
@@ -183,19 +184,23 @@ def _is_copied_into_metadata(feature: str, heading: str) -> bool:
 
 
 def _leaks(
-    study: StudyState, labelled: Compared | None, kind: FeatureKind, spellings: dict[str, list[str]]
+    study: StudyState,
+    labelled: Compared | None,
+    kind: FeatureKind,
+    spellings: dict[str, list[str]],
+    chance: float,
 ) -> Iterator[Leak]:
-    samples = labelled.samples if labelled else evenly(usable_profiles(study))
+    samples = labelled.samples if labelled else evenly(study, study.screened)
     profiles, columns = study.profiles(samples), _other_columns(study, samples)
     features, values = common_features(_as_deposited(study, profiles, kind))
     if labelled and features:
         table, names = pd.DataFrame(values, columns=features, copy=False), [spellings[f] for f in features]
         yield from (
-            leak for leak in _by_label(table, labelled.is_case, profiles, names, kind) if leak.features
+            leak for leak in _by_label(table, labelled, profiles, names, kind, chance) if leak.features
         )
-        yield from _whole_table(profiles, labelled.is_case, columns, kind)
+        yield from _whole_table(profiles, labelled.labels, columns, kind, chance)
     if features:
-        for at, heading in restated_columns(values, columns).items():
+        for at, heading in restated_columns(values, columns, chance).items():
             # A taxon that fills every profile goes with the number of reads.
             fills = "abundances" in kind.traits and values[:, at].sum() > 0.9 * profiles.totals.sum()
             if not fills and not _is_copied_into_metadata(features[at], heading):
@@ -212,7 +217,7 @@ def _message(leak: Leak, spellings: dict[str, list[str]]) -> str:
     if not leak.features:
         return leak.what
     names = sorted(name for feature in leak.features for name in spellings[feature])
-    return f"{listed([toml_text(name) for name in names], _MAX_NAMED)}: {leak.what}"
+    return f"{listed([toml_text(name) for name in names], 12)}: {leak.what}"
 
 
 @rule(
@@ -225,25 +230,18 @@ def _message(leak: Leak, spellings: dict[str, list[str]]) -> str:
 )
 @each_study
 def leak(study: StudyState, project: ProjectState) -> Iterator[Observation]:
-    if not usable_profiles(study):
+    if not study.screened:
         yield no_profiles(study)
         return
-    labelled = compared(study)
+    labelled = compared(study, project)
     if labelled is None:
         yield NotApplicable(study.id, TOO_FEW)
-    spellings, keeps = _spellings(study, project.kind), project.keeps(study.id, "profile.leak")
-    reported: set[str] = set()
-    for found in _leaks(study, labelled, project.kind, spellings):
+    spellings, reported = _spellings(study, project.kind), set[str]()
+    for found in _leaks(study, labelled, project.kind, spellings, A_SCREEN / len(project.studies)):
         fresh = [feature for feature in found.features if feature not in reported]
-        if found.features and not fresh:
-            continue
-        reported.update(fresh)
-        message = _message(found._replace(features=fresh), spellings)
-        for ruling in keeps:
-            ruling.matched.add(message)
-        if keeps:
-            yield Finding(study.id, None, f"kept by a decision: {message}", spoils=found.from_label)
-        else:
+        if fresh or not found.features:
+            reported.update(fresh)
+            message = _message(found._replace(features=fresh), spellings)
             yield Finding(
-                study.id, None, message, escalated=True, offer=decision_block("profile.leak", "keep")
+                study.id, None, message, escalated=True, if_kept="spoils" if found.from_label else "warns"
             )

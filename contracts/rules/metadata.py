@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from cohort_audit.contracts import headings
 from cohort_audit.contracts.cells.numbers import Cell, read_numbers
-from cohort_audit.contracts.columns import headings
 from cohort_audit.contracts.findings import Finding, Observation, each_study, rule
 from cohort_audit.contracts.state import ProjectState, StudyState
 

@@ -1,13 +1,10 @@
 """Do the profiles themselves bear the metadata out?"""
 
 from collections.abc import Iterable, Iterator
-from typing import get_args
 
 import numpy as np
 import pandas as pd
 
-from cohort_audit.contracts.cells.specimens import MOUTH_LIKE
-from cohort_audit.contracts.declarations.base import Site
 from cohort_audit.contracts.findings import (
     Finding,
     NotApplicable,
@@ -17,16 +14,10 @@ from cohort_audit.contracts.findings import (
     rule,
 )
 from cohort_audit.contracts.rules.identity import NO_PROFILES
-from cohort_audit.contracts.screens.artefacts import mock_communities
-from cohort_audit.contracts.screens.read_loss import losses
-from cohort_audit.contracts.screens.sex import many_mismatches, screen_sex
-from cohort_audit.contracts.screens.site import screen_sites
+from cohort_audit.contracts.site.judge import screened_as, strangers
 from cohort_audit.contracts.state import ProjectState, StudyState
-
-
-def usable_profiles(study: StudyState) -> list[str]:
-    """The active samples whose values can be screened."""
-    return [sample for sample in study.profiled if sample not in study.records.bad_values]
+from cohort_audit.contracts.values.read_loss import losses
+from cohort_audit.contracts.values.sex import screen_sex
 
 
 def in_metadata_order(study: StudyState, samples: Iterable[str]) -> list[str]:
@@ -72,7 +63,7 @@ def values(study: StudyState, project: ProjectState) -> Iterator[Observation]:
 )
 @each_study
 def depth(study: StudyState, project: ProjectState) -> Iterator[Observation]:
-    samples, profiles = usable_profiles(study), study.records.profiles
+    samples, profiles = study.screened, study.records.profiles
     if profiles is None or not samples:
         yield no_profiles(study)
         return
@@ -89,33 +80,8 @@ def depth(study: StudyState, project: ProjectState) -> Iterator[Observation]:
         reads = study.reads(sample)
         if reads == 0 or reads < floor:
             yield Finding(study.id, sample, f"{reads:,.0f} reads; the minimum is {max(floor, 1):,}")
-        elif named.any() and not named[study.profile_row[sample]]:
+        elif named.any() and not named[study.records.profile_row[sample]]:
             yield Finding(study.id, sample, "the profile holds no named feature")
-
-
-def _other_sites(study: StudyState, samples: list[str]) -> dict[str, str] | NotCheckable:
-    """The samples that look like another site than the declared one, and why."""
-    declared = {
-        sample: specimen.site
-        for sample in samples
-        if (specimen := study.specimen(sample))
-        and specimen.site in get_args(Site)
-        and specimen.name not in MOUTH_LIKE
-    }
-    if not declared:
-        return NotCheckable(study.id, "no sample is declared as a site that the screen knows")
-    profiles = study.profiles(declared)
-    assert profiles.genera is not None
-    judged = screen_sites(
-        profiles.genera, [*declared.values()], profiles.totals, profiles.value_unit == "counts"
-    )
-    if (judged["verdict"] == "not checkable").all():
-        return NotCheckable(study.id, judged["evidence"].iloc[0])
-    return {
-        sample: f"declared {declared[sample]}, but looks like {row.likely_site}: {row.evidence}"
-        for sample, row in zip(declared, judged.itertuples(), strict=True)
-        if row.verdict == "differs"
-    }
 
 
 @rule(
@@ -129,27 +95,21 @@ def site(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     if "abundances" not in project.kind.traits:
         yield NotApplicable(study.id, "only microbial profiles tell the body site")
         return
-    usable = usable_profiles(study)
-    if not usable:
+    if not study.screened:
         yield no_profiles(study)
         return
-    messages = _other_sites(study, usable)
-    if isinstance(messages, NotCheckable):
-        yield messages
-        messages = {}
-    assert study.records.profiles is not None and study.records.profiles.genera is not None
-    mocks = mock_communities(study.records.profiles.genera)
-    for sample in mocks.keys() & usable:
-        messages[sample] = (
-            f"looks like a mock community, not a specimen: it holds the genera of the {mocks[sample]}"
-        )
-    keeps = project.keeps(study.id, "profile.site")
-    for sample, message in sorted(messages.items()):
-        overruling = [ruling for ruling in keeps if sample in ruling.decision.samples]
-        for ruling in overruling:
-            ruling.matched.add(sample)
-        if not overruling:
-            yield Finding(study.id, sample, message)
+    declared: dict[str, list[str]] = {}
+    for sample in study.screened:
+        declared.setdefault(screened_as(study.specimen(sample)), []).append(sample)
+    unjudged = [] if declared.keys() - {""} else ["no sample is declared as a site that the screen knows"]
+    for site, samples in sorted(declared.items()):
+        found, why_not = strangers(study.profiles(samples), [site] if site else [])
+        unjudged += [why_not] if site else []
+        for sample in sorted(sample for sample in found if found[sample].sure):
+            stated = f"declared {site}, but " if site else ""
+            yield Finding(study.id, sample, f"{stated}looks like {found[sample].like}", if_kept="goes")
+    if all(unjudged):
+        yield NotCheckable(study.id, unjudged[0])
 
 
 def judged_sexes(study: StudyState, project: ProjectState) -> pd.DataFrame | NotCheckable | NotApplicable:
@@ -158,8 +118,8 @@ def judged_sexes(study: StudyState, project: ProjectState) -> pd.DataFrame | Not
         return NotApplicable(study.id, "only gene expression tells the sex")
     # A sample outside the comparison is screened too: it may have been swapped with one inside it.
     outside = {s for s, why in study.excluded.items() if why.rule == "label.excluded" and not why.by_decision}
-    outside = (outside & study.profile_row.keys()) - study.records.bad_values.keys()
-    samples = in_metadata_order(study, {*usable_profiles(study), *outside})
+    outside = (outside & study.records.profile_row.keys()) - study.records.bad_values.keys()
+    samples = in_metadata_order(study, {*study.screened, *outside})
     name = study.covariate_named("sex")
     if name is None:
         return NotCheckable(study.id, "no covariate or column is named `sex`")
@@ -168,7 +128,7 @@ def judged_sexes(study: StudyState, project: ProjectState) -> pd.DataFrame | Not
     recorded = [study.value(name, sample) for sample in samples]
     assert study.records.profiles is not None
     judged = screen_sex(
-        study.records.profiles.features.take([study.profile_row[s] for s in samples]), recorded
+        study.records.profiles.features.take([study.records.profile_row[s] for s in samples]), recorded
     )
     if (judged["verdict"] == "not checkable").all():
         return NotCheckable(study.id, judged["evidence"].min())
@@ -186,8 +146,6 @@ def sex(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     judged = judged_sexes(study, project)
     if not isinstance(judged, pd.DataFrame):
         yield judged
-    elif many_mismatches(judged) and not project.keeps(study.id, "profile.misaligned"):
-        yield NotApplicable(study.id, "the metadata do not line up with the samples (profile.misaligned)")
     else:
         differing = judged[judged["verdict"] == "differs"].sort_values("sample")
         for sample, evidence in zip(differing["sample"], differing["evidence"], strict=True):
@@ -210,6 +168,3 @@ def reads_lost(study: StudyState, project: ProjectState) -> Iterator[Observation
     for sample, message in losses(processing.tracking, dict(processing.options)):
         if sample in active:
             yield Finding(study.id, sample, message)
-
-
-SCREENS = (site, sex)

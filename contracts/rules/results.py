@@ -15,11 +15,10 @@ from cohort_audit.contracts.findings import (
     Observation,
     Rule,
 )
-from cohort_audit.contracts.links import Group, Links
+from cohort_audit.contracts.graph import Bar, SampleKey
 from cohort_audit.contracts.outside import result as kinds
 from cohort_audit.contracts.outside.holding import Relatives, hold
 from cohort_audit.contracts.outside.result import OutsideResult
-from cohort_audit.contracts.records import SampleKey
 from cohort_audit.contracts.state import ProjectState
 from cohort_audit.contracts.wording import listed
 
@@ -52,11 +51,13 @@ leak = Rule(
 RULES = (ineligible, leak)
 
 
-def review_results(
-    project: ProjectState, groups: list[Group], links: Links, findings: Findings
-) -> tuple[OutsideResult, ...]:
+def review_results(project: ProjectState, findings: Findings) -> tuple[OutsideResult, ...]:
     """Records both rules' outcomes, and returns each result with the rules that it breaks."""
-    relatives, results = Relatives(project, groups, links), []
+    if not project.records.results:
+        for rule in RULES:
+            findings.record(rule, [NotApplicable(None, "the project has no [[results]]")])
+        return ()
+    relatives, results = Relatives(project), []
     for records in project.records.results:
         result = hold(records, relatives)
         observed = {ineligible: list(_ineligible(result, relatives)), leak: list(_leaks(result, relatives))}
@@ -65,11 +66,6 @@ def review_results(
         broken = [rule.id for rule, seen in observed.items() if any(isinstance(s, Finding) for s in seen)]
         results.append(replace(result, broken_rules=tuple(broken)))
     return tuple(results)
-
-
-def no_results(findings: Findings) -> None:
-    for rule in RULES:
-        findings.record(rule, [NotApplicable(None, "the project has no [[results]]")])
 
 
 def _known_studies(result: OutsideResult) -> list[str]:
@@ -142,7 +138,7 @@ def _ties(relatives: Relatives) -> dict[SampleKey, str]:
     """How each sample is tied to others, by the widest of its ties."""
     widest_last = sorted(relatives.ties, key=lambda tie: (len(tie.members), tie.kind == "accession"))
     return {
-        key: _TIES[tie.kind] if isinstance(tie, Group) else f"is grouped, by {tie.kind}, with"
+        key: _TIES[tie.kind] if tie.bar > Bar.FOLD else f"is grouped, by {tie.how}, with"
         for tie in widest_last
         for key in tie.members
     }

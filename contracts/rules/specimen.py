@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from cohort_audit.contracts import headings
 from cohort_audit.contracts.cells.evidence import Evidence
 from cohort_audit.contracts.cells.specimens import classify
-from cohort_audit.contracts.columns import headings
 from cohort_audit.contracts.columns.roles import ColumnRole
 from cohort_audit.contracts.declarations.decisions import toml_text
 from cohort_audit.contracts.findings import (
@@ -61,7 +61,7 @@ def _unread_columns(study: StudyState) -> Iterator[Finding]:
             continue
         for sample, cell in study.columns(study.active)[heading].items():
             named, stated = classify(cell), study.specimen(str(sample))
-            if not named or not stated or sample in study.settled["specimen"]:
+            if not named or not stated or sample in study.settled.get("specimen", ()):
                 continue
             # Blanks are left to the label's map, and `other` may be a tissue of the stated site.
             if named.site != stated.site and {named.site, stated.site}.isdisjoint({"blank", "mock", "other"}):

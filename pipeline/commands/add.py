@@ -2,26 +2,24 @@
 
 import argparse
 import os
-import re
 import shlex
 import textwrap
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cohort_audit.contracts.cells.identifiers import PROJECT_ACCESSION
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.registry.layout import matching_files, relative_name, study_files
 
 if TYPE_CHECKING:
     from cohort_audit.contracts.declarations.base import Kind
-    from cohort_audit.pipeline.drafting.columns import Column
+    from cohort_audit.pipeline.drafting.columns import RawColumn
     from cohort_audit.pipeline.drafting.draft import Draft
     from cohort_audit.pipeline.drafting.profiles import ProfileFacts
     from cohort_audit.pipeline.drafting.splitting import Part
 
 HELP = "draft a study file from your metadata and profile tables, or from an ENA accession"
-
-_ACCESSION = re.compile(r"PRJ[DEN][A-Z]\d+|[DES]RP\d+", re.IGNORECASE)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -106,7 +104,7 @@ def _next_commands(project: Path, studies_with_reads: list[str]) -> list[str]:
 
 
 def _studies(
-    args: argparse.Namespace, named: str | None, metadata: Path, columns: list["Column"]
+    args: argparse.Namespace, named: str | None, metadata: Path, columns: list["RawColumn"]
 ) -> list[tuple[str, "Part | None"]]:
     from cohort_audit.pipeline.drafting import placing, splitting
 
@@ -120,7 +118,7 @@ def _studies(
 
 
 def _inspect(
-    args: argparse.Namespace, metadata: Path, columns: list["Column"], kind: "Kind"
+    args: argparse.Namespace, metadata: Path, columns: list["RawColumn"], kind: "Kind"
 ) -> "ProfileFacts | None":
     from cohort_audit.pipeline.drafting.profiles import inspect_profiles, sheet_option, source_file
     from cohort_audit.registry.readers import holds_profiles
@@ -153,7 +151,7 @@ def execute(args: argparse.Namespace) -> int:
     root, named = project_file.parent, args.id and args.id.strip()
     is_first = not study_files(file.path, project.studies)
 
-    if _ACCESSION.fullmatch(args.metadata) and not metadata.is_file():
+    if PROJECT_ACCESSION.fullmatch(args.metadata.upper()) and not metadata.is_file():
         accession = args.metadata.upper()
         named, metadata = named or accession, root / "data" / f"{accession}.runs.tsv"
         placing.free_paths(project_file, project.studies, [] if args.split_by else [named])

@@ -143,7 +143,7 @@ def _reference_file(given: str | None, default_url: str, mirrors: list[Path]) ->
 
 
 def _report(outcome: "CountedReads", out: Path) -> None:
-    from cohort_audit.contracts.screens.read_loss import losses
+    from cohort_audit.contracts.values.read_loss import losses
     from cohort_audit.registry.reads.outputs import TABLE
     from cohort_audit.registry.reads.provenance import describe, tracking_frame
 

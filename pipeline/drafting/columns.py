@@ -5,29 +5,32 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
-from cohort_audit.contracts.cells.identifiers import archive_accessions
-from cohort_audit.contracts.cells.maps import as_number, with_decimal_point
-from cohort_audit.contracts.cells.specimens import is_placeholder
-from cohort_audit.registry.readers.columns import letters
+from cohort_audit.contracts import headings
+from cohort_audit.contracts.cells.identifiers import PROJECT_ACCESSION, accessions_in_name
+from cohort_audit.contracts.columns.column import Column
 from cohort_audit.registry.readers.parsed import Table
 
-PROJECT_ACCESSION = re.compile(r"PRJ[DEN][A-Z]\d+|[DES]RP\d+")
-
-# Column names are matched as `Column.word` spells them; within a tuple, the earlier pattern wins.
+# Column names are matched as `RawColumn.word` spells them; within a tuple, the earlier pattern wins.
 _ID = r"sample(id|name)?|id|run(id|accession)?|geoaccession"
 _ALIAS = (r"samplename|samplealias", r"sampletitle|title", r"alias|libraryname")
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class RawColumn:
+    """A column with its cells as they are written, since a draft has to spell them."""
+
     name: str
     cells: list[str]
 
     @cached_property
     def word(self) -> str:
-        """The name in letters alone, less the Run Selector's `_s` or `_l` and GEO's channel."""
-        return letters(re.sub(r"(_[sl]|_ch1|:ch1)?(\.\d)?$", "", self.name))
+        return headings.words(self.name).replace(" ", "")
+
+    @cached_property
+    def read(self) -> Column:
+        return Column.of(self.cells)
 
     @cached_property
     def counts(self) -> Counter[str]:
@@ -35,13 +38,8 @@ class Column:
 
     @cached_property
     def stated(self) -> Counter[str]:
-        """The counts without empty cells, `NA` and the like."""
-        return Counter({cell: n for cell, n in self.counts.items() if not is_placeholder(cell)})
-
-    @cached_property
-    def is_numeric(self) -> bool:
-        numbers = sum(as_number(with_decimal_point(cell, True)) is not None for cell in self.stated)
-        return numbers > 0.8 * len(self.stated)
+        """The counts without the cells that name nothing: empty ones, `NA` and `none`."""
+        return Counter(compress(self.cells, self.read.where(self.read.values != "none")))
 
     @property
     def is_unique(self) -> bool:
@@ -50,7 +48,7 @@ class Column:
     @cached_property
     def archive(self) -> str | None:
         """`run`, `experiment` or `sample`, where every cell is an archive's accession of one."""
-        if not self.stated or not all(archive_accessions(cell, 4) == [cell.upper()] for cell in self.stated):
+        if not self.stated or not all(accessions_in_name(cell) == [cell.upper()] for cell in self.stated):
             return None
         return {"RR": "run", "RX": "experiment"}.get(min(self.stated)[1:3].upper(), "sample")
 
@@ -58,22 +56,22 @@ class Column:
         return re.fullmatch(pattern, self.word) is not None
 
 
-def columns_of(table: Table) -> list[Column]:
+def columns_of(table: Table) -> list[RawColumn]:
     """Those that a study file can name. Of the columns without a name, that is only R's row names."""
     times = Counter(table.columns)
     return [
-        Column(name, table.cells.iloc[:, position].tolist())
+        RawColumn(name, table.cells.iloc[:, position].tolist())
         for position, name in enumerate(table.columns)
         if (name or position == 0) and times[name] == 1
     ]
 
 
-def _named(columns: Sequence[Column], patterns: Sequence[str]) -> list[Column]:
+def _named(columns: Sequence[RawColumn], patterns: Sequence[str]) -> list[RawColumn]:
     """The columns that vary and bear one of the names, best name first."""
     return [c for pattern in patterns for c in columns if c.is_named(pattern) and len(c.stated) > 1]
 
 
-def by_key_merit(columns: Sequence[Column]) -> list[Column]:
+def by_key_merit(columns: Sequence[RawColumn]) -> list[RawColumn]:
     """From the likeliest key to the least likely, before any profile has been seen."""
     return sorted(
         columns,
@@ -81,10 +79,10 @@ def by_key_merit(columns: Sequence[Column]) -> list[Column]:
     )
 
 
-def accession_columns(columns: Sequence[Column], subject: Column | None) -> list[Column]:
+def accession_columns(columns: Sequence[RawColumn], subject: RawColumn | None) -> list[RawColumn]:
     """An accession joins its samples into one, so one that a whole pool of people shares is left out."""
 
-    def is_pooled(column: Column) -> bool:
+    def is_pooled(column: RawColumn) -> bool:
         if subject is None:
             return column.stated.total() > 4 * len(column.stated)
         pairs = zip(column.cells, subject.cells, strict=True)
@@ -100,7 +98,7 @@ def accession_columns(columns: Sequence[Column], subject: Column | None) -> list
     return sorted(useful, key=lambda column: (column.archive != "run", columns.index(column)))
 
 
-def alias_column(columns: Sequence[Column], key: Column) -> Column | None:
+def alias_column(columns: Sequence[RawColumn], key: RawColumn) -> RawColumn | None:
     named = _named(columns, _ALIAS)
     return next(
         (c for c in named if c.cells != key.cells and not c.archive and 4 * len(c.stated) > len(c.cells)),
@@ -108,7 +106,7 @@ def alias_column(columns: Sequence[Column], key: Column) -> Column | None:
     )
 
 
-def project_columns(columns: Sequence[Column]) -> list[Column]:
+def project_columns(columns: Sequence[RawColumn]) -> list[RawColumn]:
     """Those that name each row's archive project, BioProjects first."""
     found = [c for c in columns if c.stated and all(map(PROJECT_ACCESSION.fullmatch, c.stated))]
     return sorted(found, key=lambda column: not min(column.stated).startswith("PRJ"))

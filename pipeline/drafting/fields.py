@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-from cohort_audit.contracts.columns.headings import COVARIATES
 from cohort_audit.contracts.columns.roles import ColumnRole, find_roles
 from cohort_audit.contracts.declarations.decisions import toml_text
 from cohort_audit.contracts.declarations.project import ProjectFile
 from cohort_audit.contracts.declarations.study import UNCHOSEN
+from cohort_audit.contracts.headings import COVARIATES
 from cohort_audit.pipeline.drafting import people, toml
 from cohort_audit.pipeline.drafting.columns import (
-    Column,
+    RawColumn,
     accession_columns,
     alias_column,
 )
@@ -22,11 +22,11 @@ from cohort_audit.pipeline.drafting.specimens import (
     unread_specimen_columns,
 )
 
-_MAX_CANDIDATES = 6
-_MAX_NAMED = 20
+_MAX_CANDIDATES = 6  # a draft should fit two screens
+_MAX_NAMED = 20  # for the same reason
 
 
-def _identity(draft: Draft, accessions: Sequence[Column], alias: Column | None) -> None:
+def _identity(draft: Draft, accessions: Sequence[RawColumn], alias: RawColumn | None) -> None:
     if accessions:
         sources = ", ".join(toml.column_source(column.name) for column in accessions)
         draft.lines.append(f"accession = {sources if len(accessions) == 1 else f'[{sources}]'}")
@@ -35,7 +35,7 @@ def _identity(draft: Draft, accessions: Sequence[Column], alias: Column | None) 
 
 
 def _specimen(
-    draft: Draft, sources: Sequence[SpecimenSource], columns: Sequence[Column], site: str | None
+    draft: Draft, sources: Sequence[SpecimenSource], columns: Sequence[RawColumn], site: str | None
 ) -> None:
     active = [source.column.name for source in sources if not source.doubt]
     draft.lines += ["", *toml.comment("What was sampled. These sources must agree on the body site.")]
@@ -133,7 +133,10 @@ def _roles(draft: Draft, roles: Mapping[str, ColumnRole]) -> None:
 
 
 def _candidates(
-    columns: Sequence[Column], roles: Mapping[str, ColumnRole], sources: Sequence[SpecimenSource], target: str
+    columns: Sequence[RawColumn],
+    roles: Mapping[str, ColumnRole],
+    sources: Sequence[SpecimenSource],
+    target: str,
 ) -> list[LabelCandidate]:
     # Smoking or the country may be what a study compares.
     taken = [
@@ -145,17 +148,17 @@ def _candidates(
     return label_candidates(columns, taken, [source.column for source in sources], target)
 
 
-def _find_roles(columns: Sequence[Column]) -> dict[str, ColumnRole]:
-    return find_roles({column.name: column.cells for column in columns})
+def _find_roles(columns: Sequence[RawColumn]) -> dict[str, ColumnRole]:
+    return find_roles({column.name: column.read for column in columns})
 
 
-def likeliest_label(columns: Sequence[Column], target: str) -> str | None:
+def likeliest_label(columns: Sequence[RawColumn], target: str) -> str | None:
     candidates = _candidates(columns, _find_roles(columns), specimen_sources(columns), target)
     return candidates[0].column.name if candidates and likeness(candidates[0], target) else None
 
 
 def draft_fields(
-    draft: Draft, columns: Sequence[Column], key: Column, label_name: str | None, project: ProjectFile
+    draft: Draft, columns: Sequence[RawColumn], key: RawColumn, label_name: str | None, project: ProjectFile
 ) -> None:
     """`label_name` is the likeliest label of the whole table, of which `columns` may be one study."""
     roles, sources = _find_roles(columns), specimen_sources(columns)

@@ -8,11 +8,11 @@ from fnmatch import fnmatchcase
 
 from cohort_audit.contracts.cells.evidence import extracted
 from cohort_audit.contracts.cells.specimens import classify, is_placeholder
+from cohort_audit.contracts.columns.leaning import FEW_LEVELS
 from cohort_audit.contracts.rules.label import codebooks
-from cohort_audit.pipeline.drafting.columns import Column
+from cohort_audit.pipeline.drafting.columns import RawColumn
 
-_MAX_VALUES = 12
-_LONGEST_CELL = 120
+_LONGEST_CELL = 120  # a longer one is a description
 _NUMBERED = re.compile(r"(.*?)([\W_]*)(\d+)(\D*)")
 _WITHOUT_NUMBER = r"^(.*?)(?:[\W_]*\d+(\D*))?$"
 _LABEL_NAME = re.compile(
@@ -24,13 +24,13 @@ _LABEL_WORD = re.compile(r"(?<![a-z])(healthy|control|ctrl|normal|case|unaffecte
 
 @dataclass(frozen=True)
 class LabelCandidate:
-    column: Column
+    column: RawColumn
     counts: dict[str, int]
     """Rows by map key, commonest first."""
     extract: str | None = None
 
 
-def _tally(column: Column, key_of: Callable[[str], str]) -> dict[str, int]:
+def _tally(column: RawColumn, key_of: Callable[[str], str]) -> dict[str, int]:
     """Keys match without regard to case, so spellings that differ only in it are one key."""
     spellings: dict[str, str] = {}
     counts: Counter[str] = Counter()
@@ -45,29 +45,29 @@ def _glob(cell: str, template: str) -> str:
     return match.expand(template) if match and (match[1] or match[4]) else cell
 
 
-def _numbered(column: Column) -> LabelCandidate | None:
+def _numbered(column: RawColumn) -> LabelCandidate | None:
     """`Healthy 1`, `Healthy 2`, … as one key, in the plainest form under which no two keys overlap."""
     for template in (r"\1*\4", r"\1\2*\4"):
         keys = {cell: _glob(cell, template) for cell in column.counts}
         counts = _tally(column, keys.__getitem__)
         globs = [key.casefold() for key in counts if "*" in key]
-        if len(counts) <= _MAX_VALUES and not any(
+        if len(counts) <= FEW_LEVELS and not any(
             glob != key.casefold() and fnmatchcase(cell.casefold(), glob.replace("[", "[[]"))
             for cell, key in keys.items()
             for glob in globs
         ):
             return LabelCandidate(column, counts)
     counts = _tally(column, lambda cell: extracted(_WITHOUT_NUMBER, cell) or "")
-    return LabelCandidate(column, counts, _WITHOUT_NUMBER) if len(counts) <= _MAX_VALUES else None
+    return LabelCandidate(column, counts, _WITHOUT_NUMBER) if len(counts) <= FEW_LEVELS else None
 
 
-def _candidate(column: Column) -> LabelCandidate | None:
+def _candidate(column: RawColumn) -> LabelCandidate | None:
     if not column.stated or max(map(len, column.stated)) > _LONGEST_CELL:
         return None
     counts = _tally(column, str)
-    found = LabelCandidate(column, counts) if len(counts) <= _MAX_VALUES else None
+    found = LabelCandidate(column, counts) if len(counts) <= FEW_LEVELS else None
     all_differ = len(column.stated) == column.stated.total()
-    if (found is None or all_differ) and not column.is_numeric:
+    if (found is None or all_differ) and not column.read.is_numeric:
         numbered = _numbered(column)
         if numbered and len(numbered.counts) < len(counts):
             return numbered if len(numbered.counts) > 1 else None
@@ -93,7 +93,7 @@ def says_control(key: str) -> bool:
 
 
 def label_candidates(
-    columns: Sequence[Column], taken: Collection[Column], specimens: Collection[Column], target: str
+    columns: Sequence[RawColumn], taken: Collection[RawColumn], specimens: Collection[RawColumn], target: str
 ) -> list[LabelCandidate]:
     """Likeliest first. `taken` have another use; `specimens` count only if their values also suggest one."""
     found = []
@@ -114,6 +114,6 @@ def label_candidates(
     return sorted(found, key=merit)
 
 
-def with_first(candidates: Sequence[LabelCandidate], column: Column) -> list[LabelCandidate]:
+def with_first(candidates: Sequence[LabelCandidate], column: RawColumn) -> list[LabelCandidate]:
     first = _candidate(column)
     return [*filter(None, [first]), *(other for other in candidates if other.column is not column)]

@@ -4,30 +4,31 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from cohort_audit.contracts.columns.people import find_person_part
-from cohort_audit.contracts.columns.roles import MIN_UNITS, ColumnRole
+from cohort_audit.contracts.columns.roles import ColumnRole
 from cohort_audit.contracts.declarations.decisions import toml_text
+from cohort_audit.contracts.graph import FEWEST_UNITS
+from cohort_audit.contracts.people.names import find_person_part
 from cohort_audit.pipeline.drafting import toml
-from cohort_audit.pipeline.drafting.columns import Column
+from cohort_audit.pipeline.drafting.columns import RawColumn
 from cohort_audit.pipeline.drafting.draft import Draft
 
-_FEWEST_PAIRS = 6
+_FEWEST_PAIRS = 6  # fewer rows pair up by chance
 
 
 @dataclass(frozen=True)
 class Subject:
-    column: Column
+    column: RawColumn
     people: int
     extract: str | None = None
 
 
-def subject_column(columns: Sequence[Column], roles: Mapping[str, ColumnRole]) -> Column | None:
+def subject_column(columns: Sequence[RawColumn], roles: Mapping[str, ColumnRole]) -> RawColumn | None:
     """The fullest of those that name people."""
     named = [c for c in columns if roles[c.name].role == "person" and roles[c.name].kind != "sample"]
     return min(named, key=lambda column: (-column.stated.total(), len(column.stated)), default=None)
 
 
-def subject_in_ids(ids: Sequence[Column], traits: Sequence[Column]) -> Subject | None:
+def subject_in_ids(ids: Sequence[RawColumn], traits: Sequence[RawColumn]) -> Subject | None:
     for column in ids:
         if part := find_person_part(column.cells, [trait.cells for trait in traits]):
             return Subject(column, part.people, part.extract)
@@ -48,7 +49,7 @@ def draft_subject(draft: Draft, subject: Subject | None) -> None:
     draft.found.append(f"subject: {'a part of ' if extract else ''}{subject.column.name} ({people})")
 
 
-def pairing_column(columns: Sequence[Column], label: Column) -> Column | None:
+def pairing_column(columns: Sequence[RawColumn], label: RawColumn) -> RawColumn | None:
     """Each of its values has one sample of each label: a patient's tumour and healthy tissue, or a match."""
     rows, labels = len(label.cells), len(label.counts)
     for column in columns:
@@ -62,13 +63,13 @@ def pairing_column(columns: Sequence[Column], label: Column) -> Column | None:
 
 
 def draft_clusters(
-    draft: Draft, columns: Sequence[Column], roles: Mapping[str, ColumnRole], pairs: Column | None
-) -> list[Column]:
+    draft: Draft, columns: Sequence[RawColumn], roles: Mapping[str, ColumnRole], pairs: RawColumn | None
+) -> list[RawColumn]:
     """Returns the columns that it declared."""
     named = [c for c in columns if roles[c.name].role == "cluster" and len(c.stated) < c.stated.total()]
     shared = [column for column in columns if column in named or column is pairs]
     # The widest grouping. A few large groups would leave too few units to cross-validate.
-    usable = (c for c in shared if len(c.stated) >= MIN_UNITS or c is pairs)
+    usable = (c for c in shared if len(c.stated) >= FEWEST_UNITS or c is pairs)
     chosen = sorted(usable, key=lambda c: len(c.stated))[:1]
     for column in shared:
         what = "groups with one sample of each label" if column is pairs else "groups"
@@ -80,7 +81,7 @@ def draft_clusters(
     return chosen
 
 
-def label_varies_within(subject: Column, label: Column) -> bool:
+def label_varies_within(subject: RawColumn, label: RawColumn) -> bool:
     """Whether most people with several samples have several labels, as with a tumour and healthy tissue."""
     labels = defaultdict(list)
     for person, value in zip(subject.cells, label.cells, strict=True):

@@ -8,18 +8,19 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from cohort_audit.contracts.cells.identifiers import PROJECT_ACCESSION
 from cohort_audit.contracts.errors import InputError
-from cohort_audit.pipeline.drafting.columns import Column, project_columns
+from cohort_audit.pipeline.drafting.columns import RawColumn, project_columns
 from cohort_audit.registry.layout import study_files
 from cohort_audit.registry.spreadsheet import as_cell
 
-_ACCESSION_IN_NAME = re.compile(r"PRJ[DEN][A-Z]\d+|[DES]RP\d+|GSE\d+")
+_ACCESSION_IN_NAME = re.compile(rf"{PROJECT_ACCESSION.pattern}|GSE\d+")
 _SAYS_NOTHING = re.compile(
     r"[\W_]*((sample)?[\W_]?(meta(data)?|info|sheet|s)|sraruntable|s?r?a?runinfo|map(ping)?)$", re.I
 )
 
 
-def default_id(metadata: Path, columns: Sequence[Column]) -> str:
+def default_id(metadata: Path, columns: Sequence[RawColumn]) -> str:
     """The accession in the file's name or rows; else the file's name or, for `metadata.tsv`, the folder's."""
     projects = [min(column.stated) for column in project_columns(columns) if len(column.stated) == 1]
     in_name = _ACCESSION_IN_NAME.findall(metadata.name)

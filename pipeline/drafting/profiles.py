@@ -12,10 +12,10 @@ from pathlib import Path
 from cohort_audit.contracts.cells.evidence import extracted
 from cohort_audit.contracts.cells.near_ids import likely_pairs
 from cohort_audit.contracts.declarations.base import Kind, Rank
-from cohort_audit.contracts.errors import InputError
+from cohort_audit.contracts.errors import InputError, NotTaxa, ScaleInDoubt
 from cohort_audit.contracts.features.gene_names import known_gene
 from cohort_audit.contracts.features.gene_rows import read_rows
-from cohort_audit.pipeline.drafting.columns import Column, by_key_merit
+from cohort_audit.pipeline.drafting.columns import RawColumn, by_key_merit
 from cohort_audit.pipeline.drafting.rank import finest_rank
 from cohort_audit.registry.readers import read_profiles
 from cohort_audit.registry.readers.excel import SheetUnchosen
@@ -27,7 +27,7 @@ _NAMES_FILE = {
     "taxa": re.compile(r"tax|lineage|classif", re.I),
     "genes": re.compile(r"gpl|annot|platform", re.I),
 }
-_MAX_SIBLINGS = 6
+_MAX_SIBLINGS = 6  # each is read whole
 _HOUSEKEEPING = {"ACTB", "B2M", "GAPDH", "HPRT1", "PGK1", "TBP"}
 
 
@@ -51,7 +51,7 @@ class ProfileFacts:
 
 @dataclass(frozen=True)
 class KeyMatch:
-    column: Column
+    column: RawColumn
     matched: int
     pairs: dict[str, str]
     """A profile's id to the one key that it may be a rewritten form of."""
@@ -65,7 +65,7 @@ def source_file(path: Path) -> SourceFile:
     return SourceFile(path, str(path), sha256_of(path))
 
 
-def _could_be_keys(columns: Sequence[Column]) -> list[Column]:
+def _could_be_keys(columns: Sequence[RawColumn]) -> list[RawColumn]:
     varied = [column for column in by_key_merit(columns) if 4 * len(column.stated) > len(column.cells)]
     return varied or by_key_merit(columns)[:1]
 
@@ -94,10 +94,8 @@ def _read(
     )
     try:
         return read(), False
-    except InputError as error:
-        if kind == "taxa" or "the scale is in doubt" not in str(error):
-            raise
-    return read(scale="log2"), True
+    except ScaleInDoubt:
+        return read(scale="log2"), True
 
 
 def _holds_genes(table: FeatureTable) -> bool:
@@ -116,7 +114,7 @@ def _kind_of(path: Path, ids: Collection[str], sheet: str | None) -> Kind:
             if _holds_genes(_read(path, ids, "measurements", sheet)[0]):
                 return "genes"
         # Any other trouble is met again, and told, when the table is read as taxa.
-        return "measurements" if 'kind = "measurements"' in str(error) else "taxa"
+        return "measurements" if isinstance(error, NotTaxa) else "taxa"
 
 
 def _is_named(table: FeatureTable, kind: Kind) -> bool:
@@ -174,14 +172,16 @@ def _is_at_one_rank(finest: FeatureTable, path: Path, ids: Collection[str], shee
 def inspect_profiles(
     paths: Sequence[Path],
     metadata: Path,
-    columns: Sequence[Column],
+    columns: Sequence[RawColumn],
     kind: Kind,
     names: Path | None,
     sheet: str | None,
 ) -> ProfileFacts:
     # Which column is the key is not known yet, so the ids of all that could be tell the orientation.
     keys = _could_be_keys(columns)
-    ids = {cell for c in keys if not c.is_numeric or c is keys[0] or c is columns[0] for cell in c.stated}
+    ids = {
+        cell for c in keys if not c.read.is_numeric or c is keys[0] or c is columns[0] for cell in c.stated
+    }
     if kind == "taxa" and not names:
         kind = _kind_of(paths[0], ids, sheet)
     first, in_doubt = _read(paths[0], ids, kind, sheet, names, "feature")
@@ -198,7 +198,7 @@ def inspect_profiles(
     return ProfileFacts(paths, sheet, samples, kind, named, names, fitting, in_doubt, rank, is_at_rank)
 
 
-def _match(column: Column, ids: Sequence[str]) -> KeyMatch:
+def _match(column: RawColumn, ids: Sequence[str]) -> KeyMatch:
     unmatched = [sample for sample in dict.fromkeys(ids) if sample not in column.counts]
     likely = likely_pairs(unmatched, column.stated.keys() - set(ids)) if unmatched else {}
     wanted = Counter(key for keys in likely.values() for key in keys)
@@ -206,17 +206,17 @@ def _match(column: Column, ids: Sequence[str]) -> KeyMatch:
     return KeyMatch(column, len(set(ids)) - len(unmatched), pairs, [s for s in unmatched if s not in pairs])
 
 
-def match_key(columns: Sequence[Column], ids: Sequence[str]) -> KeyMatch:
+def match_key(columns: Sequence[RawColumn], ids: Sequence[str]) -> KeyMatch:
     """The column that accounts for most of the profiles' ids."""
     ranked, wanted = by_key_merit(columns), set(ids)
     # Where the samples go by 1, 2, 3…, the row numbers that R writes hold all of their ids too.
-    exact = max(ranked, key=lambda c: (len(wanted & c.counts.keys()), bool(c.name) or not c.is_numeric))
+    exact = max(ranked, key=lambda c: (len(wanted & c.counts.keys()), bool(c.name) or not c.read.is_numeric))
     rivals = [] if wanted <= exact.counts.keys() else _could_be_keys(columns)
     matches = (_match(column, ids) for column in dict.fromkeys([exact, *rivals]))
     return min(matches, key=lambda match: (len(match.strays), -match.matched))
 
 
-def rival_keys(columns: Sequence[Column], key: Column, ids: Sequence[str]) -> list[Column]:
+def rival_keys(columns: Sequence[RawColumn], key: RawColumn, ids: Sequence[str]) -> list[RawColumn]:
     """Those that hold the same ids of profiles in other rows, so that the ids cannot tell which is meant."""
     matched = set(ids) & key.counts.keys()
     others = (c for c in columns if c.name and c.is_unique and c.cells != key.cells)

@@ -3,59 +3,56 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cohort_audit.contracts.cells.specimens import classify
-from cohort_audit.pipeline.drafting.columns import Column
+from cohort_audit.contracts import headings
+from cohort_audit.contracts.cells.specimens import NO_BODY_SITE, classify
+from cohort_audit.pipeline.drafting.columns import RawColumn
 
-_STATES = (
-    r"\w*(isolationsource|body(sub|super)?site|bodyhabitat|bodyproduct|tissue(type|sampled)?|specimen(type)?"
-    r"|sampletype|sampl(e|ing)site|anatomic(al)?(site|location)|scientificname|sourcename)"
-    r"|env(ironment(al)?)?(material|medium|matter)|organism(part)?|site|material|source"
-)
-_DESCRIBES = (
-    r"(sample|library|experiment)?(name|alias|title|description|id)"
-    r"|env(ironment)?(feature|biome|broadscale|localscale)|(broadscale|local)environmentalcontext"
-)
-_NO_BODY_SITE = {"blank", "mock", "other"}
-_LONGEST_CELL = 300
+_LONGEST_CELL = 300  # a longer one is a protocol
 
 
 @dataclass(frozen=True)
 class SpecimenSource:
-    column: Column
+    column: RawColumn
     doubt: str = ""
     """Why the draft leaves it commented out."""
     disputed: int = 0
     """Rows in which it names another site than the active sources do."""
 
 
-def _sites(column: Column) -> list[str | None]:
+def _sites(column: RawColumn) -> list[str | None]:
     named = {cell: classify(cell) for cell in column.stated if len(cell) <= _LONGEST_CELL}
     return [specimen.site if (specimen := named.get(cell)) else None for cell in column.cells]
+
+
+def _states(column: RawColumn) -> bool:
+    return headings.names(column.name, "specimen") or headings.names(column.name, "organism")
 
 
 def _disputed(sites: Sequence[str | None], agreed: Sequence[set[str]]) -> int:
     """A row on which the earlier sources already disagree is not counted again."""
     return sum(
-        site is not None and bool(others) and site not in others and not {site, *others} <= _NO_BODY_SITE
+        site is not None and bool(others) and site not in others and not {site, *others} <= NO_BODY_SITE
         for site, others in zip(sites, agreed, strict=True)
     )
 
 
-def specimen_sources(columns: Sequence[Column]) -> list[SpecimenSource]:
+def specimen_sources(columns: Sequence[RawColumn]) -> list[SpecimenSource]:
     """A conflict between two accounts of the specimen is what `check` is for, so it is never drafted away.
 
     Left inactive is text about something else that happens to name a body site: a device, a protocol, a
     checklist, or a description of the whole study.
     """
-    naming = [(c, sites) for c in columns if not c.is_numeric and not c.archive and any(sites := _sites(c))]
-    naming.sort(key=lambda pair: (not pair[0].is_named(_STATES), not pair[0].is_named(_DESCRIBES)))
+    naming = [
+        (c, sites) for c in columns if not c.read.is_numeric and not c.archive and any(sites := _sites(c))
+    ]
+    naming.sort(key=lambda pair: (not _states(pair[0]), not headings.names(pair[0].name, "description")))
     agreed: list[set[str]] = [set() for _ in naming[0][1]] if naming else []
     sources = []
     for column, sites in naming:
         disputed, doubt = _disputed(sites, agreed), ""
-        if column.is_named(_STATES):
+        if _states(column):
             pass
-        elif column.is_named(_DESCRIBES):
+        elif headings.names(column.name, "description"):
             if disputed and (len(column.stated) == 1 or disputed == len(sites)):
                 doubt = "it seems to describe the study, not each specimen"
         elif any(agreed) or 2 * sum(site is not None for site in sites) <= len(sites):
@@ -69,10 +66,10 @@ def specimen_sources(columns: Sequence[Column]) -> list[SpecimenSource]:
 
 def body_sites(sources: Sequence[SpecimenSource]) -> list[str]:
     named = {site for source in sources if not source.doubt for site in _sites(source.column) if site}
-    return sorted(named - _NO_BODY_SITE)
+    return sorted(named - NO_BODY_SITE)
 
 
-def unread_specimen_columns(columns: Sequence[Column]) -> list[Column]:
+def unread_specimen_columns(columns: Sequence[RawColumn]) -> list[RawColumn]:
     """Those that are named for the specimen, but hold no name that is known."""
-    named = [c for c in columns if c.is_named(_STATES) and not c.is_named("organism|scientificname")]
+    named = [c for c in columns if headings.names(c.name, "specimen")]
     return [column for column in named if column.stated and not any(_sites(column))]

@@ -4,17 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from cohort_audit.contracts import headings
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.messages import suggestion
 from cohort_audit.pipeline.drafting import toml
-from cohort_audit.pipeline.drafting.columns import Column, project_columns
+from cohort_audit.pipeline.drafting.columns import RawColumn, project_columns
 from cohort_audit.pipeline.drafting.labels import says_control
 
-_STUDY = (
-    r"(source|original)?(study|dataset|cohort|project|series|publication|paper)s?"
-    r"(name|id|accession|code|label|source)?|gse|pmid|(first)?author"
-)
-_FEWEST_ROWS_A_STUDY = 3
+_FEWEST_ROWS_A_STUDY = 3  # on average; smaller groups are people
 
 
 @dataclass(frozen=True)
@@ -25,22 +22,22 @@ class Part:
     value: str
     rows: Sequence[int]
 
-    def of(self, columns: Sequence[Column]) -> list[Column]:
-        return [Column(column.name, [column.cells[row] for row in self.rows]) for column in columns]
+    def of(self, columns: Sequence[RawColumn]) -> list[RawColumn]:
+        return [RawColumn(column.name, [column.cells[row] for row in self.rows]) for column in columns]
 
 
-def _has_large_groups(column: Column) -> bool:
+def _has_large_groups(column: RawColumn) -> bool:
     """`study_id` may as well name each participant."""
     return 2 <= len(column.stated) <= column.stated.total() / _FEWEST_ROWS_A_STUDY
 
 
-def study_column(columns: Sequence[Column]) -> Column | None:
+def study_column(columns: Sequence[RawColumn]) -> RawColumn | None:
     # A `cohort` may also be the cases or the controls.
-    named = [c for c in columns if c.is_named(_STUDY) and not any(map(says_control, c.stated))]
+    named = [c for c in columns if headings.names(c.name, "study") and not any(map(says_control, c.stated))]
     return next(filter(_has_large_groups, [*named, *project_columns(columns)]), None)
 
 
-def part_named(columns: Sequence[Column], study: str) -> Part | None:
+def part_named(columns: Sequence[RawColumn], study: str) -> Part | None:
     """The rows that a study's id picks, where it is one of several projects or studies in the table."""
     for column in (*project_columns(columns), study_column(columns)):
         if column and study in column.stated and len(column.stated) > 1:
@@ -48,7 +45,7 @@ def part_named(columns: Sequence[Column], study: str) -> Part | None:
     return None
 
 
-def split(columns: Sequence[Column], name: str, file: str) -> list[Part]:
+def split(columns: Sequence[RawColumn], name: str, file: str) -> list[Part]:
     names = [column.name for column in columns]
     if name not in names:
         raise InputError(f'--split-by: {file} has no column "{name}". {suggestion(name, names)}')

@@ -10,7 +10,7 @@ from cohort_audit.contracts.declarations.decisions import decision_block, toml_t
 from cohort_audit.contracts.declarations.project import ProjectFile
 from cohort_audit.contracts.wording import count
 from cohort_audit.pipeline.drafting import toml
-from cohort_audit.pipeline.drafting.columns import Column, by_key_merit
+from cohort_audit.pipeline.drafting.columns import RawColumn, by_key_merit
 from cohort_audit.pipeline.drafting.draft import Draft
 from cohort_audit.pipeline.drafting.fields import draft_fields, likeliest_label
 from cohort_audit.pipeline.drafting.profiles import (
@@ -45,7 +45,7 @@ class StudyInputs:
         return toml_text(("./" if name.startswith("~") else "") + Path(name).as_posix())
 
 
-def _heading(draft: Draft, given: StudyInputs, columns: Sequence[Column]) -> None:
+def _heading(draft: Draft, given: StudyInputs, columns: Sequence[RawColumn]) -> None:
     draft.top += [
         "# Drafted by `cohort-audit add`. Paths are relative to this file.",
         f"id = {toml_text(given.id)}",
@@ -73,7 +73,7 @@ def _select(column: str, value: str) -> str:
     return f"select = {{ {toml_text(column)} = [{toml_text(value)}] }}"
 
 
-def _metadata(draft: Draft, given: StudyInputs, key: Column, match: KeyMatch | None) -> None:
+def _metadata(draft: Draft, given: StudyInputs, key: RawColumn, match: KeyMatch | None) -> None:
     note = f"{len(key.cells):,} rows"
     if match and not given.part:
         profiles = match.matched + len(match.pairs) + len(match.strays)
@@ -148,7 +148,7 @@ def _strays(draft: Draft, match: KeyMatch) -> None:
 
 
 def draft_study(
-    given: StudyInputs, table: Sequence[Column], facts: ProfileFacts | None, project: ProjectFile
+    given: StudyInputs, table: Sequence[RawColumn], facts: ProfileFacts | None, project: ProjectFile
 ) -> Draft:
     """The key and the label are sought in the whole `table`, so that all of its studies have the same."""
     draft = Draft()

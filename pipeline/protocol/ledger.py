@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from cohort_audit.contracts.cells.identifiers import archive_accessions
+from cohort_audit.contracts.cells.identifiers import accessions_in_name
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.features.profiles import Profiles
 from cohort_audit.contracts.state import StudyState
@@ -87,7 +87,7 @@ def _content_without_profiles(study: StudyState) -> Content:
 
 def _accessions(study: StudyState, samples: Iterable[str]) -> frozenset[str]:
     cells = (cell for s in samples for field in ("id", "accession") for cell in study.values(field, s))
-    return frozenset(_mark(found.encode()) for cell in cells for found in archive_accessions(cell, 4))
+    return frozenset(_mark(found.encode()) for cell in cells for found in accessions_in_name(cell))
 
 
 def read_ledger(root: Path) -> list[Look]:

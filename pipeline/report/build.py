@@ -8,10 +8,10 @@ from typing import Literal
 from cohort_audit.contracts.declarations.decisions import decision_block
 from cohort_audit.contracts.findings import Finding, Findings, Rule, Status, severity
 from cohort_audit.contracts.gates.founding import Contract
-from cohort_audit.contracts.links import publications
 from cohort_audit.contracts.privacy import MIN_GROUP
 from cohort_audit.contracts.rules import KEEP_THE_FIGURES, RULES
 from cohort_audit.contracts.state import ProjectState
+from cohort_audit.contracts.values.coverage import coverage
 from cohort_audit.contracts.wording import count
 from cohort_audit.pipeline.protocol import lock as protocol
 from cohort_audit.pipeline.protocol.ledger import Standing
@@ -61,7 +61,7 @@ def describe_studies(
             model.Study(
                 **study.config.model_dump(include={"id", "role", "aliases", "country", "condition"}),
                 **flows[study.id],
-                publications=publications(study, project),
+                publications=project.publications(study),
                 exclusions=lost.get(study.id, []),
                 has_profiles=profiles is not None,
                 has_subjects=study.has_subjects,
@@ -187,11 +187,11 @@ def build_results(
         own_model=examined.own_model.name if examined.own_model else None,
         rules=list(_rules(findings)),
         findings=list(finding_groups(findings.items, project)),
-        links=[model.Link(**link._asdict()) for link in examined.review.links.studies],
+        links=[model.Link(**link._asdict()) for link in project.links],
         decisions=list(_decisions(project)),
         coverage=[
             model.Coverage(**{name: getattr(found, name) for name in model.Coverage.model_fields})
-            for found in project.coverage
+            for found in coverage(project)
         ],
         claims=claims,
         analyses=models.sections,

@@ -8,7 +8,7 @@ from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.wording import count, listed
 from cohort_audit.pipeline.report import digest, methods
 from cohort_audit.pipeline.report.model import Results
-from cohort_audit.pipeline.report.tables import Cell, Table, table
+from cohort_audit.pipeline.report.tables import Cell, ShownTable, table
 
 # Topic: the STORMS item, the TRIPOD+AI item and the DOME item.
 ITEMS = {
@@ -45,7 +45,7 @@ ANSWERED_BY_ANALYSES = {
 }
 
 
-def checklist(results: Results) -> Table:
+def checklist(results: Results) -> ShownTable:
     answers = _answers(results)
     microbiome = "abundances" in KINDS[results.kind].traits
     rows: list[list[Cell | str]] = [

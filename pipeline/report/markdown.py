@@ -128,7 +128,7 @@ def _findings(title: str, groups: list[FindingGroup]) -> Iterator[str]:
         yield f"{count(len(groups) - MAX_GROUPS, 'more group is', 'more groups are')} in `results.json`."
 
 
-def _table(heading: str, table: tables.Table) -> Iterator[str]:
+def _table(heading: str, table: tables.ShownTable) -> Iterator[str]:
     if not table.rows:
         return
     lines = [list(map(escaped, table.headers)), ["---:" if numeric else "---" for numeric in table.numeric]]

@@ -25,20 +25,20 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Table:
+class ShownTable:
     headers: list[str]
     numeric: list[bool]
     rows: list[list[Cell]]
     omitted: int
 
 
-def table(headers: Sequence[str], rows: Sequence[Sequence[Cell | str]], limit: int = MAX_ROWS) -> Table:
+def table(headers: Sequence[str], rows: Sequence[Sequence[Cell | str]], limit: int = MAX_ROWS) -> ShownTable:
     """A header that starts with `>` is of numbers. Columns with nothing in them are left out."""
     cells = [[Cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows[:limit]]
     used = [
         column for column in range(len(headers)) if any(r[column].text or r[column].detail for r in cells)
     ]
-    return Table(
+    return ShownTable(
         headers=[headers[column].removeprefix(">") for column in used],
         numeric=[headers[column].startswith(">") for column in used],
         rows=[[row[column] for column in used] for row in cells],
@@ -46,7 +46,7 @@ def table(headers: Sequence[str], rows: Sequence[Sequence[Cell | str]], limit: i
     )
 
 
-def verdicts(results: Results) -> Table:
+def verdicts(results: Results) -> ShownTable:
     styles = {"supported": "pass", "not shown": "routine", "opposite": "fail", "withheld": "warn"}
     rows: list[list[Cell | str]] = [
         [
@@ -59,7 +59,7 @@ def verdicts(results: Results) -> Table:
     return table(["Question", "Verdict", "95% interval, adjusted p"], rows)
 
 
-def contracts(results: Results) -> Table:
+def contracts(results: Results) -> ShownTable:
     styles = {"pass": "pass", "fail": "fail", "not checkable": "unknown", "not applicable": "routine"}
     rows: list[list[Cell | str]] = [
         [Cell(one.name, style="strong"), one.summary, Cell(one.status, style=styles[one.status])]
@@ -68,7 +68,7 @@ def contracts(results: Results) -> Table:
     return table(["Contract", "Requires", "Outcome"], rows)
 
 
-def exclusions(results: Results) -> Table:
+def exclusions(results: Results) -> ShownTable:
     summaries = {rule.id: rule.summary for rule in results.rules}
     rows: list[list[Cell | str]] = []
     for reason, samples in sample_flow(results.studies).exclusions.items():
@@ -86,7 +86,7 @@ def standing(study: Study) -> str:
     return study.standing or ""
 
 
-def studies(results: Results) -> Table:
+def studies(results: Results) -> ShownTable:
     any_blocked = any(study.blocked for study in results.studies)
     rows: list[list[Cell | str]] = []
     for study in sorted(results.studies, key=lambda study: study.role != "source"):
@@ -108,7 +108,7 @@ def studies(results: Results) -> Table:
     return table(["Study", "Role", "A case is", "Specimens", *counts], rows, limit=1000)
 
 
-def preparation(results: Results) -> Table:
+def preparation(results: Results) -> ShownTable:
     alike: dict[tuple[str, str], list[str]] = {}
     for study in results.studies:
         if study.preparation or study.processing:
@@ -138,7 +138,7 @@ def _outcome(rule: RuleResult, results: Results) -> Cell:
     )
 
 
-def fired_rules(results: Results) -> Table:
+def fired_rules(results: Results) -> ShownTable:
     fired = [(rule, _outcome(rule, results)) for rule in results.rules if rule.status == "fail"]
     fired.sort(key=lambda entry: ("fail", "warn", "routine").index(entry[1].style))
     rows = [
@@ -147,7 +147,7 @@ def fired_rules(results: Results) -> Table:
     return table(["Rule", "Fires when", "Outcome"], rows)
 
 
-def unchecked_rules(results: Results) -> Table:
+def unchecked_rules(results: Results) -> ShownTable:
     rows = []
     for rule in digest.not_fully_checked(results):
         for missing, names in (digest.unchecked(rule) or {"": []}).items():
@@ -161,7 +161,7 @@ def unchecked_rules(results: Results) -> Table:
     return table(["Rule", "What is missing", "Outcome"], rows)
 
 
-def passed_rules(results: Results) -> Table:
+def passed_rules(results: Results) -> ShownTable:
     rows = []
     for rule in results.rules:
         if rule.status == "pass":
@@ -173,7 +173,7 @@ def passed_rules(results: Results) -> Table:
     return table(["Rule", "Fires when", "Outcome"], rows)
 
 
-def inapplicable_rules(results: Results) -> Table:
+def inapplicable_rules(results: Results) -> ShownTable:
     rows = [
         [Cell(rule.id, style="code"), Cell(rule.studies[0].missing, style="ours")]
         for rule in results.rules
@@ -182,7 +182,7 @@ def inapplicable_rules(results: Results) -> Table:
     return table(["Rule", "Why it does not apply"], rows)
 
 
-def links(results: Results) -> Table:
+def links(results: Results) -> ShownTable:
     ordered = sorted(results.links, key=lambda link: (not link.lifted, link.kind not in digest.SAMPLE_LINKS))
     pairs: dict[tuple[str, bool], list[Link]] = {}
     for link in ordered:
@@ -201,7 +201,7 @@ def links(results: Results) -> Table:
     return table(["Studies", "Evidence", "Effect"], rows, limit=60)
 
 
-def decisions(results: Results) -> Table:
+def decisions(results: Results) -> ShownTable:
     rows: list[list[Cell | str]] = [
         [
             Cell(decision.rule, decision.file, "code"),
@@ -215,7 +215,7 @@ def decisions(results: Results) -> Table:
     return table(["Rule", "Action", "Applies to", ">Matched", "Reason"], rows, limit=2000)
 
 
-def coverage(results: Results) -> Table:
+def coverage(results: Results) -> ShownTable:
     rows = [
         [
             entry.study,
@@ -229,7 +229,7 @@ def coverage(results: Results) -> Table:
     return table(headers, rows)
 
 
-def claims(results: Results) -> Table:
+def claims(results: Results) -> ShownTable:
     styles = {"pass": "pass", "fail": "fail", "not checkable": "unknown"}
     rows: list[list[Cell | str]] = [
         [
@@ -243,7 +243,7 @@ def claims(results: Results) -> Table:
     return table(["Figure", ">Stated", ">This run", "Outcome"], rows)
 
 
-def metrics(figures: Sequence[Metric], limit: int = MAX_ROWS) -> Table:
+def metrics(figures: Sequence[Metric], limit: int = MAX_ROWS) -> ShownTable:
     if len(figures) > limit:
         figures = sorted(figures, key=lambda m: (bool(m.variant), m.cohort not in ("all", "macro")))
     rows = [
@@ -253,7 +253,7 @@ def metrics(figures: Sequence[Metric], limit: int = MAX_ROWS) -> Table:
     return table(["Cohort", "Metric", "Variant", ">Value", ">Interval", ">n", "Note"], rows, limit)
 
 
-def skipped(results: Results) -> Table:
+def skipped(results: Results) -> ShownTable:
     rows: list[list[Cell | str]] = [
         [Cell(", ".join(analyses), style="code"), Cell(reason, style="ours")]
         for reason, analyses in digest.skipped(results).items()
@@ -261,7 +261,7 @@ def skipped(results: Results) -> Table:
     return table(["Analysis", "Why it was skipped"], rows)
 
 
-def inputs(results: Results) -> Table:
+def inputs(results: Results) -> ShownTable:
     rows: list[list[Cell | str]] = [
         [
             Cell(file.name, file.url or ""),
@@ -273,7 +273,7 @@ def inputs(results: Results) -> Table:
     return table(["File", "SHA-256", "Pin"], rows, limit=1000)
 
 
-def settings(results: Results) -> Table:
+def settings(results: Results) -> ShownTable:
     rows = [[name, "; ".join(_assignments(value))] for name, value in results.settings.items()]
     return table(["Table", "Settings"], rows)
 

@@ -48,7 +48,7 @@ class BenchmarkLooks:
     """Enters a benchmark in the ledger once it is split for the user's own code to score."""
 
     def __init__(self, examined: Examined) -> None:
-        project, linked = examined.review.project, examined.review.links.linked
+        project, linked = examined.review.project, examined.review.project.linked
         self._root, self._looks = examined.declared.root, {}
         for study in (s for s in project if s.fittable and s.config.role == "benchmark"):
             content = ledger.content_of(study, (project.studies[other] for other in linked[study.id]))

@@ -15,7 +15,6 @@ from cohort_audit.contracts.findings import Checked, Finding, Status
 from cohort_audit.contracts.gates import expectations, founding, schemas
 from cohort_audit.contracts.gates.expectations import Suite
 from cohort_audit.contracts.gates.founding import Contract
-from cohort_audit.contracts.records import SampleKey
 from cohort_audit.contracts.review import Review
 from cohort_audit.contracts.rules.counts import COUNTED_AFTER
 from cohort_audit.contracts.rules.outcome import expectations_failed
@@ -144,7 +143,7 @@ class Gate:
                 writer.insert_profiles(study_id, profiles.features, own["sample_id"].to_numpy())
         with open_for_gate(self._path) as warehouse:
             findings += self._view_findings(warehouse, own_suites)
-        newly_blocked = [key for finding in findings if (key := _block(review, finding))]
+        newly_blocked = review.block(expectations_failed, findings)
         review.findings.record(expectations_failed, findings or [Checked(None)])
         with write_warehouse(self._path) as writer:
             if newly_blocked:
@@ -238,12 +237,3 @@ def _teachers(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     scored, taught = members[members["purpose"] == "test"], members[members["purpose"] != "test"]
     pairs = scored.merge(taught.rename(columns={"study": "teacher"}), on=["analysis", "fit"])
     return pairs[["study", "teacher"]].drop_duplicates()
-
-
-def _block(review: Review, finding: Finding) -> SampleKey | None:
-    """Blocks the sample that a finding names, if it stood as validated."""
-    study, sample = review.project.studies.get(finding.study or ""), finding.sample or ""
-    if study is None or sample not in study.records.evidence["id"] or study.status(sample) != "validated":
-        return None
-    study.blocked[sample] = expectations_failed.id
-    return study.id, sample

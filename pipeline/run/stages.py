@@ -119,7 +119,7 @@ def _record_looks(examined: Examined, models: ModelResults) -> dict[str, ledger.
     ]
     if not studies or not (taken or examined.ledger):
         return {}
-    by_id, linked = examined.review.project.studies, examined.review.links.linked
+    by_id, linked = examined.review.project.studies, examined.review.project.linked
     contents = {s.id: ledger.content_of(s, (by_id[other] for other in linked[s.id])) for s in studies}
     looks = [
         look

@@ -3,10 +3,8 @@
 import hashlib
 from collections.abc import Iterable
 
-from cohort_audit.contracts.cells.identifiers import archive_accessions
+from cohort_audit.contracts.cells.identifiers import accessions_in_name, archive_accessions
 from cohort_audit.contracts.state import StudyState
-
-_MIN_DIGITS_IN_AN_ID = 4
 
 
 def _digests(accessions: Iterable[str]) -> set[str]:
@@ -21,7 +19,7 @@ def of_training_sample(study: StudyState, sample: str) -> set[str]:
         found for cell in study.values("accession", sample) for found in archive_accessions(cell) or [cell]
     ]
     ids = (sample, *study.values("id", sample), *study.values("alias", sample))
-    in_ids = [found for cell in ids for found in archive_accessions(cell, _MIN_DIGITS_IN_AN_ID)]
+    in_ids = [found for cell in ids for found in accessions_in_name(cell)]
     return _digests([*declared, *in_ids])
 
 

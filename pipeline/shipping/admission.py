@@ -6,12 +6,12 @@ import pandas as pd
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.features.profiles import StudyProfiles
 from cohort_audit.contracts.kinds import KINDS
+from cohort_audit.contracts.site.judge import strangers
 from cohort_audit.contracts.wording import count
 from cohort_audit.pipeline.shipping.controls import named_as_controls
 from cohort_audit.pipeline.shipping.model import Features, Model
-from cohort_audit.pipeline.shipping.sites import wrong_sites
 from cohort_audit.pipeline.shipping.steps import use_whole_table
-from cohort_audit.pipeline.shipping.table import Table
+from cohort_audit.pipeline.shipping.table import NewSamples
 
 REFUSE_BELOW = 1 / 3
 WARN_BELOW = 0.9
@@ -20,14 +20,19 @@ _FEW_SAMPLES = 5
 _NAMED = 3
 
 
-def admit(model: Model, table: Table) -> tuple[dict[str, str], list[str]]:
-    """Why each sample that gets no score gets none, and warnings about the whole table."""
+def admit(model: Model, table: NewSamples) -> tuple[dict[str, str], dict[str, str], list[str]]:
+    """Why each sample that gets no score gets none; the same for those that get none if they are also far
+    from the training data; and warnings about the whole table."""
     kind, profiles, warnings = KINDS[model.features.kind], table.profiles, []
     reasons = _shallow(profiles, model.eligibility.min_reads)
+    doubts: dict[str, str] = {}
     if "abundances" in kind.traits:
-        strangers, judged = wrong_sites(profiles, model.eligibility.sites)
-        reasons = strangers | reasons
-        if not judged:
+        sites = model.eligibility.sites
+        found, unjudged = strangers(profiles, sites)
+        lead = f"wrong site: the model is for {' or '.join(sites)} samples, and this " if sites else ""
+        doubts = {sample: f"{lead}looks like {stranger.like}" for sample, stranger in found.items()}
+        reasons = {sample: doubts[sample] for sample in found if found[sample].sure} | reasons
+        if unjudged:
             warnings.append("The body site could not be checked: too few of the table's genera are known.")
         if profiles.value_unit != "counts":
             warnings.append(f"Depth could not be checked: the table holds {profiles.value_unit}, not counts.")
@@ -44,7 +49,7 @@ def admit(model: Model, table: Table) -> tuple[dict[str, str], list[str]]:
             f"{FEWEST_TO_STANDARDISE} usable samples, and the table has {remaining}. "
             'Give the whole study at once, or train with transform = "rank" under [model].'
         )
-    return reasons, warnings
+    return reasons, doubts, warnings
 
 
 def _shallow(profiles: StudyProfiles, min_reads: int) -> dict[str, str]:
@@ -58,7 +63,7 @@ def _shallow(profiles: StudyProfiles, min_reads: int) -> dict[str, str]:
     }
 
 
-def _coverage(features: Features, table: Table, samples: int, reasons: dict[str, str]) -> list[str]:
+def _coverage(features: Features, table: NewSamples, samples: int, reasons: dict[str, str]) -> list[str]:
     """A feature counts as much as it was common in training, so lacking a rare one costs little."""
     kind, weights = KINDS[features.kind], features.prevalence
     listed = pd.Index(features.names).isin(table.profiles.features.features)

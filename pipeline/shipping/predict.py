@@ -17,9 +17,8 @@ from cohort_audit.pipeline.shipping import accessions
 from cohort_audit.pipeline.shipping.admission import admit
 from cohort_audit.pipeline.shipping.controls import usual_rows
 from cohort_audit.pipeline.shipping.model import Features, Model
-from cohort_audit.pipeline.shipping.sites import doubtful_sites
 from cohort_audit.pipeline.shipping.steps import transformed, use_whole_table
-from cohort_audit.pipeline.shipping.table import Table
+from cohort_audit.pipeline.shipping.table import NewSamples
 
 FAR = "far from the training data"
 TRAINED_ON = "its accession was trained on, so the score is no test"
@@ -35,11 +34,10 @@ class Scored(NamedTuple):
     """Without a score, the reason."""
 
 
-def predict(model: Model, table: Table) -> tuple[list[Scored], list[str]]:
+def predict(model: Model, table: NewSamples) -> tuple[list[Scored], list[str]]:
     """Every sample, in the table's order, and warnings about the whole table."""
-    reasons, warnings = admit(model, table)
+    reasons, doubts, warnings = admit(model, table)
     scored = {sample: Scored(sample, None, [reason]) for sample, reason in reasons.items()}
-    doubts = doubtful_sites(table.profiles, model.eligibility.sites)
     dependence, trained_on = _dependence(model, table), set(model.accessions)
     for block in _blocks(model, table.profiles.features, reasons):
         found = _scores(model, block, table.profiles.value_unit)
@@ -65,7 +63,7 @@ def _blocks(model: Model, profiles: Profiles, left_out: Container[str]) -> Itera
         yield profiles.take(rows[start : start + size])
 
 
-def _scores(model: Model, profiles: Profiles, unit: ValueUnit) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _scores(model: Model, profiles: Profiles, scale: ValueUnit) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each sample's score, whether it is far from the training data, and whether it is a usual one."""
     kind, names = KINDS[model.features.kind], model.features.names
     values = profiles.dense(names, kind.absent)
@@ -75,7 +73,7 @@ def _scores(model: Model, profiles: Profiles, unit: ValueUnit) -> tuple[np.ndarr
     def inputs_by(usual: np.ndarray) -> np.ndarray:
         if not model.features.logged:
             return transformed(model.steps, values, usual)
-        logs = replace(profiles, values=logarithms(profiles.values, unit, usual))
+        logs = replace(profiles, values=logarithms(profiles.values, scale, usual))
         return transformed(model.steps, logs.dense(names, kind.absent), usual)
 
     with np.errstate(all="ignore"):  # what overflows gets no score
@@ -87,7 +85,7 @@ def _scores(model: Model, profiles: Profiles, unit: ValueUnit) -> tuple[np.ndarr
         return scores, model.familiar.is_far(values, inputs), usual
 
 
-def _dependence(model: Model, table: Table) -> str | None:
+def _dependence(model: Model, table: NewSamples) -> str | None:
     if use_whole_table(model.steps):
         return (
             "the model standardises each feature within the table. Give one whole study at a time, with both "
@@ -100,7 +98,7 @@ def _dependence(model: Model, table: Table) -> str | None:
     return None
 
 
-def _chose_among_probes(features: Features, table: Table) -> bool:
+def _chose_among_probes(features: Features, table: NewSamples) -> bool:
     profiles = table.profiles
     if "expression" not in KINDS[features.kind].traits or rows_add_up(
         profiles.deposited, profiles.value_unit

@@ -24,7 +24,7 @@ _IGNORE_LIST = re.compile(r"ignore = \[(.*)\] under \[profiles\]")
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class NewSamples:
     name: str
     order: tuple[str, ...]
     """Each id once, as the files list them. The profiles are sorted."""
@@ -51,7 +51,7 @@ def _for_the_command_line(message: str, features: Features) -> str:
     return message
 
 
-def read_table(config: ProfileFiles, features: Features) -> Table:
+def read_table(config: ProfileFiles, features: Features) -> NewSamples:
     kind = KINDS[features.kind]
     for key in ("taxonomy", "annotation", "scale"):
         if getattr(config, key) and key not in kind.profile_keys:
@@ -81,7 +81,7 @@ def read_table(config: ProfileFiles, features: Features) -> Table:
     }
     name = files[0].name if len(files) == 1 else f"{files[0].name} and the files stacked with it"
     _require_same_ids(name, profiles, features)
-    return Table(name, order, profiles, fates, bad | repeated_ids(table))
+    return NewSamples(name, order, profiles, fates, bad | repeated_ids(table))
 
 
 def _under_model_names(profiles: StudyProfiles, features: Features) -> StudyProfiles:

@@ -157,7 +157,7 @@ def _features(
 
 def _record_looks(examined: Examined, sources: Sources) -> None:
     """A study that a shipped model learned from can never again pass for an untouched benchmark."""
-    studies, linked = examined.review.project.studies, examined.review.links.linked
+    studies, linked = examined.review.project.studies, examined.review.project.linked
     looks = []
     for study, _ in sources:
         content = ledger.content_of(study, (studies[other] for other in linked[study.id]))

@@ -87,8 +87,8 @@ class File:
                     line = unicodedata.normalize("NFC", line.lstrip("\ufeff"))
                 yield number, line.rstrip("\r\n")
 
-    def error(self, place: str, problem: str) -> InputError:
-        return InputError(f"{self.name}, {place}: {problem}" if place else f"{self.name}: {problem}")
+    def error(self, place: str, problem: str, kind: type[InputError] = InputError) -> InputError:
+        return kind(f"{self.name}, {place}: {problem}" if place else f"{self.name}: {problem}")
 
     def not_text(self, place: str = "") -> InputError:
         return self.error(

@@ -39,7 +39,7 @@ def community_rows(deposit: Deposit, sample_ids: set[str]) -> Deposit:
     deposit = without_sums(deposit, subtotals=False)
     found = np.nan_to_num(np.asarray(deposit.values), neginf=0)
     totals = found.sum(axis=1)
-    unit = abundance_unit(found, totals)
+    scale = abundance_unit(found, totals)
     samples = [typed if typed in sample_ids else _SAMPLE_SUFFIX.sub("", typed) for typed in deposit.samples]
-    deposit = replace(deposit, samples=samples, totals=totals, value_unit=unit)
+    deposit = replace(deposit, samples=samples, totals=totals, value_unit=scale)
     return deposit.without_features([name.split("|")[0] in _UNPLACED for name in deposit.features], "summary")

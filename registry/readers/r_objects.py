@@ -12,7 +12,7 @@ from scipy import sparse
 from cohort_audit.registry.readers import limits
 from cohort_audit.registry.readers.files import File
 from cohort_audit.registry.readers.grid import Grid
-from cohort_audit.registry.readers.typed import Column, typed_grid
+from cohort_audit.registry.readers.typed import TypedCells, typed_grid
 
 _LATIN_1 = 1 << 2
 # An S4 object whose first slot is `xp`, `xp_list` or a name used before, and perhaps the start of a list.
@@ -89,7 +89,7 @@ def strings(vector: Any) -> list[str]:
     ]
 
 
-def _column(vector: Any) -> Column:
+def _column(vector: Any) -> TypedCells:
     kind = vector.info.type.name
     if kind == "STR":
         return pa.array(strings(vector), pa.string())
@@ -104,7 +104,7 @@ def _column(vector: Any) -> Column:
     return pa.array(values == 1, mask=np.isnan(values)) if kind == "LGL" else values
 
 
-def _matrix(file: File, item: Any) -> tuple[Sequence[str], Sequence[str], list[Column]]:
+def _matrix(file: File, item: Any) -> tuple[Sequence[str], Sequence[str], list[TypedCells]]:
     """The row names, column names and columns of a matrix, or of the Matrix package's sparse one."""
     about = attributes(item)
     height, width = map(int, (about.get("dim") or about["Dim"]).value)

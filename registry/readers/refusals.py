@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cohort_audit.contracts.errors import InputError, NotTaxa
 from cohort_audit.registry.readers.columns import are_serial
 from cohort_audit.registry.readers.deposit import Deposit
 from cohort_audit.registry.readers.files import File
@@ -30,7 +31,9 @@ def _most(flags: Sequence[object]) -> bool:
 def check_not_functions(file: File, deposit: Deposit) -> None:
     if is_function_table(deposit.features):
         raise file.error(
-            "", f"this is a table of functions (pathways or gene families), not of taxa. {_AS_MEASUREMENTS}."
+            "",
+            f"this is a table of functions (pathways or gene families), not of taxa. {_AS_MEASUREMENTS}.",
+            NotTaxa,
         )
 
 
@@ -48,6 +51,7 @@ def taxon_names(file: File, names: Sequence[str]) -> Sequence[str]:
         "",
         f"the features, such as {examples}, are not taxa. {_AS_MEASUREMENTS} for pathways, metabolites and "
         'the like, or kind = "genes" for gene expression. If they are ids of taxa, give their `taxonomy`.',
+        NotTaxa,
     )
 
 
@@ -76,4 +80,5 @@ def check_some_samples_usable(file: File, deposit: Deposit, negatives: str = _TR
         cell.place,
         f'{cell.feature} is "{cell.raw}", and {failing} of the {count} samples have a cell that cannot be '
         f"used. {remedy}",
+        NotTaxa if remedy is _TRANSFORMED else InputError,
     )

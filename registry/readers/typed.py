@@ -17,11 +17,11 @@ from cohort_audit.registry.readers.numbers import Notation, as_text, joined
 _BLOCK_CELLS = 4_000_000
 _HEAD_CELLS = 50_000
 
-Column: TypeAlias = pa.Array | np.ndarray
+TypedCells: TypeAlias = pa.Array | np.ndarray
 """A NumPy column holds numbers, with NaN for missing."""
 
 
-def column_text(column: Column) -> pa.Array:
+def column_text(column: TypedCells) -> pa.Array:
     if isinstance(column, np.ndarray):
         column = pa.array(column, from_pandas=True)
     kind = column.type
@@ -44,14 +44,16 @@ def _cell_text(cell: Any) -> str:
     return cell.decode(errors="replace") if isinstance(cell, bytes) else as_text(cell)
 
 
-def _numbers(column: Column) -> np.ndarray | None:
+def _numbers(column: TypedCells) -> np.ndarray | None:
     if isinstance(column, np.ndarray):
         return column
     numeric = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
     return column.to_numpy(zero_copy_only=False) if numeric else None
 
 
-def typed_grid(file: File, names: Sequence[str], columns: Sequence[Column], row_word: str = "row") -> Grid:
+def typed_grid(
+    file: File, names: Sequence[str], columns: Sequence[TypedCells], row_word: str = "row"
+) -> Grid:
     height = len(columns[0]) if columns else 0
     if not height:
         raise file.error("", "the table has no rows. Is this the right file, and whole?")

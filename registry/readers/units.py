@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from cohort_audit.contracts.errors import NotTaxa, ScaleInDoubt
 from cohort_audit.contracts.features.gene_names import HOUSEKEEPING
 from cohort_audit.contracts.features.profiles import ValueUnit
 from cohort_audit.registry.readers.deposit import Deposit
@@ -38,21 +39,21 @@ def abundance_unit(stored: np.ndarray, totals: np.ndarray) -> ValueUnit:
     if whole and len(present) >= _FEWEST_SAMPLES and (np.abs(present - 100) <= 15).all():
         return "percent"
     units: tuple[tuple[ValueUnit, int], ...] = (("proportions", 1), ("percent", 100))
-    for unit, full in units:
+    for scale, full in units:
         if len(present) and ((present == full).all() if whole else present.max() <= full * _ROUNDING):
-            return unit
+            return scale
     return "counts"
 
 
 def _refuse_two_units(file: File, deposit: Deposit, groups: Mapping[str, np.ndarray]) -> NoReturn:
     """`groups` says what each of two sets of samples holds. The smaller set is the one to mend."""
-    (odd_unit, odd), (unit, usual) = sorted(groups.items(), key=lambda group: group[1].sum())
+    (odd_scale, odd), (scale, usual) = sorted(groups.items(), key=lambda group: group[1].sum())
     rows = np.flatnonzero(odd).tolist()
     named = ", ".join(f'"{deposit.samples[row]}"' for row in rows[:5])
     subject = f"{named} holds" if len(rows) == 1 else f"{len(rows)} samples, such as {named}, hold"
     raise file.error(
         deposit.places[rows[0]],
-        f"{subject} {odd_unit}, and {usual.sum()} others hold {unit}. Give all samples in one unit, or "
+        f"{subject} {odd_scale}, and {usual.sum()} others hold {scale}. Give all samples in one unit, or "
         "leave the odd ones out with `ignore` under [profiles].",
     )
 
@@ -95,6 +96,7 @@ def check_not_logarithms(file: File, deposit: Deposit) -> None:
             "",
             f"the values look like logarithms: none is over {values.data.max():g}, and the samples add up to "
             f"neither 1 nor 100. {UNTRANSFORMED}",
+            NotTaxa,
         )
 
 
@@ -108,7 +110,9 @@ def check_not_square_roots(file: File, deposit: Deposit) -> None:
     for undone in (values.power(2), values.sin().power(2)):
         if np.mean(np.abs(undone.sum(axis=1) - 1) < 0.002) > 0.9:
             raise file.error(
-                "", f"the values are square roots of proportions, or the arcsines of those. {UNTRANSFORMED}"
+                "",
+                f"the values are square roots of proportions, or the arcsines of those. {UNTRANSFORMED}",
+                NotTaxa,
             )
 
 
@@ -191,6 +195,7 @@ def expression_unit(file: File, deposit: Deposit) -> ValueUnit:
             "lost and the table cannot be compared with one that has them. Give the table before scaling. If "
             'all studies are scaled so, set kind = "measurements" under [features], or `scale` under '
             '[profiles] to "log2".',
+            ScaleInDoubt,
         )
     if peak < _LOWEST_LINEAR_PEAK and _housekeeping_is_lowest(deposit):
         doubt = "housekeeping genes have its lowest values, as they have among qPCR cycles"
@@ -213,7 +218,9 @@ def expression_unit(file: File, deposit: Deposit) -> ValueUnit:
     else:
         return "linear"
     scales = '"linear", "log2", "log10", "counts" or "ct"'
-    raise file.error("", f"the scale is in doubt: {doubt}. Set `scale` under [profiles] to {scales}.")
+    raise file.error(
+        "", f"the scale is in doubt: {doubt}. Set `scale` under [profiles] to {scales}.", ScaleInDoubt
+    )
 
 
 def _housekeeping_is_lowest(deposit: Deposit) -> bool:

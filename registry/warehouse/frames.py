@@ -2,17 +2,20 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
 from typing import Any
 
 import pandas as pd
 
-from cohort_audit.contracts.cells.identifiers import archive_accessions
+from cohort_audit.contracts.cells.identifiers import accessions_in_name
 from cohort_audit.contracts.cells.maps import as_number
 from cohort_audit.contracts.declarations.study import Fields
 from cohort_audit.contracts.findings import Findings, severity
-from cohort_audit.contracts.links import StudyLink, publications, sample_pairs, units
+from cohort_audit.contracts.graph import Bar, Tie
+from cohort_audit.contracts.links import StudyLink
 from cohort_audit.contracts.review import Review
 from cohort_audit.contracts.state import ProjectState, StudyState
+from cohort_audit.contracts.values.coverage import coverage
 
 Row = Sequence[Any]
 
@@ -27,13 +30,13 @@ def _lists_as_text(row: Row) -> Row:
 
 
 def _studies(review: Review) -> Iterator[Row]:
-    lifted = [{link.study_a, link.study_b} for link in review.links.studies if link.lifted]
+    lifted = [{link.study_a, link.study_b} for link in review.project.links if link.lifted]
     for study in review.project:
-        config, records, linked = study.config, study.records, review.links.linked[study.id]
+        config, records, linked = study.config, study.records, review.project.linked[study.id]
         freed = {other for pair in lifted if study.id in pair for other in pair} - linked - {study.id}
         yield (
             *(study.id, config.role, records.file, config.aliases, config.country, config.condition),
-            publications(study, review.project),
+            review.project.publications(study),
             records.profiles.value_unit if records.profiles else None,
             *(config.label_of, study.has_subjects, sorted(linked), sorted(freed)),
             records.processing.description if records.processing else None,
@@ -44,14 +47,12 @@ def _studies(review: Review) -> Iterator[Row]:
 def _accession(study: StudyState, sample: str) -> str | None:
     stated = study.values("accession", sample)
     return (
-        ";".join(stated or [a for key in study.values("id", sample) for a in archive_accessions(key, 4)])
-        or None
+        ";".join(stated or [a for key in study.values("id", sample) for a in accessions_in_name(key)]) or None
     )
 
 
 def _samples(review: Review) -> Iterator[Row]:
-    # Excluded samples can hold a unit together: two runs of one person may share no id but a third's.
-    unit_of = units([*review.links.groups, *review.project.clusters])
+    unit_of = review.project.unit_of
     for study in review.project:
         for sample in study.samples:
             specimen, label = study.specimen(sample), study.label(sample)
@@ -63,7 +64,7 @@ def _samples(review: Review) -> Iterator[Row]:
                 None if label == "exclude" else label,
                 *(study.reads(sample), study.status(sample)),
                 "/".join(unit_of.get((study.id, sample), (study.id, sample))),
-                sample in study.profile_row,
+                sample in study.records.profile_row,
             )
 
 
@@ -118,6 +119,18 @@ def _read_tracking(study: StudyState) -> pd.DataFrame:
     )
 
 
+def _pairs(ties: Iterable[Tie]) -> list[Row]:
+    """Each linked pair once for each kind. A group of over 30 is listed as a star, not as all its pairs."""
+    pairs = {}
+    for tie in (tie for tie in ties if tie.bar >= Bar.LINK):
+        first, *others = tie.members
+        for a, b in (
+            combinations(tie.members, 2) if len(others) < 30 else ((first, other) for other in others)
+        ):
+            pairs[(*a, *b, tie.kind)] = tie.score
+    return [(*pair, score) for pair, score in sorted(pairs.items())]
+
+
 def _stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
 
@@ -152,14 +165,12 @@ def record_frames(review: Review) -> dict[str, pd.DataFrame]:
         "decisions": _frame(
             map(_lists_as_text, _decisions(project)), "study file rule action value targets matched reason"
         ),
-        "study_links": _frame(review.links.studies, " ".join(StudyLink._fields)),
-        "sample_links": _frame(
-            sample_pairs(review.all_groups), "study_a sample_a study_b sample_b kind score"
-        ),
+        "study_links": _frame(review.project.links, " ".join(StudyLink._fields)),
+        "sample_links": _frame(_pairs(project.ties), "study_a sample_a study_b sample_b kind score"),
         "feature_names": _stacked(
             [fates.assign(study=id) for id, fates in names.items() if fates is not None]
         ),
-        "coverage": pd.DataFrame(project.coverage),
+        "coverage": pd.DataFrame(list(coverage(project))),
         "read_tracking": _stacked([_read_tracking(study) for study in project if study.records.processing]),
     }
 

@@ -88,7 +88,7 @@ def test_each_loss_is_told(project):
     assert [loss.large for loss in found.losses] == [False, True]
     assert KINDS["taxa"].describe(found, "genus") == (
         "counts; 4 features to 2 at genus rank; "
-        "25% of features and 5% of reads left out (host, chloroplast or mitochondria); "
+        "25% of features and 5% of reads left out (host, organelle or artificial); "
         "25% of features and 30% of reads left out (no name at genus rank)"
     )
 

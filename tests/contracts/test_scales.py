@@ -6,6 +6,7 @@ import pytest
 
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.features.scales import logarithms, measured_scale
+from cohort_audit.contracts.people.space import spaces_of
 from tests.pipeline.shipping.shipping import predict, trained
 from tests.projects import Project, metadata_of
 
@@ -87,6 +88,16 @@ def test_what_is_below_detection_is_low(tmp_path, write):
     assert project.sql("SELECT value FROM metrics WHERE cohort = 'X' AND metric = 'auc'")[0][0] > 0.95
     found = project.sql("SELECT feature FROM associations WHERE effect > 0 ORDER BY q LIMIT 5")
     assert sorted(found) == [(f"acid {n}",) for n in range(5)]
+
+
+def test_samples_are_as_alike_on_any_scale(tmp_path):
+    def cosines(name, write):
+        project = project_of(tmp_path / name, lambda x: write(100 * x / x.mean(axis=0)))
+        studies = {id: study.records.profiles for id, study in project.review().studies.items()}
+        [space] = spaces_of(studies, as_logs=False)
+        return space.points @ space.points.T
+
+    assert cosines("x", abs) == pytest.approx(cosines("l", np.log10), abs=1e-3)
 
 
 def test_a_stand_in_for_zero_has_no_say():

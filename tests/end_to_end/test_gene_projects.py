@@ -240,7 +240,7 @@ def test_sex_is_screened_outside_the_comparison_but_not_after_a_decision(tmp_pat
     folder = tmp_path / "studies"
     with (folder / "A.tsv").open("a") as table:
         for gene, on in (("XIST", ~male), ("RPS4Y1", male), ("DDX3Y", male)):
-            print(gene, *np.where(on, 11.5, 3.5), sep="\t", file=table)
+            print(gene, *np.random.default_rng(3).normal(np.where(on, 11.5, 3.5), 0.4), sep="\t", file=table)
     people = pd.read_csv(folder / "A.csv").assign(sex=np.where(male, "male", "female"))
     people.loc[[0, 2], "sex"] = "female"
     people.loc[[0, 4], "group"] = "exclude"

@@ -8,8 +8,8 @@ import pandas as pd
 
 from cohort_audit.audits.evaluation.context import TOO_FEW
 from cohort_audit.audits.evaluation.layout import Rows, labels_of, layout_of
-from cohort_audit.audits.stats.auc import auc
 from cohort_audit.audits.stats.rank_effects import MIN_FREEDOM, MIN_PER_CLASS, Groups, basis_of, separates
+from cohort_audit.contracts.association import auc
 from cohort_audit.contracts.columns.column import Column
 from cohort_audit.contracts.validated import Validated
 from cohort_audit.contracts.wording import listed
@@ -85,8 +85,8 @@ def _varying(table: pd.DataFrame, rows: Rows) -> Iterator[tuple[str, pd.Series]]
 def _read(cells: pd.Series, most_categories: int) -> pd.Series:
     """Study by study, as one study's ages may be numbers and another's bands."""
     column = Column.of(cells)
-    if (column.is_numeric or column.is_date) and len(column.values) > most_categories:
-        return pd.Series(np.append(column.numbers, np.nan)[column.codes])
+    if column.is_ordered and len(column.values) > most_categories:
+        return pd.Series(column.by_row)
     return pd.Series(column.codes).astype("str")
 
 

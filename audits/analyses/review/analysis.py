@@ -15,9 +15,9 @@ from cohort_audit.audits.evaluation.fit import Steps
 from cohort_audit.audits.evaluation.measured import Measured, mean_of
 from cohort_audit.audits.evaluation.pairs import within_studies
 from cohort_audit.audits.evaluation.predictions import Predictions
-from cohort_audit.audits.stats.auc import auc
 from cohort_audit.audits.stats.resampling import rarer_class_units
 from cohort_audit.audits.writeup import Writeup, figure
+from cohort_audit.contracts.association import auc
 from cohort_audit.contracts.wording import count, listed
 
 UNSEEN = (

@@ -11,9 +11,9 @@ from cohort_audit.audits.evaluation.layout import NO_ROWS, Rows
 from cohort_audit.audits.evaluation.measured import Measured
 from cohort_audit.audits.evaluation.verdicts import Question
 from cohort_audit.audits.models.signature import signed_mean, weighted_sum
-from cohort_audit.audits.stats.auc import auc
 from cohort_audit.audits.stats.resampling import permutation_p, stream
 from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup
+from cohort_audit.contracts.association import auc
 from cohort_audit.contracts.wording import count
 
 RANDOM_SETS = 999

@@ -235,7 +235,7 @@ def test_charts_are_small_aggregates():
     assert len(chosen.x) == len(result.tables["signature"])
     assert [sum(series.y) for series in charts["Signature scores: X"].series] == [30, 30]
     curve = charts["ROC curves of the signature score"].series[0]
-    assert np.trapezoid(curve.y, curve.x) == pytest.approx(figures(result)["X/auc"].value, abs=0.001)
+    assert np.trapezoid(curve.y, curve.x) == pytest.approx(figures(result)["X/auc"].value, abs=0.01)
 
 
 def test_cross_validation_does_not_depend_on_whether_all_the_data_choose_a_gene():

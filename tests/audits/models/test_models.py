@@ -17,7 +17,7 @@ from sklearn.svm import LinearSVC
 from cohort_audit.audits.models.classifier import Classifier
 from cohort_audit.audits.models.fingerprint import fingerprint
 from cohort_audit.audits.models.presets import Recipe
-from cohort_audit.audits.stats.auc import auc
+from cohort_audit.contracts.association import auc
 from cohort_audit.contracts.declarations.settings import ModelSettings
 from cohort_audit.contracts.kinds import KINDS
 from tests.audits.analyses.test_signature import arrays

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
-from cohort_audit.audits.stats.auc import auc, bootstrap_auc
+from cohort_audit.audits.stats.bootstrap import bootstrap_auc
 from cohort_audit.audits.stats.intervals import (
     auc_interval,
     auc_spread,
@@ -18,6 +18,7 @@ from cohort_audit.audits.stats.reliability import (
     error_by_chance,
     expected_calibration_error,
 )
+from cohort_audit.contracts.association import auc
 
 
 @pytest.fixture

@@ -15,10 +15,11 @@ from cohort_audit.audits.models.estimators import penalty
 from cohort_audit.audits.models.probes import CentroidDistance, PulledProbe
 from cohort_audit.audits.models.samples import thinned
 from cohort_audit.audits.models.transforms import alpha_diversity, ranks
-from cohort_audit.audits.stats.auc import auc, bootstrap_auc
+from cohort_audit.audits.stats.bootstrap import bootstrap_auc
 from cohort_audit.audits.stats.meta import logit_auc, random_effects
 from cohort_audit.audits.stats.reliability import expected_calibration_error, reliability
 from cohort_audit.audits.stats.resampling import permutation_p, shuffle_labels
+from cohort_audit.contracts.association import auc
 from cohort_audit.contracts.declarations.settings import MarkersSettings
 
 

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cohort_audit.contracts.columns.people import find_person_part, parts_of
+from cohort_audit.contracts.columns.column import Column
 from cohort_audit.contracts.columns.roles import find_roles
+from cohort_audit.contracts.people.names import find_person_part, parts_of
 
 ROWS = range(40)
 NAMES = [f"X{n // 2:02}" for n in ROWS]
@@ -29,10 +30,14 @@ EXAMPLES = {
 }
 
 
+def roles_of(table):
+    return find_roles({heading: Column.of(cells) for heading, cells in table.items()})
+
+
 @pytest.mark.parametrize("role", EXAMPLES)
 def test_headings(role):
     cells, headings = EXAMPLES[role]
-    found = find_roles(dict.fromkeys(headings.split(), cells))
+    found = roles_of(dict.fromkeys(headings.split(), cells))
     assert {heading: own.role for heading, own in found.items()} == dict.fromkeys(headings.split(), role)
 
 
@@ -52,14 +57,14 @@ def test_headings(role):
     ],
 )
 def test_values(heading, cells, role):
-    assert find_roles({heading: cells})[heading].role == role
+    assert roles_of({heading: cells})[heading].role == role
 
 
 def test_each_usual_covariate_has_one_column_whatever_their_order():
     table = {"sex": ["1", "2"] * 20, "Gender": ["M", "F"] * 20, "age_group": TWO, "host_age": MEASURED}
     table |= {"age_at_diagnosis": MEASURED, "Smoking status": YES_NO, "BMI_spline": MEASURED, "stage": TWO}
     for columns in (table, dict(reversed(table.items()))):
-        named = {found.covariate: h for h, found in find_roles(columns).items() if found.covariate}
+        named = {found.covariate: h for h, found in roles_of(columns).items() if found.covariate}
         assert named == {"sex": "Gender", "age": "host_age", "smoking": "Smoking status"}
 
 

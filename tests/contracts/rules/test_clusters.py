@@ -3,10 +3,7 @@
 import numpy as np
 import pytest
 
-from cohort_audit.contracts.findings import Finding
-from cohort_audit.contracts.links import units
-from cohort_audit.contracts.rules.identity import clusters
-from cohort_audit.contracts.state import Cluster
+from cohort_audit.contracts.people import search
 from tests.projects import metadata_of
 
 ROW = np.arange(60)
@@ -19,8 +16,13 @@ def reviewed(project, fields="", end="", **columns):
     return project.study("A", metadata, None, fields=fields, end=end).review()
 
 
+def with_tight_groups(project, monkeypatch, groups):
+    monkeypatch.setattr(search, "tight_groups", lambda *_: groups)
+    return project.study("A", metadata_of("A", 60)).review()
+
+
 def unit_count(found):
-    unit_of = units([*found.review.links.groups, *found.review.project.clusters])
+    unit_of = found.review.project.unit_of
     return len({unit_of.get(("A", sample), sample) for sample in found.studies["A"].active})
 
 
@@ -49,6 +51,13 @@ def test_people_who_belong_together_share_a_unit(project, columns):
     found = reviewed(project, **columns)
     assert (unit_count(found), found.broken) == (20, [])
     assert [finding.spoils for finding in found.findings("identity.clusters")] == [False]
+
+
+def test_repeated_covariates_join_the_rows_that_hold_them(project):
+    person = np.random.default_rng(0).permutation(TRIO)
+    found = reviewed(project, group=BY_TRIO[3 * person], age=20 + 3 * person, bmi=40 - person * 7 % 20)
+    unit_of = found.review.project.unit_of
+    assert len({(one, unit_of["A", f"A{row + 1}"]) for row, one in enumerate(person)}) == 20
 
 
 def test_strangers_do_not(project):
@@ -88,11 +97,8 @@ def test_columns_overrules_a_grouping(project):
 
 
 @pytest.mark.parametrize(("size", "left"), [(6, 10), (10, 60)])
-def test_clusters_of_profiles_face_the_same_floor(project, size, left):
-    found = reviewed(project)
-    state, keys = found.review.project, [("A", f"A{n + 1}") for n in ROW]
-    state.clusters = [Cluster(tuple(keys[n : n + size]), "profiles") for n in range(0, 60, size)]
-    list(clusters.check(state))
+def test_clusters_of_profiles_face_the_same_floor(project, monkeypatch, size, left):
+    found = with_tight_groups(project, monkeypatch, [set(range(n, n + size)) for n in range(0, 60, size)])
     assert unit_count(found) == left
 
 
@@ -124,9 +130,7 @@ def test_a_person_with_many_samples_is_no_filler(project):
 
 
 @pytest.mark.parametrize(("pairs", "warns"), [(1, False), (5, True)])
-def test_look_alikes_share_a_fold_but_warn_only_beyond_chance(project, pairs, warns):
-    found = reviewed(project)
-    state, keys = found.review.project, [("A", f"A{n + 1}") for n in ROW]
-    state.clusters = [Cluster(tuple(keys[2 * n : 2 * n + 2]), "profiles") for n in range(pairs)]
-    assert any(isinstance(seen, Finding) for seen in list(clusters.check(state))) == warns
+def test_look_alikes_share_a_fold_but_warn_only_beyond_chance(project, monkeypatch, pairs, warns):
+    found = with_tight_groups(project, monkeypatch, [{2 * n, 2 * n + 1} for n in range(pairs)])
+    assert bool(found.findings("identity.clusters")) == warns
     assert unit_count(found) == 60 - pairs

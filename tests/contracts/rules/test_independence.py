@@ -51,7 +51,7 @@ def test_links_chain_and_spellings_of_a_doi_agree(project):
     project.study("B", profiles=None, top='publications = ["doi:10.1000/abc"]')
     project.study("C", role="benchmark", top='related = ["B"]').study("D")
     reviewed = project.review()
-    assert reviewed.review.links.linked["C"] == {"A", "B"}
+    assert reviewed.review.project.linked["C"] == {"A", "B"}
     assert (reviewed.broken, reviewed.status("independence.leak", "C")) == ([], "pass")
 
 

@@ -1,11 +1,10 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from cohort_audit.contracts.kinds import KINDS
-from cohort_audit.contracts.screens import duplicates
+from cohort_audit.contracts.graph import Bar, Tie
+from cohort_audit.contracts.people import search
+from cohort_audit.contracts.people.copies import IDENTICAL, RESEQUENCED
 from tests.projects import changed, decision, metadata_of, profiles_of, with_stool
 
 
@@ -116,14 +115,10 @@ def test_symbols_that_excel_made_dates(project, table):
     assert "2-Sep" in reviewed.messages("profile.symbols")
 
 
-@pytest.mark.parametrize(
-    ("how", "flagged"), [(duplicates.RESEQUENCED, []), (duplicates.IDENTICAL, ["A1", "A2"])]
-)
+@pytest.mark.parametrize(("how", "flagged"), [(RESEQUENCED, []), (IDENTICAL, ["A1", "A2"])])
 def test_two_sites_of_one_mouth_may_look_alike_but_not_be_copies(project, monkeypatch, how, flagged):
-    pair = {"study_a": "A", "sample_a": "A1", "study_b": "A", "sample_b": "A2", "score": 0.9, "how": how}
-    monkeypatch.setitem(
-        KINDS, "taxa", replace(KINDS["taxa"], find_duplicates=lambda _: (pd.DataFrame([pair]), []))
-    )
+    pair = Tie((("A", "A1"), ("A", "A2")), Bar.COPY, "profile", how, score=0.9)
+    monkeypatch.setattr(search, "find_copies", lambda _: [pair])
     metadata = metadata_of("A", person=[number // 2 for number in range(12)])
     project.study("A", metadata, top='unit = "sample"', fields='subject = { column = "person" }')
     assert project.review().flagged("label.conflict") == flagged

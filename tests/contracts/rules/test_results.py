@@ -1,5 +1,7 @@
 """results.leak and results.ineligible."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,11 +10,10 @@ from hypothesis import strategies as st
 
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.findings import Findings
-from cohort_audit.contracts.links import Group
+from cohort_audit.contracts.graph import Bar, Tie
 from cohort_audit.contracts.outside.design import Design
+from cohort_audit.contracts.people.copies import RESEQUENCED
 from cohort_audit.contracts.rules.results import review_results
-from cohort_audit.contracts.screens.duplicates import RESEQUENCED
-from cohort_audit.contracts.state import Cluster
 from tests.outside import SUBJECT, add_result, by_person, in_turn, scores_for, visits
 from tests.projects import changed, decision, metadata_of, profiles_of
 
@@ -51,10 +52,8 @@ def test_a_few_alike_profiles_break_nothing_and_many_do(project, pairs, broken):
     review = (
         add_result(project.study("A", metadata), scores_for(metadata, fold=in_turn(metadata))).review().review
     )
-    review.project.clusters = [
-        Cluster((("A", f"A{n}"), ("A", f"A{n + 16}")), "likeness") for n in range(1, pairs + 1)
-    ]
-    [result] = review_results(review.project, review.all_groups, review.links, Findings())
+    ties = [Tie((("A", f"A{n}"), ("A", f"A{n + 16}")), Bar.FOLD, "profile") for n in range(1, pairs + 1)]
+    [result] = review_results(replace(review.project, ties=ties), Findings())
     assert list(result.broken_rules) == broken
     assert (result.leaks != "").sum() == 2 * pairs
 
@@ -70,8 +69,8 @@ def test_one_copied_profile_leaks(project):
 def test_one_probable_duplicate_breaks_the_rule_only_across_studies(project, other, broken):
     both = pd.concat([A, B])
     review = add_result(project.study("A").study("B"), scores_for(both, fold=in_turn(both))).review().review
-    twin = Group("profile", (("A", "A1"), other), RESEQUENCED)
-    [result] = review_results(review.project, [twin], review.links, Findings())
+    twin = Tie((("A", "A1"), other), Bar.COPY, "profile", RESEQUENCED)
+    [result] = review_results(replace(review.project, ties=[twin]), Findings())
     assert result.broken_rules == broken and (result.leaks != "").sum() == 2
 
 

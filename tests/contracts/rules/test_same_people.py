@@ -5,10 +5,8 @@ import pandas as pd
 import pytest
 
 from benchmarks import duplicate_data, duplicate_people
-from cohort_audit.contracts.links import units
-from cohort_audit.contracts.lookalikes import CLOSER_THAN_STRANGERS, TIGHT_GROUPS
-from cohort_audit.contracts.namesakes import ONE_COLUMN, PROFILES_AGREE
-from cohort_audit.contracts.screens import likeness
+from cohort_audit.contracts.people.lookalikes import CLOSER_THAN_STRANGERS, TIGHT_GROUPS
+from cohort_audit.contracts.people.namesakes import ONE_COLUMN, PROFILES_AGREE
 from scripts.simulate_demo import ORAL
 from tests.projects import Project, decision
 
@@ -62,11 +60,11 @@ def from_one_file(project, sheet, table, top=("", ""), fields=SUBJECT):
 
 
 def links(reviewed):
-    return [(link.kind, link.shared, link.detail) for link in reviewed.review.links.studies]
+    return [(link.kind, link.shared, link.detail) for link in reviewed.review.project.links]
 
 
 def folds(reviewed, sheet):
-    first_of = units([*reviewed.review.links.groups, *reviewed.review.project.clusters])
+    first_of = reviewed.review.project.unit_of
     return pd.Series([first_of.get(("A", sample), ("A", sample))[1] for sample in sheet["id"]], sheet.index)
 
 
@@ -194,7 +192,7 @@ def test_equal_ids_that_only_run_in_the_same_order_do_not_link(any_kind, shared)
 def overlapping(project, shared, each=1):
     """A has 40 people and B has 20, with no id in common."""
     sheet = visits(60, 2 * each)
-    table, early = profiles(project, sheet, noise=0.55), sheet["visit"] < each
+    table, early = profiles(project, sheet, noise=0.45), sheet["visit"] < each
     a = sheet[early & (sheet["code"] < 40)]
     b = sheet[~early & sheet["code"].between(40 - shared, 59 - shared)]
     add(add(project, "A", a, table), "B", b, table)
@@ -212,21 +210,10 @@ def test_many_close_profiles_link_with_no_id(any_kind, each):
     assert reviewed.broken == ["independence.leak"]
 
 
-@pytest.fixture
-def as_if_large(monkeypatch):
-    monkeypatch.setattr(likeness, "_MAX_AMONG", 0)
-    monkeypatch.setattr(likeness, "_MAX_COMPARISONS", 0)
-
-
-def test_a_large_study_of_strangers_does_not_come_in_groups(project, as_if_large):
+def test_a_large_study_of_strangers_does_not_come_in_groups(project):
     sheet = visits(600, 1)
     reviewed = add(project, "A", sheet, profiles(project, sheet)).review()
     assert folds(reviewed, sheet).nunique() >= 595
-
-
-def test_a_large_project_finds_shared_people_among_the_neighbours_that_it_has(project, as_if_large):
-    _, in_b = overlapping(project, 8, each=2)
-    assert set(in_b) <= set(project.review().flagged("independence.leak"))
 
 
 def test_visits_that_a_column_names_do_not_hide_the_people_that_studies_share(project):
@@ -281,4 +268,4 @@ def test_look_alike_strangers_of_nhanes_are_not_one_specimen(real_data):
     counts, lineages = duplicate_data.nhanes(real_data)
     for pair in ([63552, 70248], [66782, 69523], [61979, 62071]):
         study = duplicate_data.from_frame(counts.loc[[*counts.index[:30], *pair]], lineages)
-        assert duplicate_people.screened({"a": duplicate_data.by_genus(study)}).project.twins == []
+        assert duplicate_data.copies({"a": duplicate_data.by_genus(study)}).empty

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from cohort_audit.contracts.association import Labels
 from cohort_audit.contracts.rules.alignment import HOUSEKEEPING
-from cohort_audit.contracts.screens.reversal import Differences, reversals
+from cohort_audit.contracts.values.reversal import Differences, reversals
 from scripts.simulate_demo import counts
 from tests.projects import decision, metadata_of
 
@@ -73,9 +74,8 @@ def test_noise_in_correlated_features_is_rarely_a_reversal():
     loadings, unlinked = rng.normal(size=(2, 40)), dict.fromkeys("ABC", frozenset())
 
     def study():
-        return Differences(
-            GENES[:40], rng.normal(size=(SIZE, 2)) @ loadings + rng.normal(0, 0.3, (SIZE, 40)), IS_CASE
-        )
+        values = rng.normal(size=(SIZE, 2)) @ loadings + rng.normal(0, 0.3, (SIZE, 40))
+        return Differences(GENES[:40], values, Labels(IS_CASE, np.arange(SIZE)))
 
     assert sum(bool(reversals({id: study() for id in "ABC"}, unlinked)) for _ in range(100)) <= 2
 
@@ -131,13 +131,12 @@ def with_sexes():
     ("order", "said"),
     [(np.roll(np.arange(SIZE), 1), "moved 1 row up"), (np.arange(SIZE) * 7 % SIZE, "in another order")],
 )
-def test_many_sex_mismatches_are_one_finding(project, order, said):
+def test_many_sex_mismatches_stop_the_run(project, order, said):
     table, sex = with_sexes()
     found = reviewed(project, [table], sex=sex[order])
     assert said in found.messages("profile.misaligned")
-    assert not found.findings("profile.sex")
-    kept = reviewed(project, [table], sex=sex[order], end=decision("profile.misaligned", "keep"))
-    assert kept.broken == [] and len(kept.findings("profile.sex")) == (sex != sex[order]).sum()
+    assert len(found.findings("profile.sex")) == (sex != sex[order]).sum()
+    assert reviewed(project, [table], sex=sex[order], end=decision("profile.misaligned", "keep")).broken == []
 
 
 def test_one_swap_is_no_shift(project):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from cohort_audit.contracts.cells.evidence import interpreter
 from cohort_audit.contracts.declarations.study import Source
 from cohort_audit.pipeline.audit import main
-from cohort_audit.pipeline.drafting.columns import Column
+from cohort_audit.pipeline.drafting.columns import RawColumn
 from cohort_audit.pipeline.drafting.labels import label_candidates
 from cohort_audit.pipeline.run.examine import examine
 from tests.projects import Reviewed, decision, metadata_of, profiles_of, query_warehouse
@@ -162,14 +162,14 @@ def test_another_candidate_works_once_it_is_uncommented(user):
     ],
 )
 def test_numbered_values_become_keys_that_do_not_overlap(stems, keys):
-    column = Column("title", [stem.format(n) for stem in stems for n in range(1, 12)])
+    column = RawColumn("title", [stem.format(n) for stem in stems for n in range(1, 12)])
     [candidate] = label_candidates([column], [], [], "")
     assert candidate.counts == dict.fromkeys(keys, 11)
 
 
 @given(st.lists(st.from_regex(r"[aAb_ ]{0,3}[0-9]{0,2}[ab]?", fullmatch=True).map(str.strip), min_size=2))
 def test_each_row_is_counted_under_the_key_that_will_match_it(cells):
-    for candidate in label_candidates([Column("group", cells)], [], [], ""):
+    for candidate in label_candidates([RawColumn("group", cells)], [], [], ""):
         keys = list(candidate.counts)
         source = Source(
             column="x", extract=candidate.extract, map={key: f"k{keys.index(key)}" for key in keys}

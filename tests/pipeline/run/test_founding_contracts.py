@@ -20,7 +20,8 @@ DIQ010 = 'label = {{ column = "DIQ010", map = {{ 1 = "{}", 2 = "{}", 3 = "{}" }}
 
 def disable(monkeypatch, *rules):
     stages = [
-        tuple(replace(r, check=lambda _: []) if r.id in rules else r for r in stage) for stage in STAGES
+        stage._replace(rules=[replace(r, check=lambda _: []) if r.id in rules else r for r in stage.rules])
+        for stage in STAGES
     ]
     monkeypatch.setattr(examine, "review", lambda records: review.review(records, stages))
 
@@ -59,7 +60,7 @@ def test_a_map_against_the_codebook(project, monkeypatch, labels):
 
 @pytest.mark.parametrize("samples", [["A3"], ["A1?"]])
 def test_a_decision_that_is_lost(project, monkeypatch, samples):
-    monkeypatch.setattr(review, "_apply", lambda *_: False)
+    monkeypatch.setattr(review.decide, "exclude_and_set", lambda state, *_: state)
     project.study("A", end=decision("profile.site", "exclude", samples))
     assert_stopped_by_both_gates(project, "Decided exclusions")
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from cohort_audit.contracts.errors import InputError
-from cohort_audit.contracts.screens.read_loss import losses
+from cohort_audit.contracts.values.read_loss import losses
 from cohort_audit.pipeline.audit import main
 from tests.registry.reads.simulate import fastq, save, save_pair
 

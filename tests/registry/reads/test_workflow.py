@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from cohort_audit.contracts.errors import InputError
-from cohort_audit.contracts.screens.read_loss import losses
+from cohort_audit.contracts.values.read_loss import losses
 from cohort_audit.registry.reads import workflow
 from cohort_audit.registry.reads.provenance import read_provenance
 from cohort_audit.registry.sources import SourceFile, sha256_of

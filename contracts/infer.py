@@ -1,0 +1,122 @@
+"""What the files do not say: who is one person, and how each column lies against the label.
+
+Each step takes the project and gives a new one. The rules only read the result.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cohort_audit.contracts import headings
+from cohort_audit.contracts.association import Labels
+from cohort_audit.contracts.columns import batches
+from cohort_audit.contracts.columns.column import Column
+from cohort_audit.contracts.columns.leaning import PARTLY, SLIGHTLY, Lean, leans, marks, restates
+from cohort_audit.contracts.columns.roles import ColumnRole
+from cohort_audit.contracts.graph import Bar, Tie, by_study, unit_numbers
+from cohort_audit.contracts.people.declared import declared_ties
+from cohort_audit.contracts.state import Leans, ProjectState, StudyState
+
+_NOT_TAKEN = r"0|0\.0|n|no|none|false|never|neg(ative)?|absent|un(treated|medicated)|no\W.*|.*na[iï]ve"
+_GENERIC_WORDS = {
+    "disease",
+    "status",
+    "state",
+    "label",
+    "group",
+    "versus",
+    "control",
+    "controls",
+    "condition",
+}
+
+
+def with_declared_ties(project: ProjectState) -> ProjectState:
+    return replace(project, ties=tuple(declared_ties(project)))
+
+
+def with_leans(project: ProjectState) -> ProjectState:
+    # Groups of like profiles may be the very batches that are looked for, so they do not count here.
+    ties = by_study(tie for tie in project.ties if (tie.bar, tie.kind) != (Bar.FOLD, "profile"))
+    studies = {
+        study.id: _with_leans(study, ties.get(study.id, []), project.config.target) for study in project
+    }
+    return replace(project, studies=studies)
+
+
+def _with_leans(study: StudyState, ties: list[Tie], target: str) -> StudyState:
+    samples = study.labelled
+    is_case = np.array([study.label(sample) == "case" for sample in samples], dtype=bool)
+    if is_case.all() or not is_case.any():
+        return study
+    labels = Labels(is_case, unit_numbers([(study.id, sample) for sample in samples], ties))
+    table, roles = study.columns(samples), dict(study.roles)
+    raw = np.array([(study.evidence("label", sample)[0].raw_value or "").casefold() for sample in samples])
+    words = set(raw[is_case]), set(raw[~is_case])
+
+    def columns(role: str, kind: str = "") -> dict[str, Column]:
+        return {h: Column.of(table[h]) for h, found in sorted(roles.items()) if found[:2] == (role, kind)}
+
+    overruled = {heading.casefold() for heading in study.config.columns}
+    technical = columns("batch") | {
+        f"the batch named in {heading}": part
+        for heading, found in sorted(roles.items())
+        if found.role == "ignore" and heading.casefold() not in overruled
+        if (part := batches.named_in(heading, table[heading]))
+    }
+    of_batches = leans(labels, technical)
+    for lean in of_batches:
+        is_open = lean.auc >= SLIGHTLY and lean.name in roles and not roles[lean.name].declared
+        if is_open and restates(lean.name, technical[lean.name], is_case, words, whole=True):
+            roles[lean.name] = ColumnRole("outcome")
+            del technical[lean.name]
+    of_batches = [lean for lean in of_batches if lean.name in technical]
+    if all(lean.auc < PARTLY for lean in of_batches):
+        of_batches += [lean for lean in leans(labels, batches.derived(technical)) if lean.auc >= PARTLY]
+
+    traits = {heading: column for heading, column in columns("trait").items() if not roles[heading].declared}
+    stems = {word[:6] for word in set(headings.words(target).split()) - _GENERIC_WORDS if len(word) > 4}
+    of_traits = leans(labels, traits)
+    for lean in of_traits:
+        name, is_open = lean.name, roles[lean.name] == ColumnRole("trait")
+        if lean.one_class:
+            roles[name] = roles[name]._replace(role="outcome", kind="one class")
+        elif is_open and (lean.auc >= PARTLY or lean.one_sided):
+            echoes = any(stem in name.casefold() for stem in stems)
+            if echoes or restates(name, traits[name], is_case, words):
+                roles[name] = ColumnRole("outcome")
+
+    study = replace(study, roles=roles)
+    found = Leans(
+        batches=of_batches,
+        unexplained=[lean for lean in of_traits if roles[lean.name] == ColumnRole("trait")],
+        covariates=_of_covariates(study, labels, columns("batch", "depth")),
+        medication=_taken_by_cases(labels, columns("outcome", "medication")),
+    )
+    return replace(study, leans=found)
+
+
+def _of_covariates(study: StudyState, labels: Labels, depths: dict[str, Column]) -> list[Lean]:
+    """With the specimen and the depth, and without those that are judged as batches."""
+    samples = study.labelled
+    technical = {heading.casefold() for heading, found in study.roles.items() if found[:2] == ("batch", "")}
+    read = {
+        name: {column.casefold() for column in study.config.columns_of(name)}
+        for name in study.config.covariates
+    }
+    table = study.covariates(samples).drop(columns=[name for name in read if read[name] & technical])
+    table["specimen"] = [study.specimen_name(sample) for sample in samples]
+    table["depth"] = [study.reads(sample) for sample in samples]
+    columns = {str(name): Column.of(cells) for name, cells in table.items()}
+    return leans(labels, columns | ({} if columns["depth"].varies else depths))
+
+
+def _taken_by_cases(labels: Labels, columns: dict[str, Column]) -> list[str]:
+    """The columns of drugs that cases take twice as often, or of which some value marks the cases."""
+
+    def marks_cases(column: Column) -> bool:
+        takes = column.where(~column.values.str.fullmatch(_NOT_TAKEN))
+        return marks(labels, takes, len(columns), times=2)[0]
+
+    one_sided = {lean.name for lean in leans(labels, columns) if lean.one_sided}
+    return [heading for heading, column in columns.items() if marks_cases(column) or heading in one_sided]

@@ -1,0 +1,1 @@
+"""Which samples are one specimen, one person or one household."""

@@ -1,1 +1,0 @@
-"""Screens that read the data itself: values in, values out."""
