@@ -21,6 +21,7 @@ from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.findings import is_violation
 from cohort_audit.pipeline.run.examine import examine
 
+_SHOWN = 8
 Task = dict[str, Any]
 
 
@@ -115,9 +116,10 @@ def main() -> None:
             print(
                 f"{'right' if one.right else 'WRONG'}  {one.task['name']} ({one.task['expect']})", flush=True
             )
-            for text in dict.fromkeys(
-                [*one.obstacles, *(f"({text})" for text in one.others if options.verbose)]
-            ):
+            for text in [
+                *one.obstacles[:_SHOWN],
+                *(f"({text})" for text in one.others[:_SHOWN] if options.verbose),
+            ]:
                 print(f"         {text}")
     print("; ".join(f"{right} of {size} {kind}" for kind, (right, size) in tally(found).items()))
 

@@ -22,6 +22,8 @@ class Finding:
     """Naming the sample beside this message would give its label away, so reports only count it."""
     escalated: bool = False
     """A violation, though the rule's usual effect is a warning."""
+    doubts: bool = False
+    """Only a warning, but every verdict must also hold without its sample."""
     spoils: bool = False
     """While it stands, its study supports no verdict."""
     leads: bool = False
@@ -29,6 +31,8 @@ class Finding:
     if_kept: Literal["", "goes", "warns", "spoils"] = ""
     """What a `keep` decision makes of it; "" where none can cover it."""
     kept: bool = False
+    columns: tuple[str, ...] = ()
+    """Those whose roles, stated under [columns], would settle it."""
     offer: str = ""
     """A `[[decisions]]` block that would settle it, other than excluding the sample."""
     offer_file: str = ""
@@ -136,7 +140,7 @@ class Findings:
 
 
 def is_violation(rule: Rule, finding: Finding) -> bool:
-    return (rule.effect == "violation" or finding.escalated) and not finding.kept
+    return (rule.effect == "violation" or finding.escalated) and not (finding.kept or finding.doubts)
 
 
 def severity(rule: Rule, finding: Finding) -> Literal["error", "warning"]:

@@ -48,7 +48,7 @@ def names(heading: str, kind: str) -> bool:
 
 
 def mentions(heading: str, kind: str) -> bool:
-    """Whether any of its words is one of `medication`, `outcome`, `batch` or `clinical`."""
+    """Whether any of its words is of a kind that the list has under `anywhere`, such as `batch`."""
     return bool(_ANYWHERE[kind].search(words(heading)))
 
 

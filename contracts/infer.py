@@ -11,24 +11,14 @@ from cohort_audit.contracts import headings
 from cohort_audit.contracts.association import Labels
 from cohort_audit.contracts.columns import batches
 from cohort_audit.contracts.columns.column import Column
-from cohort_audit.contracts.columns.leaning import PARTLY, SLIGHTLY, Lean, leans, marks, restates
+from cohort_audit.contracts.columns.leaning import GIVES_AWAY, PARTLY, RECORDED, SLIGHTLY, Lean, leans, marks
+from cohort_audit.contracts.columns.meaning import Diagnosis, measures_the_patient
 from cohort_audit.contracts.columns.roles import ColumnRole
 from cohort_audit.contracts.graph import Bar, Tie, by_study, unit_numbers
 from cohort_audit.contracts.people.declared import declared_ties
 from cohort_audit.contracts.state import Leans, ProjectState, StudyState
 
-_NOT_TAKEN = r"0|0\.0|n|no|none|false|never|neg(ative)?|absent|un(treated|medicated)|no\W.*|.*na[iï]ve"
-_GENERIC_WORDS = {
-    "disease",
-    "status",
-    "state",
-    "label",
-    "group",
-    "versus",
-    "control",
-    "controls",
-    "condition",
-}
+_NOT_TAKEN = r"0|0\.0|n|no|false|never|neg(ative)?|absent|un(treated|medicated)|no\W.*|.*na[iï]ve"
 
 
 def with_declared_ties(project: ProjectState) -> ProjectState:
@@ -52,7 +42,8 @@ def _with_leans(study: StudyState, ties: list[Tie], target: str) -> StudyState:
     labels = Labels(is_case, unit_numbers([(study.id, sample) for sample in samples], ties))
     table, roles = study.columns(samples), dict(study.roles)
     raw = np.array([(study.evidence("label", sample)[0].raw_value or "").casefold() for sample in samples])
-    words = set(raw[is_case]), set(raw[~is_case])
+    own = study.config.columns_of("label")
+    diagnosis = Diagnosis(is_case, (set(raw[is_case]), set(raw[~is_case])), [target, *own])
 
     def columns(role: str, kind: str = "") -> dict[str, Column]:
         return {h: Column.of(table[h]) for h, found in sorted(roles.items()) if found[:2] == (role, kind)}
@@ -67,7 +58,7 @@ def _with_leans(study: StudyState, ties: list[Tie], target: str) -> StudyState:
     of_batches = leans(labels, technical)
     for lean in of_batches:
         is_open = lean.auc >= SLIGHTLY and lean.name in roles and not roles[lean.name].declared
-        if is_open and restates(lean.name, technical[lean.name], is_case, words, whole=True):
+        if is_open and diagnosis.is_spelled_by(lean.name, technical[lean.name], whole=True):
             roles[lean.name] = ColumnRole("outcome")
             del technical[lean.name]
     of_batches = [lean for lean in of_batches if lean.name in technical]
@@ -75,25 +66,38 @@ def _with_leans(study: StudyState, ties: list[Tie], target: str) -> StudyState:
         of_batches += [lean for lean in leans(labels, batches.derived(technical)) if lean.auc >= PARTLY]
 
     traits = {heading: column for heading, column in columns("trait").items() if not roles[heading].declared}
-    stems = {word[:6] for word in set(headings.words(target).split()) - _GENERIC_WORDS if len(word) > 4}
-    of_traits = leans(labels, traits)
+    of_traits, signs = leans(labels, traits), columns("outcome")
     for lean in of_traits:
         name, is_open = lean.name, roles[lean.name] == ColumnRole("trait")
         if lean.one_class:
             roles[name] = roles[name]._replace(role="outcome", kind="one class")
         elif is_open and (lean.auc >= PARTLY or lean.one_sided):
-            echoes = any(stem in name.casefold() for stem in stems)
-            if echoes or restates(name, traits[name], is_case, words):
+            if diagnosis.is_echoed_by(name) or diagnosis.is_spelled_by(name, traits[name]):
                 roles[name] = ColumnRole("outcome")
+            elif lean.auc >= GIVES_AWAY and measures_the_patient(name, traits[name]):
+                roles[name], signs[name] = ColumnRole("outcome"), traits[name]
+    signs = {h: c for h, c in signs.items() if not roles[h].declared and measures_the_patient(h, c)}
+    covariates = _of_covariates(replace(study, roles=roles), labels, columns("batch", "depth"))
+    if _is_about_weight(diagnosis, covariates):
+        covariates = [lean for lean in covariates if not headings.mentions(lean.name, "weight")]
+        weights = (h for h in traits if (headings.covariate_named(h) or [""])[0] == "bmi")
+        roles |= {heading: roles[heading]._replace(role="outcome") for heading in weights}
 
     study = replace(study, roles=roles)
     found = Leans(
         batches=of_batches,
         unexplained=[lean for lean in of_traits if roles[lean.name] == ColumnRole("trait")],
-        covariates=_of_covariates(study, labels, columns("batch", "depth")),
+        covariates=covariates,
         medication=_taken_by_cases(labels, columns("outcome", "medication")),
+        picture=[lean for lean in leans(labels, signs) if lean.auc >= GIVES_AWAY and lean.how != RECORDED],
     )
     return replace(study, leans=found)
+
+
+def _is_about_weight(diagnosis: Diagnosis, covariates: list[Lean]) -> bool:
+    """BMI defines the label if the label says so, or if one cut through it gives the label."""
+    is_cut = any(lean.auc == 1 and headings.mentions(lean.name, "weight") for lean in covariates)
+    return is_cut or any(headings.mentions(text, "weight") for text in diagnosis.texts)
 
 
 def _of_covariates(study: StudyState, labels: Labels, depths: dict[str, Column]) -> list[Lean]:

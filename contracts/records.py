@@ -29,6 +29,15 @@ class Processing:
 
 
 @dataclass(frozen=True, eq=False)
+class WholeTable:
+    """Some features of every profile of genes or measurements, whether or not the study selects it."""
+
+    values: pd.DataFrame
+    labels: list[str]
+    """For each row; "" where it has none."""
+
+
+@dataclass(frozen=True, eq=False)
 class StudyRecords:
     config: StudyFile
     file: str
@@ -51,6 +60,7 @@ class StudyRecords:
     roles: Mapping[str, ColumnRole] = field(default_factory=dict)
     """For each of `columns`, as far as it shows without the labels."""
     profiles: StudyProfiles | None = None
+    whole: WholeTable | None = None
     feature_names: pd.DataFrame | None = None
     """Each raw name's fate."""
     processing: Processing | None = None

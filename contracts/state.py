@@ -39,6 +39,8 @@ class Leans(NamedTuple):
     covariates: Sequence[Lean]
     unexplained: Sequence[Lean]
     medication: Sequence[str]
+    picture: Sequence[Lean]
+    """The measurements of the patient that all but give the label away."""
 
 
 @dataclass(frozen=True, eq=False)

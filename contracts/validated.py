@@ -33,6 +33,8 @@ class StudyFacts:
     """`sample`: one person may give both a case and a control sample."""
     spoiled_by: tuple[str, ...] = ()
     """The rules whose open findings leave the study unable to support a verdict."""
+    picture: tuple[str, ...] = ()
+    """The measurements of the patient that tell its cases from its controls."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +62,8 @@ class Validated:
     """A published signature, if the project names one."""
     batches: pd.DataFrame = field(default_factory=pd.DataFrame)
     """Rows as in `samples`; a text column for each column whose role is `batch`. No model sees them."""
+    doubted: frozenset[tuple[str, str]] = frozenset()
+    """The study and id of each sample without which a verdict must also hold."""
 
     @cached_property
     def logarithms(self) -> Profiles:

@@ -17,7 +17,8 @@ from cohort_audit.contracts.messages import suggestion
 from cohort_audit.contracts.privacy import MIN_GROUP
 from cohort_audit.contracts.records import Processing, ProjectRecords, StudyRecords
 from cohort_audit.contracts.taxonomy import harmonise
-from cohort_audit.registry.evidence import found_evidence, gather_evidence
+from cohort_audit.registry.deposits import whole_table, with_file_as_batch
+from cohort_audit.registry.evidence import every_label, found_evidence, gather_evidence
 from cohort_audit.registry.inputs import Inputs
 from cohort_audit.registry.layout import relative_name
 from cohort_audit.registry.metadata import JoinedMetadata, join_metadata, rename_hint
@@ -191,8 +192,10 @@ def read_study(study: DeclaredStudy, features: FeatureSettings, inputs: Inputs) 
     )
     if personal and processing:
         personal |= processing.hashes  # they lie beside their tables
+    is_dense = not KINDS[features.kind].sparse
     return replace(
-        records,
+        with_file_as_batch(records, table, files, sample_of),
+        whole=whole_table(table, every_label(study, joined)) if is_dense else None,
         repeated={**repeated, **records.repeated},
         undescribed=_undescribed(table, joined),
         bad_values=bad_values,

@@ -1,11 +1,13 @@
 """Collects the cells that speak of each field of each sample."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 
 from cohort_audit.contracts.cells.evidence import Evidence, Meaning, column_meanings, usual_spelling
 from cohort_audit.contracts.cells.numbers import Cell
 from cohort_audit.contracts.columns.roles import declared_covariates
 from cohort_audit.contracts.declarations.study import Source
+from cohort_audit.contracts.errors import InputError
 from cohort_audit.registry.metadata import JoinedMetadata, PooledColumn
 from cohort_audit.registry.project_files import DeclaredStudy
 
@@ -77,6 +79,15 @@ def _by_sample(items: Iterable[tuple[int, Evidence]], sample_of: Mapping[int, st
     for row, item in items:
         by_sample.setdefault(sample_of[row], []).append(item)
     return by_sample
+
+
+def every_label(study: DeclaredStudy, joined: JoinedMetadata) -> dict[str, str]:
+    """By key, also of the rows that `select` leaves out."""
+    rows, sources = list(range(len(joined.keys))), study.config.fields.label[:1]
+    with suppress(InputError):  # a map need only suit the selected rows
+        items = (item for source in sources for _, item in _from_source("label", source, study, joined, rows))
+        return {item.run: item.meaning.value or "" for item in items if item.meaning.matched}
+    return {}
 
 
 def found_evidence(

@@ -27,6 +27,8 @@ class Strata:
     """Depth and batch columns, by name."""
     following: dict[str, list[str]]
     """Those of them that follow the label, each with the studies in which it does."""
+    doubted: int = 0
+    """How many samples stand alone, so that they are in no pair."""
 
 
 def technical_strata(context: Context, studies: Sequence[str]) -> Strata:
@@ -40,7 +42,10 @@ def technical_strata(context: Context, studies: Sequence[str]) -> Strata:
         held_equal.update(follows)
         for name in filter(follows.get, follows):
             following.setdefault(name, []).append(study)
-    return Strata(of_row, sorted(held_equal), following)
+    ids = context.data.index.droplevel("unit")
+    alone = np.flatnonzero(ids.isin(context.data.doubted) & ids.isin(studies, level="study"))
+    of_row[alone] = -1 - alone
+    return Strata(of_row, sorted(held_equal), following, len(alone))
 
 
 def _of_study(context: Context, rows: Rows) -> tuple[np.ndarray, dict[str, bool]]:

@@ -9,7 +9,7 @@ from cohort_audit.audits.evaluation.measured import CHANCE, Measured
 from cohort_audit.audits.evaluation.strata import Strata, technical_strata
 from cohort_audit.audits.results import Verdict
 from cohort_audit.audits.stats.intervals import holm
-from cohort_audit.contracts.wording import listed
+from cohort_audit.contracts.wording import count, listed
 
 ALPHA = 0.05
 TOO_SMALL = 0.7
@@ -65,11 +65,12 @@ def ask(
     if measured is None:
         why = f"no study is left without {left_out}" if spoiled else "no study has both cases and controls"
         return [Question(topic, cohort, None, why), *questions]
-    question = Question(
-        topic, cohort, measured, about, remarks=(f"leaves out {left_out}",) if spoiled else ()
-    )
+    remarks = [f"leaves out {left_out}"] if spoiled else []
+    if signs := list(dict.fromkeys(name for study in sound for name in context.data.studies[study].picture)):
+        remarks.append(f"cases and controls are also told apart by {listed(signs, 3)}")
+    question = Question(topic, cohort, measured, about, remarks=tuple(remarks))
     strata = technical_strata(context, sound)
-    if strata.held_equal:
+    if strata.held_equal or strata.doubted:
         question = _like_with_like(question, measure(sound, strata), strata)
     return [question, *questions]
 
@@ -78,11 +79,13 @@ def _like_with_like(question: Question, equalised: Measured | None, strata: Stra
     names = listed(strata.held_equal)
     remarks = [f"{name} follows the label in {listed(where)}" for name, where in strata.following.items()]
     if equalised is None:
-        why = f"no case and control are alike in {names}, which could explain any AUC"
+        why = f"no case and control are alike in {names or 'body site'}, which could explain any AUC"
         return Question(question.topic, question.cohort, None, "; ".join([why, *remarks]))
+    without = f"without {count(strata.doubted, 'sample')} like another body site" if strata.doubted else ""
+    how = " and ".join(filter(None, [names and f"at equal {names}", without]))
     return replace(
         question,
-        conditions={f"it does not hold at equal {names} ({equalised.value:.2f})": p_above(equalised)},
+        conditions={f"it does not hold {how} ({equalised.value:.2f})": p_above(equalised)},
         remarks=(*question.remarks, *remarks),
     )
 

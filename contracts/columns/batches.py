@@ -9,6 +9,8 @@ import pandas as pd
 from cohort_audit.contracts import headings
 from cohort_audit.contracts.columns.column import NEARLY_ALL, Column
 
+PROFILE_FILE = "the file of the profile"
+"""The heading of a column that is added where a study stacks several tables."""
 # `plate3_S12`, `runB/S12.fastq`, and an Illumina run folder such as `190312_M00123`.
 _IN_A_NAME = (
     r"(?:^|[\W_])((?:run|plate|batch|lane|pool|chip|lot)[ _-]?(?:\d+|[a-z])"

@@ -25,7 +25,7 @@ _TIME = r"[t ]\d\d?:\d\d.*$"
 @dataclass(frozen=True, eq=False)
 class Column:
     codes: np.ndarray
-    """For each row, its place in `values`; -1 where the cell says nothing. "none" is an answer."""
+    """For each row, its place in `values`; -1 where the cell says nothing."""
     values: pd.Index
     """The distinct cells, sorted, in lower case. A time of day is dropped from a date."""
 
@@ -34,7 +34,9 @@ class Column:
         codes, distinct = pd.factorize(pd.Series(cells))
         texts = distinct.astype("str").str.strip().str.lower().str.replace(_TIME, "", regex=True)
         wordy = texts[~texts.str.contains(r"^[^#:]*\d")]
-        silent = texts.isin([text for text in wordy if says_nothing(text) and text != "none"])
+        silent = texts.isin([text for text in wordy if says_nothing(text)])
+        if texts.isin(["yes", "no"]).any():
+            texts = texts.where(texts != "y", "yes").where(texts != "n", "no")
         places, values = pd.factorize(texts.where(~silent), sort=True)
         return cls(np.append(places, -1)[codes], values)
 

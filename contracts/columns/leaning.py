@@ -1,7 +1,6 @@
 """How each column lies against the label."""
 
-import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -18,7 +17,6 @@ SLIGHTLY = 0.6
 """The AUC from which a batch is worth a mention."""
 FEW_LEVELS = 12
 """A column with more values is a measurement or an id, and no one of them stands for a group."""
-_HEALTHY = r"healthy|controls?|ctrl|hc|unaffected|cases?"
 
 How = Literal["by whether it is recorded", "by its size", "as a category, on held-out samples"]
 RECORDED: How = "by whether it is recorded"
@@ -81,22 +79,3 @@ def leans(labels: Labels, columns: Mapping[str, Column]) -> list[Lean]:
     varying = {name: column for name, column in columns.items() if column.varies}
     found = [_lean(labels, name, column, len(varying)) for name, column in varying.items()]
     return sorted(found, key=lambda lean: (-round(lean.auc, 9), lean.name))
-
-
-def restates(
-    heading: str, column: Column, is_case: np.ndarray, words: tuple[Collection[str], ...], whole: bool = False
-) -> bool:
-    """Whether one class's cells spell out the diagnosis, as "Healthy gingiva" does; or are just that.
-
-    `words` are the label's own cells, for the cases and for the controls.
-    """
-    for rows, own in zip((is_case, ~is_case), words, strict=True):
-        spelled = [
-            re.escape(w) for w in own if w not in ("yes", "true", "false") and re.search("[a-z].[a-z]", w)
-        ]
-        pattern = "|".join([_HEALTHY, *(spelled if len(spelled) <= FEW_LEVELS else [])])
-        says = f"^(?:{pattern})$" if whole else f"(?<![a-z])(?:{pattern})(?![a-z])"
-        named = column.where(np.array([bool(re.search(says, value)) for value in column.values], dtype=bool))
-        if named[rows].mean() >= 0.8 or heading.casefold() in own:
-            return True
-    return False

@@ -141,7 +141,7 @@ def study_roles(table: pd.DataFrame, config: StudyFile, spelled: Mapping[str, st
     roles = {heading: _role(heading, column) for heading, column in columns.items()}
     found = {name: roles[heading] for name, heading in spelled.items()}
     for name, role in _declared_roles(config, found).items():
-        is_kept = role == found[name].role and name not in config.columns
+        is_kept = role == found[name].role and name not in (*config.columns, *config.columns_of("label"))
         roles[spelled[name]] = ColumnRole(role, found[name].kind if is_kept else "", declared=True)
 
     taken = declared_covariates(config)

@@ -83,7 +83,7 @@ class Units:
         )
 
     def take_column(self, column: Column, how: str, asked: bool = False) -> None:
-        shared = (column.sizes > 1) & (column.values != "none")
+        shared = column.sizes > 1
         if not asked and len(column.values) >= FEWEST_UNITS:
             # A word or a code that is far commoner than the others stands for "none". `P07` never does.
             usual = max(5 * np.median(column.sizes), len(column.codes) / 5)
@@ -101,25 +101,26 @@ def _kept_by_people(study: StudyState, samples: list[str]) -> list[list[str | No
     return traits
 
 
-def _unnamed_clusters(study: StudyState, table: pd.DataFrame) -> Iterator[str]:
-    """Columns whose heading says nothing, but whose many small groups each have one label."""
-    unexplained = [heading for heading, found in study.roles.items() if found == ColumnRole("trait")]
-    label = None
-    for heading in sorted(unexplained):
-        column = Column.of(table[heading])
-        if not could_be_people(column) or column.where(column.sizes > 1).mean() < 0.5:
-            continue
-        if column.has_fractions or headings.covariate_named(heading):
-            continue
-        label = label or Column.of([study.label(sample) for sample in table.index])
-        if len(label.values) < 2 or not hold_together(column, [label]):
-            continue
-        # Equal scores also share a label, where a high score is the diagnosis.
-        if (
-            not column.is_numeric
-            or abs(auc(label.codes[column.known] == 0, column.by_row[column.known]) - 0.5) < GIVES_AWAY - 0.5
-        ):
-            yield heading
+def _names_a_cluster(heading: str, cells: pd.Series, units: Units) -> bool:
+    """Its heading says nothing, but its many small groups each have one label.
+
+    A known unit counts once. Otherwise a mother's age would pass, as it repeats with each of her samples.
+    """
+    column = Column.of(cells)
+    if not could_be_people(column) or column.has_fractions or headings.covariate_named(heading):
+        return False
+    label = Column.of([units.study.label(sample) for sample in units.samples])
+    rows = np.unique(np.column_stack([units.codes, column.codes, label.codes]), axis=0, return_index=True)[1]
+    column, label = (replace(one, codes=one.codes[rows]) for one in (column, label))
+    if (
+        len(label.values) < 2
+        or column.where(column.sizes > 1).mean() < 0.5
+        or not hold_together(column, [label])
+    ):
+        return False
+    # Equal scores also share a label, where a high score is the diagnosis.
+    known = ~np.isnan(column.by_row)
+    return not abs(auc(label.codes[known] == 0, column.by_row[known]) - 0.5) >= GIVES_AWAY - 0.5
 
 
 def _take_columns(units: Units, table: pd.DataFrame, roles: dict[str, ColumnRole]) -> None:
@@ -181,8 +182,13 @@ def by_metadata(units: Units) -> StudyState:
         stated = (study.value("cluster", sample) for sample in units.samples)
         units.take_equal((name and name.casefold() for name in stated), "`cluster`", asked=True)
     table = study.columns(units.samples)
-    roles = {**study.roles, **dict.fromkeys(_unnamed_clusters(study, table), ColumnRole("cluster"))}
+    roles = dict(study.roles)
     _take_columns(units, table, roles)
+    unexplained = sorted(heading for heading, found in roles.items() if found == ColumnRole("trait"))
+    for heading in sorted(unexplained, key=lambda heading: -table[heading].nunique()):
+        if _names_a_cluster(heading, table[heading], units):
+            roles[heading] = ColumnRole("cluster")
+            units.take_column(Column.of(table[heading]), f"the column {heading}")
     # A `subject` that differs for every sample is often just the sample's id.
     people = [person for sample in units.samples if (person := study.person(sample))]
     if len(set(people)) == len(people):

@@ -1,9 +1,13 @@
 """Does something other than the condition give the label away?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
+
+import pandas as pd
 
 from cohort_audit.contracts import headings
 from cohort_audit.contracts.chance import A_SCREEN
+from cohort_audit.contracts.columns.batches import PROFILE_FILE
 from cohort_audit.contracts.columns.leaning import GIVES_AWAY, PARTLY, RECORDED, SLIGHTLY, marks
 from cohort_audit.contracts.declarations.decisions import toml_text
 from cohort_audit.contracts.findings import (
@@ -17,8 +21,35 @@ from cohort_audit.contracts.findings import (
 from cohort_audit.contracts.site.judge import apparent_sites
 from cohort_audit.contracts.state import Leans, ProjectState, StudyState
 from cohort_audit.contracts.values.subsets import compared
+from cohort_audit.contracts.wording import listed
 
 _RISK = "so a model may learn the batch instead of the condition"
+
+
+def _way_out(study: StudyState, heading: str) -> str:
+    """The line that keeps the batches which hold both labels."""
+    cells = study.columns(study.labelled)[heading].fillna("")
+    if heading == PROFILE_FILE:
+        return f"The files are {listed(sorted(set(cells) - {''}))}"
+    labels = pd.Series(list(map(study.label, study.labelled)), cells.index)
+    if not (both := sorted(set(cells[labels.groupby(cells.str.casefold()).transform("nunique") > 1]))):
+        return "No batch holds both labels"
+    chosen = {name: values for name, values in study.config.select.items() if name != heading} | {
+        heading: both
+    }
+    entries = (
+        f"{toml_text(name)} = [{', '.join(map(toml_text, values))}]" for name, values in chosen.items()
+    )
+    return f"To use only the batches that hold both labels: select = {{ {', '.join(entries)} }}"
+
+
+def _of_batch(study: StudyState, name: str, what: str) -> Finding:
+    message, is_column = f"{what}, {_RISK}", name in study.roles
+    told = f"{message}. {_way_out(study, name)}" if is_column else message
+    columns = (name,) if is_column and name != PROFILE_FILE and not study.roles[name].declared else ()
+    is_private = name != PROFILE_FILE or study.records.personal
+    published = message if is_private else ""
+    return Finding(study.id, None, told, spoils=True, if_kept="spoils", columns=columns, published=published)
 
 
 @rule(
@@ -41,15 +72,13 @@ def batch(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     for lean in strong:
         is_sure = lean.p * len(project.studies) < A_SCREEN
         stops = lean.auc >= GIVES_AWAY and lean.how != RECORDED and is_sure
-        yield Finding(
-            study.id, None, f"{lean.message}, {_RISK}", escalated=stops, spoils=True, if_kept="spoils"
-        )
+        yield replace(_of_batch(study, lean.name, lean.message), escalated=stops)
     for lean in () if strong else batches:
         if lean.one_sided:
             message = (
                 f"one value of {lean.name} holds a fifth or more of one label and hardly any of the other"
             )
-            yield Finding(study.id, None, f"{message}, {_RISK}", spoils=True, if_kept="spoils")
+            yield _of_batch(study, lean.name, message)
         elif lean.auc >= SLIGHTLY:
             yield Finding(study.id, None, f"{lean.message}, so that much of a model's AUC may be the batch")
 
@@ -64,7 +93,7 @@ def _undeclared(study: StudyState, leans: Leans) -> Iterator[Finding]:
             f"{'; '.join(lean.message for lean in separating)}. Say under [columns] whether such a column "
             f'restates the diagnosis ({name} = "outcome") or confounds it ({name} = "trait")'
         )
-        yield Finding(study.id, None, message, spoils=True)
+        yield Finding(study.id, None, message, spoils=True, columns=tuple(lean.name for lean in separating))
     partly = [
         f"{lean.name} (AUC {lean.auc:.2f})" if lean.auc >= PARTLY else lean.name
         for lean in leans.unexplained
@@ -84,6 +113,16 @@ def _undeclared(study: StudyState, leans: Leans) -> Iterator[Finding]:
         yield Finding(study.id, None, message)
 
 
+def _two_countries(study: StudyState) -> str | None:
+    name, countries = study.covariate_named("country") or "", dict[str | None, set[str | None]]()
+    for sample in study.labelled:
+        countries.setdefault(study.label(sample), set()).add(study.value(name, sample))
+    cases, controls = (sorted(filter(None, countries[label])) for label in ("case", "control"))
+    if not (cases and controls) or set(cases) & set(controls):
+        return None
+    return f"the cases all come from {listed(cases, 3)} and the controls from {listed(controls, 3)}"
+
+
 def _covariates(study: StudyState, leans: Leans) -> Iterator[Finding]:
     # Verdicts hold depth equal. "Tumour" against "normal" is the diagnosis, and "oral" may be any specimen.
     harmless = {"depth", *(heading for heading, found in study.roles.items() if found.kind == "depth")}
@@ -91,7 +130,8 @@ def _covariates(study: StudyState, leans: Leans) -> Iterator[Finding]:
         harmless.add("specimen")
     for lean in leans.covariates:
         if lean.auc >= GIVES_AWAY:
-            message = f"{lean.message}, so a model may learn {lean.name} instead of the condition"
+            what = _two_countries(study) if lean.name == study.covariate_named("country") else None
+            message = f"{what or lean.message}, so a model may learn {lean.name} instead of the condition"
             yield Finding(study.id, None, message, spoils=lean.name not in harmless)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
+from cohort_audit.contracts.columns.column import Column
 from cohort_audit.contracts.findings import Checked, Finding, NotApplicable, Observation, rule
 from cohort_audit.contracts.graph import Bar, SampleKey, Tie, among, units
 from cohort_audit.contracts.people.copies import MEASURED_AGAIN
@@ -42,12 +43,14 @@ def duplicate(project: ProjectState) -> Iterator[Observation]:
 
 
 def _two_sites_of_one_person(tie: Tie, project: ProjectState) -> bool:
-    """Where the label belongs to the sample, these can be as alike as one specimen measured twice."""
-    study = project.studies[tie.members[0][0]]
-    if tie.how not in MEASURED_AGAIN or len(tie.studies) > 1 or study.config.label_of != "sample":
+    """A tumour and the tissue beside it can be as alike as one specimen measured twice."""
+    study, samples = project.studies[tie.members[0][0]], [sample for _, sample in tie.members]
+    if tie.how not in MEASURED_AGAIN or len(tie.studies) > 1:
         return False
-    people = {study.person(sample) for _, sample in tie.members}
-    return len(people) == 1 and None not in people
+    naming = [heading for heading, found in study.roles.items() if found[:2] == ("person", "")]
+    accounts = [list(map(study.person, samples)), *(study.columns(samples)[heading] for heading in naming)]
+    stated = [people for people in map(Column.of, accounts) if people.known.all()]
+    return any(len(people.values) == 1 for people in stated) if stated else study.config.label_of == "sample"
 
 
 def _copies_disagree(project: ProjectState) -> Iterator[Observation]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from cohort_audit.contracts.findings import Checked, Finding, NotApplicable, Observation, rule
 from cohort_audit.contracts.rules.alignment import misaligned
 from cohort_audit.contracts.rules.contaminants import contaminants
+from cohort_audit.contracts.rules.derived import derived
 from cohort_audit.contracts.rules.leak import leak
 from cohort_audit.contracts.rules.profile import no_profiles
 from cohort_audit.contracts.rules.reversal import reversed_labels
@@ -67,4 +68,4 @@ def symbols(project: ProjectState) -> Iterator[Observation]:
             yield Finding(study.id, None, f"symbols that are dates ({len(dates)} in all): {named}")
 
 
-SCREENS = (vocabulary_coverage, symbols, leak, contaminants, misaligned, reversed_labels)
+SCREENS = (vocabulary_coverage, symbols, leak, derived, contaminants, misaligned, reversed_labels)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from cohort_audit.contracts.declarations.decisions import DUPLICATE_RULES
 from cohort_audit.contracts.findings import (
     Checked,
     Finding,
@@ -40,7 +41,9 @@ def decisions_stale(project: ProjectState) -> Iterator[Observation]:
         decision = ruling.decision
         yield Checked(ruling.study)
         named = f'the "{decision.action}" decision on {decision.rule} in {ruling.file}'
-        if not ruling.matched:
+        # What a decision settled may lie in the rows that `select` hides, if only in a copy's other half.
+        concerned = project if decision.rule in DUPLICATE_RULES else [project.studies.get(ruling.study or "")]
+        if not ruling.matched and not any(study and study.records.unselected for study in concerned):
             still = "" if decision.action == "keep" else "; it still applies to any sample that it names"
             yield Finding(ruling.study, None, f"{named} matches no finding{still}")
         if ruling.study is not None:

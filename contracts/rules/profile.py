@@ -1,6 +1,7 @@
 """Do the profiles themselves bear the metadata out?"""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,8 @@ from cohort_audit.contracts.site.judge import screened_as, strangers
 from cohort_audit.contracts.state import ProjectState, StudyState
 from cohort_audit.contracts.values.read_loss import losses
 from cohort_audit.contracts.values.sex import screen_sex
+
+_FEW_STRANGERS = 0.05  # of a study; a tumour or an infant's gut can look like another site
 
 
 def in_metadata_order(study: StudyState, samples: Iterable[str]) -> list[str]:
@@ -87,7 +90,8 @@ def depth(study: StudyState, project: ProjectState) -> Iterator[Observation]:
 @rule(
     "profile.site",
     "violation",
-    "A profile is that of another body site than the declared one, or of a mock community.",
+    "A profile is that of another body site than the declared one, or of a mock community. Where the "
+    "project requires no site, under 5% of a study are a warning, and each verdict must hold without them.",
     'Check the specimen with the depositor, then exclude the sample, or overrule with action = "keep".',
 )
 @each_study
@@ -102,12 +106,17 @@ def site(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     for sample in study.screened:
         declared.setdefault(screened_as(study.specimen(sample)), []).append(sample)
     unjudged = [] if declared.keys() - {""} else ["no sample is declared as a site that the screen knows"]
+    findings, is_required = [], project.config.eligibility.site is not None
     for site, samples in sorted(declared.items()):
         found, why_not = strangers(study.profiles(samples), [site] if site else [])
         unjudged += [why_not] if site else []
         for sample in sorted(sample for sample in found if found[sample].sure):
             stated = f"declared {site}, but " if site else ""
-            yield Finding(study.id, sample, f"{stated}looks like {found[sample].like}", if_kept="goes")
+            is_open = not (is_required or found[sample].is_mock)
+            message = f"{stated}looks like {found[sample].like}"
+            findings.append(Finding(study.id, sample, message, doubts=is_open, if_kept="goes"))
+    are_few = len(findings) < _FEW_STRANGERS * len(study.screened)
+    yield from (finding if are_few else replace(finding, doubts=False) for finding in findings)
     if all(unjudged):
         yield NotCheckable(study.id, unjudged[0])
 

@@ -17,6 +17,7 @@ class Stranger(NamedTuple):
     """What it looks like, and why."""
     sure: bool
     """If not, it has half of another site's genera and hardly any of its own, as an infant's stool may."""
+    is_mock: bool = False
 
 
 def screened_as(specimen: Specimen | None) -> str:
@@ -66,6 +67,6 @@ def strangers(profiles: StudyProfiles, sites: Sequence[str]) -> tuple[dict[str, 
             found[sample] = Stranger(f"{likely}: {evidence}", sure=True)
     for sample, mock in mock_communities(profiles.genera).items():
         found[sample] = Stranger(
-            f"a mock community, not a specimen: it holds the genera of the {mock}", sure=True
+            f"a mock community, not a specimen: it holds the genera of the {mock}", sure=True, is_mock=True
         )
     return found, unjudged

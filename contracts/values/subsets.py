@@ -43,12 +43,13 @@ def compared(study: StudyState, project: ProjectState) -> Compared | None:
     return Compared([*cases, *controls], Labels(np.arange(len(keys)) < len(cases), unit))
 
 
-def common_features(profiles: Profiles) -> tuple[list[str], np.ndarray]:
+def common_features(profiles: Profiles, at_most: int | None = None) -> tuple[list[str], np.ndarray]:
     """The sorted features that a twentieth of the samples or more have, and their values, dense."""
     values = profiles.values
     present = np.isfinite(values) if isinstance(values, np.ndarray) else values != 0
     common = np.flatnonzero(present.sum(axis=0) >= max(2, len(profiles.samples) / 20))
     columns = sorted(common, key=profiles.features.__getitem__)
+    columns = columns[:: len(columns) // at_most + 1] if at_most else columns
     chosen = values[:, columns]
     dense = chosen if isinstance(chosen, np.ndarray) else chosen.toarray()
     return [profiles.features[column] for column in columns], dense.astype(float, copy=False)

@@ -39,7 +39,7 @@ class RawColumn:
     @cached_property
     def stated(self) -> Counter[str]:
         """The counts without the cells that name nothing: empty ones, `NA` and `none`."""
-        return Counter(compress(self.cells, self.read.where(self.read.values != "none")))
+        return Counter(compress(self.cells, self.read.known))
 
     @property
     def is_unique(self) -> bool:

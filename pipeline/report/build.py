@@ -120,13 +120,12 @@ def _examples(findings: Sequence[Finding]) -> list[model.Example]:
 def finding_groups(
     findings: Iterable[tuple[Rule, Finding]], project: ProjectState
 ) -> Iterator[model.FindingGroup]:
-    groups: dict[tuple[str, str, str | None, str], list[Finding]] = {}
+    groups: dict[tuple[str, str, str | None, bool, str], list[Finding]] = {}
     for rule, finding in findings:
-        groups.setdefault((severity(rule, finding), rule.id, finding.study, finding.offer), []).append(
-            finding
-        )
+        kind = (severity(rule, finding), rule.id, finding.study, not finding.spoils, finding.offer)
+        groups.setdefault(kind, []).append(finding)
     order = list(RULES)
-    for key in sorted(groups, key=lambda key: (key[0], order.index(key[1]), key[2] or "", key[3])):
+    for key in sorted(groups, key=lambda key: (key[0], order.index(key[1]), key[2] or "", *key[3:])):
         rule, members, study = RULES[key[1]], groups[key], project.studies.get(key[2] or "")
         offer = _offer(rule, members) if study else ""
         yield model.FindingGroup(

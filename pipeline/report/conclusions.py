@@ -2,7 +2,7 @@
 
 from cohort_audit.audits.results import Estimate, Forest, Verdict
 from cohort_audit.contracts.kinds import KINDS
-from cohort_audit.contracts.wording import count, listed
+from cohort_audit.contracts.wording import listed
 from cohort_audit.pipeline.report import digest
 from cohort_audit.pipeline.report.model import Results
 from cohort_audit.pipeline.report.wording import sentence
@@ -179,10 +179,6 @@ def next_steps(results: Results) -> list[str]:
         steps.append(sentence(f"Settle {rule} in {studies}. {groups[0].remedy}"))
     if rules := list(dict.fromkeys(group.rule for group in warnings if not (group.leads or group.spoils))):
         steps.append(f"Read the warnings (--verbose, or the report): {listed(rules, 5)}.")
-    if lacking := [rule.id for rule in digest.not_fully_checked(results)]:
-        steps.append(
-            f"Supply what {count(len(lacking), 'rule')} could not be checked without: {listed(lacking, 3)}."
-        )
     if _own(results) and not results.frozen:
         steps.append("Run `cohort-audit freeze`, then add a new benchmark: only that test is confirmatory.")
     return steps[:MAX_STEPS]

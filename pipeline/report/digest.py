@@ -16,6 +16,9 @@ LINK_RULE = "independence.linked"
 SAMPLE_LINKS = ("accession", "subject", "profile")
 MAIN = ("pooled", "transfer", "loso", "within", "signature")
 GIST_SENTENCES = 3
+MOST_LEADING = 2  # of each kind, so that the verdicts stay on the first screen
+_HEAVY = 0.1
+_UNASKED = {"profile.depth": "for too few reads", "identity.no_profile": "for lack of a profile"}
 MARKS = {
     "SIMULATED DATA": "The samples are simulated. No figure here describes real people.",
     "QUICK RUN": "Fewer repeats than the protocol asks for. Do not quote these figures.",
@@ -74,10 +77,25 @@ def skipped(results: Results) -> dict[str, list[str]]:
 def leading(results: Results) -> list[str]:
     """The warnings that no reader may miss."""
     groups = [group for group in results.findings if group.leads]
+    if results.verdicts:  # otherwise every finding is shown anyway
+        groups += [group for group in results.findings if group.spoils and not group.leads][:MOST_LEADING]
     places = (" in ".join(filter(None, [group.rule, group.study])) for group in groups)
-    return [
-        sentence(f"{place}: {group.examples[0].message}") for place, group in zip(places, groups, strict=True)
-    ]
+    told = [f"{place}: {group.examples[0].message}" for place, group in zip(places, groups, strict=True)]
+    return [sentence(text) for text in (*told, *_heavy_exclusions(results)[:MOST_LEADING])]
+
+
+def _heavy_exclusions(results: Results) -> list[str]:
+    """Of the samples that the user chose to compare."""
+    told = []
+    for study in results.studies:
+        unasked = [one for one in study.exclusions if one.rule in _UNASKED and not one.by_decision]
+        chosen = study.validated + study.blocked + sum(one.samples for one in unasked)
+        told += [
+            f"{study.id} loses {one.samples:,} of its {chosen:,} samples {_UNASKED[one.rule]} ({one.rule})"
+            for one in unasked
+            if one.samples > _HEAVY * chosen
+        ]
+    return told
 
 
 def headline_metrics(section: Section) -> list[Metric]:
@@ -152,10 +170,6 @@ def status(results: Results) -> RunStatus:
     ]
     if warned := {group.rule for group in warnings(results)}:
         parts.append(f"{count(len(warned), 'rule')} raised a warning.")
-    if lacking := not_fully_checked(results):
-        parts.append(
-            f"{len(lacking)} of {count(len(applicable(results)), 'rule')} could not be checked in full."
-        )
     if results.results_kept:
         parts.append("The analyses come from an earlier run on the same inputs.")
     elif results.command == "check":

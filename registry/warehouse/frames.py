@@ -41,6 +41,7 @@ def _studies(review: Review) -> Iterator[Row]:
             *(config.label_of, study.has_subjects, sorted(linked), sorted(freed)),
             records.processing.description if records.processing else None,
             [records.file, *records.data_hashes],
+            [lean.name for lean in study.leans.picture] if study.leans else [],
         )
 
 
@@ -53,6 +54,7 @@ def _accession(study: StudyState, sample: str) -> str | None:
 
 def _samples(review: Review) -> Iterator[Row]:
     unit_of = review.project.unit_of
+    doubted = {(found.study, found.sample) for _, found in review.findings.items if found.doubts}
     for study in review.project:
         for sample in study.samples:
             specimen, label = study.specimen(sample), study.label(sample)
@@ -65,6 +67,7 @@ def _samples(review: Review) -> Iterator[Row]:
                 *(study.reads(sample), study.status(sample)),
                 "/".join(unit_of.get((study.id, sample), (study.id, sample))),
                 sample in study.records.profile_row,
+                (study.id, sample) in doubted,
             )
 
 
@@ -139,14 +142,14 @@ def record_frames(review: Review) -> dict[str, pd.DataFrame]:
     project = review.project
     samples = _frame(
         _samples(review),
-        "study sample accession alias subject specimen site label reads status unit has_profile",
+        "study sample accession alias subject specimen site label reads status unit has_profile doubted",
     )
     names = {study.id: study.records.feature_names for study in project}
     return {
         "studies": _frame(
             map(_lists_as_text, _studies(review)),
             "study role file aliases country condition publications value_unit label_of has_subjects "
-            "linked lifted processing data_files",
+            "linked lifted processing data_files picture",
         ),
         "samples": samples.assign(sample_id=samples.index),
         "evidence": _frame(

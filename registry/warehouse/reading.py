@@ -15,7 +15,7 @@ from cohort_audit.registry.sources import scratch_folder
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """Format 1 lacks the views `verdicts` and `columns`, and is read as it is."""
 BLOCKED = "A contract is broken"
 OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}

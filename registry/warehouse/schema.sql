@@ -11,11 +11,11 @@ CREATE TABLE store.inputs (name TEXT, sha256 TEXT, url TEXT, pinned BOOLEAN, loc
 CREATE TABLE store.studies (
   study TEXT, role TEXT, file TEXT, aliases TEXT, country TEXT, condition TEXT, publications TEXT,
   value_unit TEXT, label_of TEXT, has_subjects BOOLEAN, linked TEXT, lifted TEXT, processing TEXT,
-  data_files TEXT
+  data_files TEXT, picture TEXT
 );
 CREATE TABLE store.samples (
   sample_id INTEGER, study TEXT, sample TEXT, accession TEXT, alias TEXT, subject TEXT, specimen TEXT,
-  site TEXT, label TEXT, reads BIGINT, status TEXT, unit TEXT, has_profile BOOLEAN
+  site TEXT, label TEXT, reads BIGINT, status TEXT, unit TEXT, has_profile BOOLEAN, doubted BOOLEAN
 );
 CREATE TABLE store.evidence (
   study TEXT, sample TEXT, field TEXT, value TEXT, raw_value TEXT, file TEXT, sha256 TEXT,
@@ -67,7 +67,8 @@ CREATE VIEW studies AS
     string_split(publications, chr(31))[2:] AS publications,
     string_split(linked, chr(31))[2:] AS linked,
     string_split(lifted, chr(31))[2:] AS lifted,
-    string_split(data_files, chr(31))[2:] AS data_files
+    string_split(data_files, chr(31))[2:] AS data_files,
+    string_split(picture, chr(31))[2:] AS picture
   ) FROM store.studies;
 CREATE VIEW samples AS
   SELECT study, sample, accession, alias, subject, specimen, site, label, reads, status FROM store.samples;

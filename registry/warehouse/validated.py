@@ -72,10 +72,16 @@ def _studies(warehouse: Reader, samples: pd.DataFrame) -> dict[str, StudyFacts]:
             has_subjects=row["has_subjects"],
             label_of=row["label_of"],
             spoiled_by=tuple(row["spoiled_by"]),
+            picture=tuple(row["picture"]),
         )
         for row in warehouse.rows("SELECT * FROM validated.studies ORDER BY study")
         if row["study"] in present
     }
+
+
+def _doubted(warehouse: Reader) -> frozenset[tuple[str, str]]:
+    rows = warehouse.rows("SELECT study, sample FROM validated.samples WHERE doubted")
+    return frozenset((row["study"], row["sample"]) for row in rows)
 
 
 def read_validated(warehouse: Reader, records: ProjectRecords, condition: str) -> Validated:
@@ -95,6 +101,7 @@ def read_validated(warehouse: Reader, records: ProjectRecords, condition: str) -
         vocabulary=records.vocabulary,
         signature=records.signature,
         batches=_by_name(warehouse.view("validated.batches"), samples),
+        doubted=_doubted(warehouse),
     )
 
 
@@ -109,8 +116,9 @@ def with_results(warehouse: Reader, data: Validated, results: Sequence[OutsideRe
         studies[UNKNOWN_STUDY] = StudyFacts(UNKNOWN_STUDY, "source", "proportions")
         profiles = Profiles(tuple(samples["sample"]), (), np.empty((len(samples), 0)))
         batches = _by_name(warehouse.view("validated.batches"), samples)
+        covariates = _covariates(warehouse, samples)
         return Validated(
-            data.kind, studies, samples, _covariates(warehouse, samples), profiles, batches=batches
+            data.kind, studies, samples, covariates, profiles, batches=batches, doubted=data.doubted
         )
 
     return replace(data, results=tuple((result, members_of(result)) for result in results))

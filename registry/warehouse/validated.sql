@@ -2,11 +2,12 @@
 CREATE SCHEMA IF NOT EXISTS validated;
 
 CREATE OR REPLACE VIEW validated.studies AS
-  SELECT study, role, country, value_unit, label_of, has_subjects, linked, lifted,
+  SELECT study, role, country, value_unit, label_of, has_subjects, linked, lifted, picture,
     coalesce((SELECT list(rule ORDER BY rule) FROM store.spoiled p WHERE p.study = t.study), []) AS spoiled_by
   FROM main.studies t;
 CREATE OR REPLACE VIEW validated.samples AS
-  SELECT s.study, s.sample, t.role, s.label, s.unit, s.subject, s.specimen, s.site, s.reads, s.has_profile
+  SELECT s.study, s.sample, t.role, s.label, s.unit, s.subject, s.specimen, s.site, s.reads, s.has_profile,
+    s.doubted
   FROM store.samples s JOIN store.studies t ON t.study = s.study
   WHERE s.status = 'validated';
 CREATE OR REPLACE VIEW validated.covariates AS

@@ -1,0 +1,72 @@
+"""What it means that a column follows the label: the diagnosis again, its picture, or a confounder."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from cohort_audit.contracts import headings
+from cohort_audit.contracts.columns.column import NEARLY_ALL, Column
+from cohort_audit.contracts.columns.leaning import FEW_LEVELS
+
+_CIRCUMSTANCES = ("handling", "place", "time", "recruitment", "demography")
+_HEALTHY = r"healthy|controls?|ctrl|hc|unaffected|cases?"
+# Any heading may have these, so they tie no column to the label.
+_GENERIC = r"group|type|status|state|categor|study|sample|subject|patient|host|class|label|versus|name|code"
+_STEM = 6  # letters, which "diabetes" and "diabetic" share
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnosis:
+    """How a study spells its label."""
+
+    is_case: np.ndarray
+    cells: tuple[Collection[str], Collection[str]]
+    """The cases' and the controls', in lower case."""
+    names: Collection[str]
+    """The label's columns, and what the project predicts."""
+
+    @property
+    def texts(self) -> list[str]:
+        return [*self.names, *(cell for own in self.cells if len(own) <= FEW_LEVELS for cell in own)]
+
+    def is_echoed_by(self, heading: str) -> bool:
+        """As `Nugent_score_category` is by `Nugent_score`, and "Tumor" by `TUMOR_TYPE`.
+
+        `control_source` is about recruitment, unless the label is too.
+        """
+        if (kind := _circumstance(heading)) and not any(headings.mentions(text, kind) for text in self.names):
+            return False
+        words = (word for text in self.texts for word in headings.words(text).split())
+        stems = {word[:_STEM] for word in words if len(word) > 2 and not re.match(_GENERIC, word)}
+        return any(word[:_STEM] in stems for word in headings.words(heading).split())
+
+    def is_spelled_by(self, heading: str, column: Column, whole: bool = False) -> bool:
+        """Whether one class's cells spell it out, as "Healthy gingiva" does; or are just that."""
+        for rows, own in zip((self.is_case, ~self.is_case), self.cells, strict=True):
+            spelled = [
+                re.escape(w) for w in set(own) - {"yes", "true", "false"} if re.search("[a-z].[a-z]", w)
+            ]
+            pattern = "|".join([_HEALTHY, *(spelled if len(spelled) <= FEW_LEVELS else [])])
+            says = f"^(?:{pattern})$" if whole else f"(?<![a-z])(?:{pattern})(?![a-z])"
+            named = column.where(
+                np.array([bool(re.search(says, text)) for text in column.values], dtype=bool)
+            )
+            if named[rows].mean() >= NEARLY_ALL or heading.casefold() in own:
+                return True
+        return False
+
+
+def _circumstance(heading: str) -> str | None:
+    """What it is about, if that is how the samples were got and not the disease."""
+    return next((kind for kind in _CIRCUMSTANCES if headings.mentions(heading, kind)), None)
+
+
+def measures_the_patient(heading: str, column: Column) -> bool:
+    """Albumin or a pain score. A few whole numbers may be a batch, and so may ids and years."""
+    if not column.is_numeric or _circumstance(heading) or headings.is_numbering(heading):
+        return False
+    if column.has_fractions or headings.mentions(heading, "scale"):
+        return len(column.values) > 2
+    return len(column.values) > FEW_LEVELS and not column.mostly(r"(19|20)\d\d(\d{4})?|\d{6,}")
