@@ -28,6 +28,7 @@ from cohort_audit.pipeline.commands import (
     reads,
     run,
     schema,
+    settle,
     sql,
     train,
 )
@@ -40,6 +41,7 @@ COMMANDS = {
     "explain": explain,
     "init": init,
     "add": add,
+    "settle": settle,
     "diff": diff,
     "freeze": freeze,
     "export": export,

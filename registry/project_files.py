@@ -4,7 +4,7 @@ import hashlib
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -39,7 +39,7 @@ class DeclaredProject:
         return self.file.path.parent
 
 
-def _read(path: Path, root: Path, model: type[Model]) -> tuple[SourceFile, Model]:
+def read_document(path: Path, root: Path) -> tuple[SourceFile, dict[str, Any]]:
     name, content = relative_name(path, root), path.read_bytes()
     try:
         document = tomllib.loads(content.decode("utf-8-sig"))
@@ -50,10 +50,19 @@ def _read(path: Path, root: Path, model: type[Model]) -> tuple[SourceFile, Model
     version = document.get("format", FORMAT_VERSION)
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(f"{name}: format {version} is newer than this release reads. Upgrade cohort-audit.")
+    return SourceFile(path, name, hashlib.sha256(content).hexdigest()), document
+
+
+def parse_document(file: SourceFile, document: dict[str, Any], model: type[Model]) -> Model:
     try:
-        return SourceFile(path, name, hashlib.sha256(content).hexdigest()), model.model_validate(document)
+        return model.model_validate(document)
     except ValidationError as error:
-        raise InputError(explain_invalid(error, model, name)) from error
+        raise InputError(explain_invalid(error, model, file.name)) from error
+
+
+def _read(path: Path, root: Path, model: type[Model]) -> tuple[SourceFile, Model]:
+    file, document = read_document(path, root)
+    return file, parse_document(file, document, model)
 
 
 def read_project_file(project: Path) -> tuple[SourceFile, ProjectFile]:

@@ -17,6 +17,11 @@ _GENERIC = r"group|type|status|state|categor|study|sample|subject|patient|host|c
 _STEM = 6  # letters, which "diabetes" and "diabetic" share
 
 
+def _stems(text: str) -> set[str]:
+    words = {*headings.words(text).split(), *re.findall(r"[a-z]+\d[a-z\d]*", text.casefold())}  # also `T2D`
+    return {word[:_STEM] for word in words if len(word) > 2 and not re.match(_GENERIC, word)}
+
+
 @dataclass(frozen=True, eq=False)
 class Diagnosis:
     """How a study spells its label."""
@@ -38,9 +43,7 @@ class Diagnosis:
         """
         if (kind := _circumstance(heading)) and not any(headings.mentions(text, kind) for text in self.names):
             return False
-        words = (word for text in self.texts for word in headings.words(text).split())
-        stems = {word[:_STEM] for word in words if len(word) > 2 and not re.match(_GENERIC, word)}
-        return any(word[:_STEM] in stems for word in headings.words(heading).split())
+        return not _stems(heading).isdisjoint(stem for text in self.texts for stem in _stems(text))
 
     def is_spelled_by(self, heading: str, column: Column, whole: bool = False) -> bool:
         """Whether one class's cells spell it out, as "Healthy gingiva" does; or are just that."""

@@ -87,8 +87,8 @@ class Fields(Declared):
     def _chosen(cls, sources: Any) -> Any:
         if sources == UNCHOSEN:
             raise ValueError(
-                'the label is yet to be chosen. Replace the line with one like label = { column = "COLUMN", '
-                f'map = {{ "yes" = "case", "no" = "control" }} }}. {_NO_LABEL}'
+                "the label is yet to be chosen. Run `cohort-audit settle`, or replace the line with one like "
+                f'label = {{ column = "COLUMN", map = {{ "yes" = "case", "no" = "control" }} }}. {_NO_LABEL}'
             )
         return sources
 
@@ -98,8 +98,8 @@ class Fields(Declared):
         for source in sources:
             if unchosen := [f'"{key}"' for key, label in (source.map or {}).items() if label == UNCHOSEN]:
                 raise ValueError(
-                    f'the label is yet to be chosen for {", ".join(unchosen)}. Replace each "{UNCHOSEN}" '
-                    f'with "case", "control" or "exclude". {_NO_LABEL}'
+                    f"the label is yet to be chosen for {', '.join(unchosen)}. Run `cohort-audit settle`, or "
+                    f'replace each "{UNCHOSEN}" with "case", "control" or "exclude". {_NO_LABEL}'
                 )
             stated = source.map.values() if source.map is not None else filter(None, [source.value])
             for label in stated:

@@ -114,9 +114,9 @@ def _undeclared(study: StudyState, leans: Leans) -> Iterator[Finding]:
 
 
 def _two_countries(study: StudyState) -> str | None:
-    name, countries = study.covariate_named("country") or "", dict[str | None, set[str | None]]()
+    name, countries = study.covariate_named("country") or "", dict[str | None, set[str]]()
     for sample in study.labelled:
-        countries.setdefault(study.label(sample), set()).add(study.value(name, sample))
+        countries.setdefault(study.label(sample), set()).add((study.value(name, sample) or "").title())
     cases, controls = (sorted(filter(None, countries[label])) for label in ("case", "control"))
     if not (cases and controls) or set(cases) & set(controls):
         return None

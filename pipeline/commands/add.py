@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 from cohort_audit.contracts.cells.identifiers import PROJECT_ACCESSION
 from cohort_audit.contracts.errors import InputError
-from cohort_audit.registry.layout import matching_files, relative_name, study_files
+from cohort_audit.pipeline.commands.init import start_project
+from cohort_audit.registry.layout import PROJECT_FILE, matching_files, relative_name, study_files
 
 if TYPE_CHECKING:
     from cohort_audit.contracts.declarations.base import Kind
@@ -44,9 +45,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         default=Path(),
         metavar="DIR",
-        help="the folder with audit.toml (default: here)",
+        help="the folder with audit.toml, which is started if there is none (default: here)",
     )
     add("--split-by", metavar="COLUMN", help="draft one study for each value of this column")
+    add("--label", metavar="COLUMN", help="the column that says who is a case")
+    add("--case", nargs="+", default=[], metavar="VALUE", help="its values for a case; a glob or range too")
+    add("--control", nargs="+", default=[], metavar="VALUE", help="for a control; any other is left out")
+    add("--specimen", metavar="NAME", help="what all samples are, such as stool")
     add("--role", choices=("source", "benchmark"), default="source", help="a benchmark is never trained on")
     names = parser.add_mutually_exclusive_group()
     names.add_argument("--taxonomy", type=Path, metavar="FILE", help="the lineage of each ASV or OTU")
@@ -83,17 +88,18 @@ def _print(drafts: dict[Path, "Draft"], commands: list[str]) -> None:
         print(f"Drafted {target}.", *own, sep="\n")
     if common:
         print("In each:", *(wrapped("  ", line) for line in common), sep="\n")
-    print("\nOpen each, and:" if others else "\nOpen it, and:")
-    steps = dict.fromkeys(step for draft in drafts.values() for step in draft.steps)
+    if steps := dict.fromkeys(step for draft in drafts.values() for step in draft.steps):
+        print("\nOpen each, and:" if others else "\nOpen it, and:")
     for number, step in enumerate(steps, 1):
         files = [target.name for target, draft in drafts.items() if step in draft.steps]
         print(wrapped(f"  {number}. ", step if len(files) == len(drafts) else f"{', '.join(files)}: {step}"))
     print("\nThen:", *(f"  {command}" for command in commands), sep="\n")
 
 
-def _next_commands(project: Path, studies_with_reads: list[str]) -> list[str]:
+def _next_commands(project: Path, labelled: bool, studies_with_reads: list[str]) -> list[str]:
     here, folder = project == Path(), shlex.quote(str(project))
-    commands = ["cohort-audit check" if here else f"cohort-audit check {folder}"]
+    names = ("run",) if labelled else ("settle", "check")
+    commands = [f"cohort-audit {name}{'' if here else f' {folder}'}" for name in names]
     for study in studies_with_reads:
         commands.append(
             f"cohort-audit reads --study {shlex.quote(study)}{'' if here else f' --project {folder}'}"
@@ -138,10 +144,25 @@ def _inspect(
 
 
 def execute(args: argparse.Namespace) -> int:
+    if not bool(args.label) == bool(args.case) == bool(args.control):
+        raise InputError("--label, --case and --control go together. Give all three, or none.")
+    if args.project.is_file() or (args.project / PROJECT_FILE).exists():
+        return _add(args)
+    target = f"{' or '.join(args.case)} against {' or '.join(args.control)}" if args.label else "case status"
+    start_project(args.project, target=target)
+    try:
+        return _add(args)
+    except InputError:
+        (args.project / PROJECT_FILE).unlink()
+        raise
+
+
+def _add(args: argparse.Namespace) -> int:
     from cohort_audit.pipeline.drafting import placing
     from cohort_audit.pipeline.drafting.columns import columns_of
     from cohort_audit.pipeline.drafting.profiles import sheet_option, source_file
     from cohort_audit.pipeline.drafting.rank import settle_rank
+    from cohort_audit.pipeline.drafting.stated import Stated, stated_label
     from cohort_audit.pipeline.drafting.study import StudyInputs, draft_study
     from cohort_audit.registry.project_files import read_project_file
     from cohort_audit.registry.readers import read_table
@@ -161,6 +182,7 @@ def execute(args: argparse.Namespace) -> int:
         columns = columns_of(read_table(source_file(metadata), sheet=args.sheet))
     if not columns or not columns[0].cells:
         raise InputError(f"{metadata}: it has no rows under a header. Give a table with a row a sample.")
+    label = stated_label(columns, args.label, args.case, args.control, metadata) if args.label else None
     studies = _studies(args, named, metadata, columns)
     targets = placing.free_paths(project_file, project.studies, [study for study, _ in studies])
     facts = _inspect(args, metadata, columns, project.features.kind)
@@ -169,7 +191,7 @@ def execute(args: argparse.Namespace) -> int:
     for (study, part), target in zip(studies, targets, strict=True):
         reads_table = root / "reads" / "_".join(Path(study).parts).lstrip("./") / "genus-counts.tsv"
         given = StudyInputs(study, args.role, metadata, args.sheet, part, target, reads_table)
-        drafts[target] = draft_study(given, columns, facts, project)
+        drafts[target] = draft_study(given, columns, facts, project, Stated(label, args.specimen))
     placing.write_all({target: draft.text for target, draft in drafts.items()})
 
     listed = study_files(file.path, project.studies)
@@ -181,5 +203,6 @@ def execute(args: argparse.Namespace) -> int:
             list(drafts.values()), facts.rank, facts.is_at_rank, project_file, project.features, is_first
         )
     has_reads = not facts and project.features.kind == "taxa" and any(c.name == "fastq_md5" for c in columns)
-    _print(drafts, _next_commands(args.project, [study for study, _ in studies] if has_reads else []))
+    with_reads = [study for study, _ in studies] if has_reads else []
+    _print(drafts, _next_commands(args.project, bool(label), with_reads))
     return 0

@@ -12,7 +12,7 @@ HELP = "start a project, or copy the simulated demo"
 _DEMO = Path(__file__).parent.parent / "demo"
 _PROJECT = """\
 name = {name}
-target = "case status"       # what is predicted, such as "diabetes status"
+target = {target}       # what is predicted, such as "diabetes status"
 studies = "studies/*.toml"   # `cohort-audit add` drafts these
 
 [eligibility]
@@ -36,15 +36,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--demo", action="store_true", help="a small simulated project that runs offline")
 
 
-def _files(folder: Path, demo: bool) -> dict[Path, bytes]:
+def _files(folder: Path, demo: bool, target: str) -> dict[Path, bytes]:
     if demo:
         shipped = sorted(path for path in _DEMO.rglob("*") if path.suffix in (".toml", ".csv", ".tsv"))
         return {folder / path.relative_to(_DEMO): path.read_bytes() for path in shipped}
     from cohort_audit.contracts.declarations.decisions import toml_text
 
-    return {
-        folder / PROJECT_FILE: _PROJECT.format(name=toml_text(folder.resolve().name or "project")).encode()
-    }
+    text = _PROJECT.format(name=toml_text(folder.resolve().name or "project"), target=toml_text(target))
+    return {folder / PROJECT_FILE: text.encode()}
 
 
 def _ignore(gitignore: Path) -> None:
@@ -56,9 +55,8 @@ def _ignore(gitignore: Path) -> None:
         file.writelines(line + b"\n" for line in lines)
 
 
-def execute(args: argparse.Namespace) -> int:
-    folder: Path = args.folder
-    files = _files(folder, args.demo)
+def start_project(folder: Path, demo: bool = False, target: str = "case status") -> None:
+    files = _files(folder, demo, target)
     if taken := [path for path in files if path.exists()]:
         raise InputError(f"{taken[0]} exists already, and init overwrites nothing. Choose another folder.")
     (folder / "studies").mkdir(parents=True, exist_ok=True)
@@ -66,7 +64,11 @@ def execute(args: argparse.Namespace) -> int:
     for path, content in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
-    name = shlex.quote(str(folder))
+
+
+def execute(args: argparse.Namespace) -> int:
+    folder, name = args.folder, shlex.quote(str(args.folder))
+    start_project(folder, args.demo)
     if args.demo:
         print(f"Copied the demo, whose data is simulated, to {folder}. Next:\n  cohort-audit run {name}")
     else:

@@ -7,6 +7,7 @@ from cohort_audit.contracts.declarations.decisions import toml_text
 from cohort_audit.contracts.declarations.project import ProjectFile
 from cohort_audit.contracts.declarations.study import UNCHOSEN
 from cohort_audit.contracts.headings import COVARIATES
+from cohort_audit.contracts.wording import count
 from cohort_audit.pipeline.drafting import people, toml
 from cohort_audit.pipeline.drafting.columns import (
     RawColumn,
@@ -21,6 +22,7 @@ from cohort_audit.pipeline.drafting.specimens import (
     specimen_sources,
     unread_specimen_columns,
 )
+from cohort_audit.pipeline.drafting.stated import Stated, StatedLabel
 
 _MAX_CANDIDATES = 6  # a draft should fit two screens
 _MAX_NAMED = 20  # for the same reason
@@ -35,7 +37,11 @@ def _identity(draft: Draft, accessions: Sequence[RawColumn], alias: RawColumn | 
 
 
 def _specimen(
-    draft: Draft, sources: Sequence[SpecimenSource], columns: Sequence[RawColumn], site: str | None
+    draft: Draft,
+    sources: Sequence[SpecimenSource],
+    columns: Sequence[RawColumn],
+    site: str | None,
+    stated: str | None,
 ) -> None:
     active = [source.column.name for source in sources if not source.doubt]
     draft.lines += ["", *toml.comment("What was sampled. These sources must agree on the body site.")]
@@ -57,6 +63,9 @@ def _specimen(
         )
         example = toml.inline_table({column.stated.most_common(1)[0][0]: "SPECIMEN"})
         draft.lines.append(f"  # {{ column = {toml_text(column.name)}, map = {example} }},")
+    if stated:
+        draft.lines.append(f"  {{ value = {toml_text(stated)} }},")
+        active.append(stated)
     if not active:
         draft.lines += toml.comment("No column names it. If all samples are of one kind, say which:", "  ")
         draft.lines.append('  # { value = "saliva" },')
@@ -88,7 +97,7 @@ def _label(draft: Draft, candidates: Sequence[LabelCandidate], likely: bool) -> 
     no_label = "For a study without a label, make the line `label = []`."
     others = candidates[1:] if likely else candidates
     if likely:
-        step = f"Choose the label: in the `label` line, {choose}. {no_label}"
+        step = f"Choose the label: run `cohort-audit settle` or, in the `label` line, {choose}. {no_label}"
         lines = [*toml.comment(_counts(candidates[0])), _label_line(candidates[0])]
         draft.found.append(f"likeliest label column, {_counts(candidates[0])}")
     else:
@@ -109,6 +118,20 @@ def _label(draft: Draft, candidates: Sequence[LabelCandidate], likely: bool) -> 
         draft.lines += toml.comment(_counts(candidate)) + toml.disabled(_label_line(candidate))
     if rest := others[_MAX_CANDIDATES:][:_MAX_NAMED]:
         draft.lines += toml.comment(f"Also with few values: {', '.join(c.column.name for c in rest)}.")
+
+
+def _stated_label(draft: Draft, stated: StatedLabel, column: RawColumn) -> RawColumn:
+    """Returns each row's label. Each value that is left out is spelled, so that a new one stops the run."""
+    labels = {cell: stated.of(cell) for cell in column.counts}
+    left_out = {cell: rows for cell, rows in column.counts.items() if not labels[cell]}
+    entries = toml.inline_table(stated.map | dict.fromkeys(sorted(left_out), "exclude"))
+    draft.lines += ["", f"label = {{ column = {toml_text(column.name)}, map = {entries} }}"]
+    rows = RawColumn(column.name, [labels[cell] or "" for cell in column.cells])
+    sizes = f"{count(rows.counts['case'], 'case')} and {count(rows.counts['control'], 'control')}"
+    draft.found.append(
+        f"label: {column.name}, {sizes}{f'; left out: {toml.tally(left_out)}' if left_out else ''}"
+    )
+    return rows
 
 
 def _roles(draft: Draft, roles: Mapping[str, ColumnRole]) -> None:
@@ -158,7 +181,12 @@ def likeliest_label(columns: Sequence[RawColumn], target: str) -> str | None:
 
 
 def draft_fields(
-    draft: Draft, columns: Sequence[RawColumn], key: RawColumn, label_name: str | None, project: ProjectFile
+    draft: Draft,
+    columns: Sequence[RawColumn],
+    key: RawColumn,
+    label_name: str | None,
+    project: ProjectFile,
+    stated: Stated,
 ) -> None:
     """`label_name` is the likeliest label of the whole table, of which `columns` may be one study."""
     roles, sources = _find_roles(columns), specimen_sources(columns)
@@ -187,9 +215,15 @@ def draft_fields(
     unexplained = [c for c in columns if roles[c.name].role != "batch" and not roles[c.name].covariate]
     pairs = people.pairing_column(unexplained, label) if label and not subject else None
     clusters = people.draft_clusters(draft, columns, roles, pairs)
-    _specimen(draft, sources, columns, project.eligibility.site)
-    _label(draft, candidates, likely)
-    if person and label and people.label_varies_within(person, label):
+    _specimen(draft, sources, columns, project.eligibility.site, stated.specimen)
+    if stated.label:
+        label = _stated_label(draft, stated.label, next(c for c in columns if c.name == label_name))
+    else:
+        _label(draft, candidates, likely)
+    if person and label and stated.label and people.label_varies_within(person, label):
+        draft.top.append('unit = "sample"  # most people with several samples gave both cases and controls')
+        draft.found.append("the label belongs to the sample, since one person gave both cases and controls")
+    elif person and label and people.label_varies_within(person, label):
         draft.top += toml.disabled('unit = "sample"  # the label belongs to the sample, not to the person')
         draft.steps.append(
             f"One person's samples differ in {toml.shown(label.name)}. If each gave cases and controls, "

@@ -21,6 +21,7 @@ from cohort_audit.pipeline.drafting.profiles import (
     rival_keys,
 )
 from cohort_audit.pipeline.drafting.splitting import Part, study_column
+from cohort_audit.pipeline.drafting.stated import Stated
 
 
 @dataclass(frozen=True)
@@ -148,14 +149,19 @@ def _strays(draft: Draft, match: KeyMatch) -> None:
 
 
 def draft_study(
-    given: StudyInputs, table: Sequence[RawColumn], facts: ProfileFacts | None, project: ProjectFile
+    given: StudyInputs,
+    table: Sequence[RawColumn],
+    facts: ProfileFacts | None,
+    project: ProjectFile,
+    stated: Stated,
 ) -> Draft:
     """The key and the label are sought in the whole `table`, so that all of its studies have the same."""
     draft = Draft()
     match = match_key(table, facts.ids) if facts else None
     columns = given.part.of(table) if given.part else table
     key = columns[table.index(match.column if match else by_key_merit(table)[0])]
-    label = likeliest_label([column for column in table if column.name], project.target)
+    named = [column for column in table if column.name]
+    label = stated.label.column if stated.label else likeliest_label(named, project.target)
     _heading(draft, given, columns)
     _metadata(draft, given, key, match)
     if facts and match:
@@ -170,7 +176,7 @@ def draft_study(
     else:
         draft.lines += ["", "# Without profiles the study is checked, but never fitted."]
         draft.lines += toml.disabled("[profiles]", f"file = {given.path_text(given.reads_table)}")
-    draft_fields(draft, [column for column in columns if column.name], key, label, project)
+    draft_fields(draft, [column for column in columns if column.name], key, label, project, stated)
     draft.lines += ["", "# The counts that your methods section states; `check` fails if the data differs."]
     draft.lines += toml.disabled("[expect]", "cases = 0", "controls = 0")
     if match and match.strays:

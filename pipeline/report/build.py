@@ -137,6 +137,7 @@ def finding_groups(
             remedy=rule.remedy,
             spoils=any(finding.spoils for finding in members),
             leads=any(finding.leads for finding in members),
+            asks=bool(offer) or any(finding.columns and not finding.kept for finding in members),
             decision=offer,
             decision_file=(members[0].offer and members[0].offer_file) or study.records.file
             if offer and study

@@ -166,17 +166,25 @@ def _unearned(results: Results, verdicts: list[Verdict]) -> list[str]:
     return claims
 
 
+def settle_step(results: Results) -> str:
+    studies = list(dict.fromkeys(group.study or "" for group in results.findings if group.asks))
+    return f"Run `cohort-audit settle`, which asks what is open in {listed(studies, 3)}." if studies else ""
+
+
 def next_steps(results: Results) -> list[str]:
     """The most pressing first."""
     warnings, steps = digest.warnings(results), []
+    if step := settle_step(results):
+        steps.append(step)
     remedies = {group.rule: group.remedy for group in digest.violations(results)}
     steps += [sentence(f"Mend {rule}. {remedy}") for rule, remedy in remedies.items()]
     if results.quick:
         steps.append("Run again without --quick before you quote a figure.")
     for rule in dict.fromkeys(group.rule for group in warnings if group.leads or group.spoils):
-        groups = [group for group in results.findings if group.rule == rule and (group.leads or group.spoils)]
-        studies = listed([group.study or "the project" for group in groups], 3)
-        steps.append(sentence(f"Settle {rule} in {studies}. {groups[0].remedy}"))
+        own = (group for group in results.findings if group.rule == rule and not group.asks)
+        if groups := [group for group in own if group.leads or group.spoils]:
+            studies = listed([group.study or "the project" for group in groups], 3)
+            steps.append(sentence(f"Settle {rule} in {studies}. {groups[0].remedy}"))
     if rules := list(dict.fromkeys(group.rule for group in warnings if not (group.leads or group.spoils))):
         steps.append(f"Read the warnings (--verbose, or the report): {listed(rules, 5)}.")
     if _own(results) and not results.frozen:

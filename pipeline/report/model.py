@@ -102,6 +102,8 @@ class FindingGroup(Record):
     """While it stands, its study supports no verdict."""
     leads: bool = False
     """A warning that the reports give first."""
+    asks: bool = False
+    """`cohort-audit settle` has a question that would settle it."""
 
 
 class Link(Record):

@@ -43,7 +43,7 @@ def summary(results: Results, verbose: bool = False) -> str:
             _unchecked(results),
             _results(results, tags),
             _claims(results),
-            [f"{outcome}.{tags}"],
+            [f"{outcome}.{tags}", *_wrap(conclusions.settle_step(results))],
         ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 

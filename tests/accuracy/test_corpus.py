@@ -17,7 +17,7 @@ def links(real_data, folder, **changes):
 
 def test_sound_studies_get_an_answer_and_confounded_ones_do_not(real_data, tmp_path):
     tally = corpus.tally(list(corpus.outcomes(real_data / "corpus", tmp_path)))
-    assert tally["sound studies"][0] >= 13
+    assert tally["sound studies"][0] >= 38
     assert tally["faults"] == (5, 5)
 
 

@@ -71,6 +71,17 @@ def test_a_spoiled_study_is_withheld_and_cannot_carry_the_others():
     }
 
 
+@pytest.mark.parametrize(("doubted", "verdict"), [(slice(0), "supported"), (slice(20), "not shown")])
+def test_a_verdict_must_hold_without_the_doubted_samples(doubted, verdict):
+    data = simulate(Plan("A", people=100, signal=0, counts=False))
+    odd = np.flatnonzero(data.samples["label"] == "case")[:20]
+    values = data.profiles.values.toarray()
+    values[odd, :5] *= 100
+    keys = frozenset(("A", sample) for sample in data.samples["sample"][odd[doubted]])
+    data = replace(data, profiles=replace(data.profiles, values=sparse.csr_array(values)), doubted=keys)
+    assert outcomes(audit(data, "pooled"))["signal", "all"] == verdict
+
+
 def test_a_mean_does_not_hide_a_study_that_points_the_other_way():
     data = simulate(*(Plan(name) for name in "ABCD"), Plan("E", signal=-1))
     assert "the scores run the other way in E" in verdicts(audit(data, "loso"))["transfer", "macro"].reason

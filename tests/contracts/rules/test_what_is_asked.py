@@ -1,0 +1,150 @@
+"""Which columns and samples withhold a verdict, in simulated studies."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.projects import Project, decision, metadata_of, profiles_of, with_stool
+
+ROW = np.arange(40)
+IS_CASE = ROW % 2 == 0
+MEASURED = (30 + 20 * IS_CASE + ROW / 7).round(1)
+
+
+def reviewed(project, top="", end="", **columns):
+    return project.study("A", metadata_of("A", 40, **columns), None, top=top, end=end).review()
+
+
+def withholds(found):
+    return any(finding.spoils for _, finding in found.review.findings.items)
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "expected"),
+    [
+        ("T2D_ontology", np.where(IS_CASE, "C1", "C2"), False),
+        ("shelf", np.where(IS_CASE, "C1", "C2"), True),
+        ("healthy_source", np.where(IS_CASE, "C1", "C2"), True),
+        ("shelf", np.where(IS_CASE, 1, 2), True),
+        ("pain score", np.where(IS_CASE, 4, 0) + ROW % 3, False),
+        ("albumin", MEASURED, False),
+        *(
+            (heading, MEASURED, True)
+            for heading in ("RIN", "PMI", "hours to freezing", "latitude", "mother age")
+        ),
+        ("V7", 1990 + 15 * IS_CASE + ROW // 3, True),
+        ("BMI", MEASURED, False),
+        ("BMI", np.where(ROW == 0, 31, MEASURED), True),
+        ("age", MEASURED, True),
+    ],
+)
+def test_only_a_possible_confounder_withholds(project, heading, cells, expected):
+    assert withholds(reviewed(project, **{heading: cells})) == expected
+
+
+def test_the_picture_of_the_disease_stands_beside_the_verdict(project):
+    project.append("audit.toml", 'model.estimator = "logistic"')
+    project.study("A", metadata_of("A", 40, albumin=MEASURED, HbA1c=MEASURED / 8, sodium=ROW / 7))
+    assert project.cli("run", "--only", "pooled", "--quick") == 0
+    [(reason,)] = project.sql("SELECT reason FROM verdicts")
+    assert "also told apart by HbA1c and albumin" in reason
+
+
+def test_two_countries_are_named(project):
+    found = reviewed(project, country=np.where(IS_CASE, "Peru", "Chile"))
+    assert "the cases all come from Peru and the controls from Chile" in found.messages("label.confounded")
+
+
+def test_a_birth_date_is_no_batch(project):
+    roles = reviewed(project, BIRTHDATE=[f"19{50 + n}-01-02" for n in ROW]).studies["A"].roles
+    assert roles["BIRTHDATE"].role == "trait"
+
+
+def test_a_quantity_that_repeats_with_each_visit_names_no_cluster(project):
+    person = ROW // 2
+    columns = {"patient": person + 10, "grams": 900 + 10 * (person % 13)}
+    found = reviewed(project, group=np.where(person % 13 % 2, "T2D", "healthy"), **columns)
+    assert len(set(found.review.project.unit_of.values())) == 20
+
+
+def test_the_select_line_of_a_batch_works(project):
+    plate = np.where(ROW < 12, "mixed", np.where(IS_CASE, "x", "y"))
+    line = reviewed(project, plate=plate).messages("label.batch").partition("labels: ")[2]
+    assert line == 'select = { "plate" = ["mixed"] }'
+    kept = reviewed(project, line, decision("label.batch", "keep"), plate=plate)
+    assert not kept.findings("label.batch") and not kept.findings("decisions.stale")
+    assert "No batch holds both" in reviewed(project, plate=["x", "y"] * 20).messages("label.batch")
+
+
+@pytest.mark.parametrize(("by_label", "broken"), [(True, ["label.batch"]), (False, [])])
+def test_the_file_of_a_profile_is_a_batch(project, by_label, broken):
+    metadata = metadata_of("A", 40)
+    table, first = profiles_of("A", metadata), IS_CASE if by_label else ROW < 20
+    project.study("A", metadata, table.loc[:, first])
+    table.loc[:, ~first].to_csv(project.folder / "studies/more.csv", index_label="taxon")
+    project.edit("studies/A.toml", '"A.counts.csv"', '["A.counts.csv", "more.csv"]')
+    found = project.review()
+    assert found.broken == broken and ("more.csv" in found.messages("label.batch")) == by_label
+
+
+@pytest.mark.parametrize(
+    ("site", "odd", "broken"), [("", 1, []), ("", 3, ["profile.site"]), ("oral", 1, ["profile.site"])]
+)
+def test_a_few_samples_like_another_site_only_warn(tmp_path, site, odd, broken):
+    metadata = metadata_of("A", 40)
+    table = with_stool(profiles_of("A", metadata), *metadata["id"][:odd])
+    found = Project(tmp_path, site).study("A", metadata, table).review()
+    assert (found.broken, len(found.findings("profile.site"))) == (broken, odd)
+
+
+def test_losses_to_depth_are_on_the_first_screen(project, capsys):
+    table = profiles_of("A", metadata_of("A"))
+    table.iloc[:, :3] //= 100
+    assert project.study("A", profiles=table).cli("check") == 0
+    assert "A loses 3 of its 12 samples for too few reads" in capsys.readouterr().out
+
+
+def measured(project, values, is_case=IS_CASE, top="", **columns):
+    project.append("audit.toml", 'features.kind = "measurements"')
+    metadata = metadata_of("A", len(values), group=np.where(is_case, "T2D", "healthy"), **columns)
+    table = pd.DataFrame(values.round(2), metadata["id"]).add_prefix("m").T
+    return project.study("A", metadata, table, top=top).review()
+
+
+def cleaned(factors, protected):
+    values = np.random.default_rng(0).normal(8, 1, (40, 200))
+    design = np.column_stack([factors, np.ones(40), IS_CASE * protected])
+    return values - factors @ np.linalg.lstsq(design, values)[0][: factors.shape[1]]
+
+
+HIDDEN = np.random.default_rng(1).normal(size=(40, 5))
+
+
+@pytest.mark.parametrize(
+    ("values", "severities"),
+    [
+        (cleaned(HIDDEN, True), {"error"}),
+        (cleaned(HIDDEN[:, :2], True), {"warning"}),
+        (cleaned(HIDDEN, False), set()),
+        (cleaned(np.eye(5)[ROW // 8][:, 1:], False), set()),
+        (cleaned(HIDDEN, False)[[*range(32), *range(8)]], set()),
+    ],
+    ids=["protected", "two factors", "blind", "balanced batches", "copies"],
+)
+def test_factors_taken_out_with_the_label(project, values, severities):
+    assert measured(project, values).severities("profile.leak") == severities
+
+
+def test_select_hides_no_cleaning(project):
+    found = measured(project, cleaned(HIDDEN, True), top='select = { part = "0" }', part=ROW // 20)
+    assert found.broken == ["profile.leak"]
+
+
+def test_oversampled_rows_are_named_and_can_be_dropped(project):
+    values = np.random.default_rng(0).normal(8, 1, (40, 30))
+    values[[30, 32, 34, 36]] = 0.3 * values[[0, 0, 2, 4]] + 0.7 * values[[6, 8, 10, 12]]
+    mixed = ["A31", "A33", "A35", "A37"]
+    assert measured(project, values).flagged("profile.leak") == mixed
+    project.append("studies/A.toml", decision("profile.leak", "exclude", mixed))
+    found = project.review()
+    assert (found.broken, found.findings("decisions.stale")) == ([], [])
