@@ -11,7 +11,7 @@ import pandas as pd
 
 from cohort_audit.contracts.association import Labels
 from cohort_audit.contracts.chance import A_SCREEN
-from cohort_audit.contracts.columns.leaning import SLIGHTLY
+from cohort_audit.contracts.columns.leaning import PARTLY
 from cohort_audit.contracts.features.profiles import Profiles
 from cohort_audit.contracts.site.screen import SEVERAL, site_genera
 
@@ -77,4 +77,4 @@ def following_label(shares: pd.DataFrame, labels: Labels) -> float | None:
     richer = [max(column[labels.is_case].mean(), column[~labels.is_case].mean()) for column in columns]
     tested = [labels.of_values(column) for column in columns[np.array(richer) >= ABUNDANT / 20]]
     following = [found.either_way for found in tested if found.p * len(tested) < A_SCREEN]
-    return max((auc for auc in following if auc > SLIGHTLY), default=None)
+    return max((auc for auc in following if auc >= PARTLY), default=None)
