@@ -26,7 +26,7 @@ LOOK_ALIKES = 0.005
 """The share of real strangers who are tight with another (NHANES: 0.4%), whatever their strength says."""
 
 _CLOSE = 3 / 4  # of the distance to strangers; less than tight, as between studies no pair counts alone
-_FALSE_SHARE = 0.25  # of the matches in an overlap: a wrong one costs a sample, and a missed one leaks
+_FALSE_SHARE = 0.1  # of the matches between studies that overlap; a wrong one only costs its samples
 _FAMILY = 5  # a larger group may as well be a batch or a subtype
 
 

@@ -17,6 +17,7 @@ _NO_PART = 0.001  # of the label's share by chance; matching for age or sex leav
 _SAME_PLACE = 0.05  # of a sample's usual part in the empty directions; ComBat's shrinkage moves it less
 _ON_THE_LINE = 0.005  # of the line's length, which allows for rounding
 _NEIGHBOURS = 60  # a mixture's parents are near it, but so are their other mixtures
+_ENOUGH = 10  # in fewer directions, points line up by chance
 _WIDTH = 64  # random combinations of the features, in which a line stays a line
 
 
@@ -65,7 +66,7 @@ def cleaned_with(values: np.ndarray, labels: np.ndarray) -> Cleaning | None:
 def mixtures(values: np.ndarray, suspects: np.ndarray) -> np.ndarray:
     """Those of the suspect rows that lie between two other rows, as SMOTE's do."""
     values = values[:, np.ptp(values, axis=0) > 0]
-    if min(values.shape) < 10:  # in a few directions, points line up by chance
+    if min(values.shape) < _ENOUGH:
         return suspects[:0]
     scaled = (values - values.mean(axis=0)) / values.std(axis=0)
     points = scaled @ np.random.default_rng(0).normal(size=(values.shape[1], _WIDTH))
@@ -81,5 +82,14 @@ def mixtures(values: np.ndarray, suspects: np.ndarray) -> np.ndarray:
         # The height of the triangle, squared, is (first × second − product²) / line.
         is_flat = first * second - products**2 < (_ON_THE_LINE * line) ** 2
         is_between = (products < 0) & (np.minimum(first, second) > _ON_THE_LINE**2 * line)
-        found.append(rows[(is_flat & is_between).any(axis=(1, 2))])
-    return np.concatenate(found)
+        for row, around, is_pair in zip(rows, near, is_flat & is_between, strict=True):
+            if any(_mixes(values[row], values[around[pair]]) for pair in np.argwhere(is_pair)):
+                found.append(row)
+    return np.array(found, dtype=int)
+
+
+def _mixes(row: np.ndarray, parents: np.ndarray) -> bool:
+    """In every feature. Profiles that one or two taxa fill line up too, but differ in their rare ones."""
+    low, high = np.sort(parents, axis=0)
+    slack = 1e-6 * np.abs(parents).max(axis=0)
+    return (high > low).sum() >= _ENOUGH and bool(((low - slack <= row) & (row <= high + slack)).all())

@@ -18,7 +18,7 @@ def troubled(folder, numbers):
     metadata["age"] = np.where((ROW % 3 == 0) == is_case, 30 + ROW % 17, np.nan)
     metadata["plate"] = np.where(is_case ^ (ROW < 9), "x", "y")
     metadata["grade of visit"] = np.where(is_case, "sick", "well")
-    metadata["score"] = is_case + ROW / 100
+    metadata["RIN"] = is_case + ROW / 100
     table = profiles_of("A", metadata)
     table["A2"] = table["A1"]
     ids = [f"id{number:02}" for number in numbers]

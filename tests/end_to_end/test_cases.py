@@ -51,6 +51,18 @@ OUTCOMES = {
         [("label.batch", None)],
     ),
     "normalised-with-the-label": (1, f"SELECT DISTINCT rule FROM ({ERRORS})", [("profile.leak",)]),
+    "cases-and-controls-in-two-tables": (1, f"SELECT DISTINCT rule FROM ({ERRORS})", [("label.batch",)]),
+    "cleaned-with-the-label": (1, f"SELECT DISTINCT rule FROM ({ERRORS})", [("profile.leak",)]),
+    "smote-rows-saved-as-samples": (
+        1,
+        f"SELECT rule, count(*) > 50 FROM ({ERRORS}) GROUP BY 1",
+        [("profile.leak", True)],
+    ),
+    "colon-tumours-taken-for-mouth": (
+        0,
+        "SELECT DISTINCT severity FROM findings WHERE rule = 'profile.site'",
+        [("warning",)],
+    ),
     "one-study-labels-reversed": (0, "SELECT study FROM findings WHERE rule = 'label.reversed'", [("D",)]),
     "gene-names-off-by-one": (
         1,

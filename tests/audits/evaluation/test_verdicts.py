@@ -71,10 +71,10 @@ def test_a_spoiled_study_is_withheld_and_cannot_carry_the_others():
     }
 
 
-@pytest.mark.parametrize(("doubted", "verdict"), [(slice(0), "supported"), (slice(20), "not shown")])
+@pytest.mark.parametrize(("doubted", "verdict"), [(slice(0), "supported"), (slice(30), "not shown")])
 def test_a_verdict_must_hold_without_the_doubted_samples(doubted, verdict):
     data = simulate(Plan("A", people=100, signal=0, counts=False))
-    odd = np.flatnonzero(data.samples["label"] == "case")[:20]
+    odd = np.flatnonzero(data.samples["label"] == "case")[:30]
     values = data.profiles.values.toarray()
     values[odd, :5] *= 100
     keys = frozenset(("A", sample) for sample in data.samples["sample"][odd[doubted]])

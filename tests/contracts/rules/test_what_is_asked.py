@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from cohort_audit.contracts.values.algebra import mixtures
 from tests.projects import Project, decision, metadata_of, profiles_of, with_stool
 
 ROW = np.arange(40)
@@ -148,3 +149,10 @@ def test_oversampled_rows_are_named_and_can_be_dropped(project):
     project.append("studies/A.toml", decision("profile.leak", "exclude", mixed))
     found = project.review()
     assert (found.broken, found.findings("decisions.stale")) == ([], [])
+
+
+def test_profiles_that_two_taxa_fill_line_up_and_are_no_mixtures():
+    mixed = np.random.default_rng(0).poisson(300, (20, 30))
+    pure = np.zeros((30, 30))
+    pure[:, 0], pure[:, 1] = np.arange(30) * 100, 2900 - np.arange(30) * 100
+    assert not len(mixtures(np.vstack([mixed, pure]), np.arange(50)))

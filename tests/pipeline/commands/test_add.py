@@ -126,7 +126,7 @@ def test_the_draft_fails_until_one_edit_chooses_the_label(user, capsys):
     assert draft["covariates"] == {"age": {"column": "host_age"}, "sex": {"column": "Gender"}}
     assert '"T2D" 6, "healthy" 6' in user.text
     assert main(["check"]) == 2
-    assert 'Replace each "?"' in capsys.readouterr().err
+    assert 'replace each "?"' in capsys.readouterr().err
     user.choose("T2D", "healthy")
     assert user.labels() == {"case": 6, "control": 6}
 
@@ -267,7 +267,7 @@ def test_the_draft_lands_where_the_glob_looks(user, monkeypatch, pattern, path):
     "arguments",
     [["../none.csv"], ["../empty.csv"], ["../header.csv"], [".."], ["../meta.csv", "../empty.csv"],
      ["../meta.csv", "--taxonomy", "../meta.csv"], ["../meta.csv", "--id", "all"],
-     ["../meta.csv", "--project", ".."]],
+     ["../meta.csv", "--label", "none"]],
 )  # fmt: skip
 def test_bad_input_leaves_no_draft(user, arguments):
     user.save("meta.csv", metadata_of("A"))

@@ -108,7 +108,7 @@ def test_an_open_client_blocks_no_run_and_loses_no_table(built, statement, code)
         ("CREATE TABLE mine AS SELECT 1", "main.mine"),
         ("CREATE VIEW validated.mine AS SELECT 1", "validated.mine"),
         ("CREATE MACRO mine(x) AS x", "main.mine"),
-        ("UPDATE store.run SET format_version = 3", "format 3"),
+        ("UPDATE store.run SET format_version = 4", "format 4"),
         ("DROP SCHEMA store CASCADE", "not a cohort-audit warehouse"),
         (None, "not a cohort-audit warehouse"),
     ],
@@ -144,7 +144,7 @@ def test_reports_of_another_run_are_announced(built, capsys):
 
 def test_the_file_has_the_storage_format_of_duckdb_1_0(built):
     assert int.from_bytes((built.folder / "warehouse.duckdb").read_bytes()[12:20], "little") == 64
-    assert built.sql("SELECT format_version FROM run") == [(2,)]
+    assert built.sql("SELECT format_version FROM run") == [(3,)]
     lists = """SELECT DISTINCT table_name FROM duckdb_columns()
                WHERE schema_name = 'store' AND data_type LIKE '%[]'"""
     assert built.sql(lists) == [("run",)]  # whose view shows none of them
