@@ -127,7 +127,7 @@ class Findings:
             outcome = _outcome(seen)
             earlier = outcomes.get(seen.study, outcome)
             outcomes[seen.study] = min(earlier, outcome, key=lambda one: _PRECEDENCE.index(one.status))
-            if isinstance(seen, Finding) and rule.effect != "exclusion":
+            if isinstance(seen, Finding) and (rule.effect != "exclusion" or seen.escalated):
                 self.items.append((rule, seen))
 
     def status(self, rule_id: str) -> Status:

@@ -52,7 +52,7 @@ class StudyRecords:
     misjoined: Mapping[str, str] = field(default_factory=dict)
     bad_values: Mapping[str, str] = field(default_factory=dict)
     """These five go from a sample to the place and nature of its trouble. `undescribed` are profiles
-    without a metadata row; `misjoined` lack a row in a joined table that holds a near match."""
+    without a metadata row; `misjoined` lack a row in a table that holds a near match."""
     misselected: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """The samples that `select` takes on an implausible number: a message, and its private detail."""
     columns: pd.DataFrame = field(default_factory=pd.DataFrame)

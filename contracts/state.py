@@ -12,7 +12,7 @@ import pandas as pd
 from cohort_audit.contracts import headings
 from cohort_audit.contracts.cells.evidence import Evidence
 from cohort_audit.contracts.cells.identifiers import publication_id
-from cohort_audit.contracts.cells.specimens import NO_BODY_SITE, Specimen
+from cohort_audit.contracts.cells.specimens import NO_BODY_SITE, Specimen, names_blank
 from cohort_audit.contracts.columns.column import Column
 from cohort_audit.contracts.columns.leaning import Lean
 from cohort_audit.contracts.columns.roles import ColumnRole
@@ -129,7 +129,13 @@ class StudyState:
         does, unless its subject is still in the study."""
         dropped = {sample for sample, why in self.excluded.items() if why.by_decision}
         remaining = set(map(self.person, self.active if dropped else ())) - {None}
-        return [s for s in self.members if s not in dropped or self.person(s) in remaining]
+        return [s for s in (*self.members, *self.strays) if s not in dropped or self.person(s) in remaining]
+
+    @cached_property
+    def strays(self) -> list[str]:
+        """The usable profiles that have no metadata, but for blanks."""
+        own = self.records.undescribed.keys() & self.records.profile_row.keys()
+        return sorted(sample for sample in own - self.records.bad_values.keys() if not names_blank(sample))
 
     @property
     def fittable(self) -> bool:

@@ -1,14 +1,14 @@
 """From a project's files to its records: every row, every piece of evidence, every profile."""
 
 from collections import Counter
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 import pandas as pd
 
 from cohort_audit.contracts.cells.near_ids import likely_pairs
-from cohort_audit.contracts.cells.specimens import is_placeholder
+from cohort_audit.contracts.cells.specimens import is_placeholder, names_blank
 from cohort_audit.contracts.columns.roles import study_roles
 from cohort_audit.contracts.declarations.project import FeatureSettings
 from cohort_audit.contracts.errors import InputError
@@ -22,6 +22,7 @@ from cohort_audit.registry.evidence import every_label, found_evidence, gather_e
 from cohort_audit.registry.inputs import Inputs
 from cohort_audit.registry.layout import relative_name
 from cohort_audit.registry.metadata import JoinedMetadata, join_metadata, rename_hint
+from cohort_audit.registry.one_sheet import feature_headings
 from cohort_audit.registry.profile_tables import prepare, read_study_table, repeated_ids
 from cohort_audit.registry.project_files import DeclaredProject, DeclaredStudy
 from cohort_audit.registry.readers import read_names, read_signature
@@ -65,19 +66,32 @@ def _summed_runs(study: DeclaredStudy, joined: JoinedMetadata, table: FeatureTab
     }
 
 
-def _undescribed(table: FeatureTable, joined: JoinedMetadata) -> dict[str, str]:
-    described = set(joined.keys)
+def _undescribed(table: FeatureTable, joined: JoinedMetadata) -> tuple[dict[str, str], dict[str, str]]:
+    """The profiles without a row, and those of them that nearly match a selected row without a profile."""
+    described, samples = set(joined.keys), table.profiles.samples
     strays = {
-        s: place for s, place in zip(table.profiles.samples, table.places, strict=True) if s not in described
+        sample: f"the profile at {place} has no row in {joined.blocks[0].name}"
+        for sample, place in zip(samples, table.places, strict=True)
+        if sample not in described
     }
-    pairs = likely_pairs(strays, described - set(table.profiles.samples)) if strays else {}
-    messages = {}
-    for stray, place in strays.items():
-        messages[stray] = f"the profile at {place} has no row in {joined.blocks[0].name}"
-        if likely := pairs.get(stray):
-            names = " or ".join(f'"{sample}"' for sample in likely)
-            messages[stray] += f'; "{stray}" may be {names}. {rename_hint({stray: likely[0]}, "[profiles]")}'
-    return messages
+    lacking = {key for row, key in enumerate(joined.keys) if row not in joined.unselected} - set(samples)
+    near = {}
+    for stray, likely in (likely_pairs(strays, lacking) if lacking else {}).items():
+        names, hint = " or ".join(f'"{s}"' for s in likely), rename_hint({stray: likely[0]}, "[profiles]")
+        near[stray] = f'{strays[stray]}; "{stray}" may be {names}. {hint}'
+    return strays, near
+
+
+def _feature_columns(joined: JoinedMetadata, table: FeatureTable, files: Sequence[SourceFile]) -> set[str]:
+    """Of a file that holds the profiles too, or a copy of most of them."""
+    hashes, features = {file.sha256 for file in files}, set(table.profiles.features)
+    return {
+        heading
+        for block in joined.blocks
+        for file, sheet in block.tables
+        if file.sha256 in hashes or 2 * len(features.intersection(sheet.columns)) > len(features)
+        for heading in feature_headings(sheet, table)
+    }
 
 
 def _processing(files: Sequence[SourceFile], inputs: Inputs) -> Processing | None:
@@ -129,15 +143,20 @@ def _spellings(study: DeclaredStudy, columns: pd.DataFrame) -> dict[str, str]:
     return spelled
 
 
-def _records(study: DeclaredStudy, joined: JoinedMetadata, summed: Mapping[str, str]) -> StudyRecords:
+def _records(
+    study: DeclaredStudy, joined: JoinedMetadata, summed: Mapping[str, str], features: Collection[str] = ()
+) -> StudyRecords:
     ids = _sample_ids(joined, summed)
     selected = {row: sample for row, sample in ids.items() if row not in joined.unselected}
     tables = [table for block in joined.blocks for table in block.tables]
     evidence = gather_evidence(study, joined, ids)
     # Summed runs keep their first run's cells.
     first_rows = {selected[row]: row for row in sorted(selected, key=joined.keys.__getitem__, reverse=True)}
-    described = sorted(first_rows)
-    columns, origins = joined.every_column([first_rows[sample] for sample in described])
+    described, unused = (
+        sorted(first_rows),
+        set(features) - {*study.config.columns, *study.config.used_columns},
+    )
+    columns, origins = joined.every_column([first_rows[sample] for sample in described], unused)
     roles = study_roles(columns, study.config, _spellings(study, columns))
     found = {role.covariate: origins[heading] for heading, role in roles.items() if role.covariate}
     return StudyRecords(
@@ -160,12 +179,24 @@ def _records(study: DeclaredStudy, joined: JoinedMetadata, summed: Mapping[str, 
     )
 
 
-def read_study(study: DeclaredStudy, features: FeatureSettings, inputs: Inputs) -> StudyRecords:
-    joined = join_metadata(study, inputs)
+def _profile_files(study: DeclaredStudy, inputs: Inputs) -> list[SourceFile]:
     config = study.config.profiles
+    return inputs.many(config.file, study.file, "profiles.file") if config else []
+
+
+def _table_keys(study: DeclaredStudy, inputs: Inputs) -> set[tuple[str, str | None]]:
+    config = study.config.profiles
+    return {(file.sha256, config.sheet) for file in _profile_files(study, inputs) if config}
+
+
+def read_study(
+    study: DeclaredStudy, features: FeatureSettings, inputs: Inputs, shares_table: bool = False
+) -> StudyRecords:
+    """Where it `shares_table` with another study, a profile without metadata may well be that one's."""
+    files, config = _profile_files(study, inputs), study.config.profiles
+    joined = join_metadata(study, inputs, files)
     if config is None:
         return _records(study, joined, {})
-    files = inputs.many(config.file, study.file, "profiles.file")
     names_key = "taxonomy" if config.taxonomy else "annotation"
     names_ref = config.taxonomy or config.annotation
     names = inputs.one(names_ref, study.file, f"profiles.{names_key}") if names_ref else None
@@ -175,12 +206,16 @@ def read_study(study: DeclaredStudy, features: FeatureSettings, inputs: Inputs) 
         with suppress(InputError):
             genus_table = read_study_table(study.config, files, names, FeatureSettings(), joined.keys)
     summed = _summed_runs(study, joined, table)
-    records = _records(study, joined, summed)
+    records = _records(study, joined, summed, _feature_columns(joined, table, files))
     sample_of = {
         run: summed.get(run, run) for row, run in enumerate(joined.keys) if row not in joined.unselected
     }
-    profiles, feature_names = prepare(table, genus_table, sample_of, features)
     repeated = {sample_of[run]: text for run, text in repeated_ids(table).items() if run in sample_of}
+    undescribed, near = _undescribed(table, joined)
+    records = with_file_as_batch(records, table, files, sample_of)
+    unused = undescribed.keys() - near.keys() - set(records.described)
+    sample_of |= {sample: sample for sample in unused if not shares_table or names_blank(sample)}
+    profiles, feature_names = prepare(table, genus_table, sample_of, features)
     bad_values = {
         sample_of[cell.sample]: f'{cell.feature} is "{cell.raw}" ({cell.place})'
         for cell in reversed(table.bad_cells)
@@ -194,10 +229,11 @@ def read_study(study: DeclaredStudy, features: FeatureSettings, inputs: Inputs) 
         personal |= processing.hashes  # they lie beside their tables
     is_dense = not KINDS[features.kind].sparse
     return replace(
-        with_file_as_batch(records, table, files, sample_of),
+        records,
         whole=whole_table(table, every_label(study, joined)) if is_dense else None,
         repeated={**repeated, **records.repeated},
-        undescribed=_undescribed(table, joined),
+        undescribed=undescribed,
+        misjoined={**near, **records.misjoined},
         bad_values=bad_values,
         profiles=profiles,
         feature_names=feature_names,
@@ -234,6 +270,26 @@ def _each_row_once(studies: Sequence[StudyRecords]) -> tuple[StudyRecords, ...]:
     return tuple(once)
 
 
+def _each_profile_once(
+    studies: Sequence[StudyRecords], tables: Sequence[set[tuple[str, str | None]]]
+) -> list[StudyRecords]:
+    """Where studies share a table, a profile lacks metadata once, and only if none of them describes it."""
+    once: list[StudyRecords] = []
+    for study, own in zip(studies, tables, strict=True):
+        sharing = [
+            other for other, keys in zip(studies, tables, strict=True) if keys & own and other is not study
+        ]
+        counted = {item.run for other in sharing for items in other.evidence["id"].values() for item in items}
+        counted.update(
+            *(earlier.undescribed for earlier, keys in zip(once, tables, strict=False) if keys & own)
+        )
+        counted -= study.misjoined.keys() | study.profile_row.keys()
+        once.append(
+            replace(study, undescribed={s: why for s, why in study.undescribed.items() if s not in counted})
+        )
+    return once
+
+
 def read_project(project: DeclaredProject, inputs: Inputs) -> ProjectRecords:
     features = project.config.features
     for file in (project.file, *(study.file for study in project.studies)):
@@ -241,8 +297,13 @@ def read_project(project: DeclaredProject, inputs: Inputs) -> ProjectRecords:
     vocabulary = signature = None
     if features.signature:
         signature = read_signature(inputs.one(features.signature, project.file, "features.signature"))
-    read = [read_study(study, features, inputs) for study in project.studies]
-    studies = with_agreed_names(_each_row_once(read), features)
+    tables = [_table_keys(study, inputs) for study in project.studies]
+    readers = Counter(key for keys in tables for key in keys)
+    read = [
+        read_study(study, features, inputs, any(readers[key] > 1 for key in keys))
+        for study, keys in zip(project.studies, tables, strict=True)
+    ]
+    studies = with_agreed_names(_each_row_once(_each_profile_once(read, tables)), features)
     if features.vocabulary:
         known = {name for study in studies if study.profiles for name in study.profiles.features.features}
         listing = inputs.one(features.vocabulary, project.file, "features.vocabulary")

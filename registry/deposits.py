@@ -36,7 +36,8 @@ def whole_table(table: FeatureTable, label_of: Mapping[str, str]) -> WholeTable 
         return None
     # By their names' hashes, so that two studies keep the same features.
     names = pd.Index(profiles.features, dtype=object)
-    chosen = np.argsort(pd.util.hash_array(names.to_numpy()))[: _FEATURES_A_SAMPLE * _MOST_SAMPLES]
+    hashes = pd.util.hash_array(names.to_numpy(), categorize=False)
+    chosen = np.argsort(hashes)[: _FEATURES_A_SAMPLE * _MOST_SAMPLES]
     chosen = chosen[~names[chosen].duplicated()]
     values = pd.DataFrame(profiles.values[:, chosen], columns=names[chosen])
     return WholeTable(values, [label_of.get(run, "") for run in profiles.samples])

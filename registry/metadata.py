@@ -17,6 +17,7 @@ from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.headings import unit_heading
 from cohort_audit.contracts.messages import suggestion
 from cohort_audit.registry.inputs import Inputs
+from cohort_audit.registry.one_sheet import one_row_each
 from cohort_audit.registry.project_files import DeclaredStudy
 from cohort_audit.registry.readers import read_table
 from cohort_audit.registry.readers.columns import find_column, folded
@@ -48,13 +49,11 @@ def _unused(heading: str, taken: Collection[str]) -> str:
 class Block:
     """One `[[metadata]]` block: its files, stacked."""
 
-    def __init__(self, config: Metadata, files: Sequence[SourceFile], where: str) -> None:
+    def __init__(self, config: Metadata, tables: list[tuple[SourceFile, Table]], where: str) -> None:
         self.config = config
         self.where = where
-        self.tables: list[tuple[SourceFile, Table]] = [
-            (file, read_table(file, key=config.key, sheet=config.sheet)) for file in files
-        ]
-        self.name = ", ".join(file.name for file in files)
+        self.tables = tables
+        self.name = ", ".join(file.name for file, _ in tables)
         self.records = [
             Record(file, row, table.decimal_comma)
             for file, table in self.tables
@@ -148,8 +147,10 @@ class JoinedMetadata:
         index, column = self.holders(name, where)[0]
         return ["" if position is None else column.cells[position] for position in self.positions[index]]
 
-    def every_column(self, rows: Sequence[int]) -> tuple[pd.DataFrame, dict[str, tuple[int, str]]]:
-        """The cells of some rows, and each column's block and heading there.
+    def every_column(
+        self, rows: Sequence[int], features: Collection[str] = ()
+    ) -> tuple[pd.DataFrame, dict[str, tuple[int, str]]]:
+        """The cells of some rows, but for `features`, and each column's block and heading there.
 
         A later block's column of the same heading is numbered, or left out if it adds nothing.
         """
@@ -157,8 +158,9 @@ class JoinedMetadata:
         origins = {}
         for index, (block, positions) in enumerate(zip(self.blocks, self.positions, strict=True)):
             places = [-1 if positions[row] is None else positions[row] for row in rows]
-            aligned = block.frame.reindex(places).fillna("").reset_index(drop=True)
-            for heading in block.frame:
+            own = block.frame.loc[:, ~block.frame.columns.isin(features)]
+            aligned = own.reindex(places).fillna("").reset_index(drop=True)
+            for heading in own:
                 cells = aligned[heading]
                 if heading not in columns or not ((cells == columns[heading]) | (cells == "")).all():
                     name = _unused(heading, columns)
@@ -263,12 +265,26 @@ def _find_repeats(joined: JoinedMetadata, rows: Iterable[int]) -> None:
             joined.repeated[positions[0]] = f'the key "{key}" is repeated: {first.places(positions)}'
 
 
-def join_metadata(study: DeclaredStudy, inputs: Inputs) -> JoinedMetadata:
+def _read(
+    file: SourceFile, config: Metadata, study: DeclaredStudy, profiles: Collection[SourceFile]
+) -> Table:
+    table = read_table(file, key=config.key, sheet=config.sheet)
+    is_same_sheet = study.config.profiles is not None and study.config.profiles.sheet == config.sheet
+    if not is_same_sheet or all(file.sha256 != other.sha256 for other in profiles):
+        return table
+    return one_row_each(table, config.key, study.config.used_columns, file.name)
+
+
+def join_metadata(
+    study: DeclaredStudy, inputs: Inputs, profiles: Collection[SourceFile] = ()
+) -> JoinedMetadata:
     joined = JoinedMetadata(study.file.name)
     choices = _choices(study.config.select, study.file.name)
     for number, config in enumerate(study.config.metadata, 1):
         key = f"metadata[{number}]"
-        block = Block(config, inputs.many(config.file, study.file, key), f"{study.file.name}: {key}")
+        files = inputs.many(config.file, study.file, key)
+        tables = [(file, _read(file, config, study, profiles)) for file in files]
+        block = Block(config, tables, f"{study.file.name}: {key}")
         if number > 1:
             earlier = {name for name in choices if any(b.column(name) for b in joined.blocks)}
             _join(joined, block, {name: choices[name] for name in choices.keys() - earlier})

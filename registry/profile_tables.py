@@ -15,7 +15,7 @@ from cohort_audit.contracts.cells.evidence import extracted
 from cohort_audit.contracts.declarations.project import FeatureSettings
 from cohort_audit.contracts.declarations.study import ProfileFiles, StudyFile
 from cohort_audit.contracts.errors import InputError
-from cohort_audit.contracts.features.profiles import REST, Profiles, StudyProfiles
+from cohort_audit.contracts.features.profiles import REST, Loss, Profiles, StudyProfiles
 from cohort_audit.contracts.features.scales import PARTS_OF_A_WHOLE, as_levels, measured_scale
 from cohort_audit.contracts.kinds import KINDS, FeatureKind
 from cohort_audit.contracts.taxonomy import collapse
@@ -84,6 +84,7 @@ def _stacked(tables: Sequence[FeatureTable], files: Sequence[SourceFile], kind: 
         value_unit=tables[0].value_unit,
         bad_cells=tuple(cell for table in tables for cell in table.bad_cells),
         left_out={name: why for table in tables for name, why in table.left_out.items()},
+        guessed=max(table.guessed for table in tables),
     )
 
 
@@ -118,6 +119,7 @@ def read_files(
         ignore=config.ignore,
         declared=declared,
         feature_ids=feature_ids,
+        extract=config.extract,
     )
     tables = _named_by_folders([read(file) for file in files], files)
     tables = [_renamed(table, config, file) for table, file in zip(tables, files, strict=True)]
@@ -143,7 +145,8 @@ def read_study_table(
     config = study.profiles
     assert config is not None
     keys = [name for block in study.metadata for name in (block.key, block.on)]
-    declared = {*study.used_columns, *filter(None, [*keys, config.sum_by])}
+    roles = (name for name, role in study.columns.items() if role != "ignore")
+    declared = {*study.used_columns, *roles, *filter(None, [*keys, config.sum_by])}
     return read_files(config, files, names, features, sample_ids=sample_ids, declared=declared)
 
 
@@ -193,4 +196,10 @@ def prepare(
     ):
         rest = {"raw_name": [f"unclassified{REST}"], "fate": ["unnamed"], "total": [unlisted]}
         set_aside = pd.concat([set_aside, pd.DataFrame(rest)])
-    return kind.account(profiles, fates, features.rank), pd.concat([fates, set_aside], ignore_index=True)
+    profiles = kind.account(profiles, fates, features.rank)
+    listed = len(table.names) + table.guessed
+    decoys = sum(why == "decoy" for why in table.left_out.values())
+    unread = {"taken for metadata": table.guessed, "decoys and contaminants": decoys}
+    losses = (Loss(why, count / (listed + decoys), None) for why, count in unread.items() if count)
+    profiles = replace(profiles, losses=(*profiles.losses, *losses))
+    return profiles, pd.concat([fates, set_aside], ignore_index=True)

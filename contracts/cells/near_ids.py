@@ -4,6 +4,7 @@ import calendar
 import re
 from collections.abc import Iterable
 from datetime import date, timedelta
+from itertools import combinations
 
 from cohort_audit.contracts.cells.maps import as_number
 
@@ -37,9 +38,11 @@ def _spellings(identifier: str) -> list[set[str]]:
 
 
 def _shortened(identifier: str) -> list[str]:
-    """The id less a prefix or suffix such as `_profile`, longest first."""
+    """The id less a prefix or a suffix such as `_profile`, or both as in a path, longest first."""
     cuts = [match.start() for match in re.finditer(r"[\W_]", identifier)]
     pieces = [identifier[:cut] for cut in cuts] + [identifier[cut + 1 :] for cut in cuts]
+    inner = (identifier[start + 1 : end] for start, end in combinations(cuts[-16:], 2))
+    pieces += [piece for piece in inner if not piece.isdecimal()]
     return sorted(filter(None, pieces), key=len, reverse=True)
 
 

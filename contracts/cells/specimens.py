@@ -132,3 +132,7 @@ def _pulled_apart(token: str) -> tuple[str, ...]:
             if (token[:cut] in _KNOWN or token[:cut] == "non") and (rest := _pulled_apart(token[cut:])):
                 return (token[:cut], *rest)
     return ()
+
+
+def names_blank(text: str) -> bool:
+    return any(named.site == "blank" for named in specimens_named(text))

@@ -2,18 +2,17 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from cohort_audit.contracts.declarations.base import Rank
 from cohort_audit.contracts.features.profiles import Loss, StudyProfiles
+from cohort_audit.contracts.features.scales import LOGARITHMIC
 
 _REASONS = {
     "unnamed": "no name",
     "several": "several genes",
     "date": "a symbol turned into a date",
     "outranked": "another row stands for the gene",
-    "repeated": "a name that stands twice",
     "empty": "no values",
 }
 _TRANSCRIPTS = "to sum them to genes, set `annotation` under [profiles] to a table of transcript and gene"
@@ -28,12 +27,13 @@ class _Unsummed(Loss):
 
 def account_by_row(profiles: StudyProfiles, fates: pd.DataFrame, rank: Rank) -> StudyProfiles:
     """`fates` has a row for each deposited feature, in their order."""
-    reads = np.nansum(profiles.deposited.values, axis=0) if profiles.value_unit == "counts" else None
-    losses = []
+    values, are_amounts = profiles.deposited.values, profiles.value_unit not in LOGARITHMIC
+    reads = values.sum(axis=0, where=values > 0) if are_amounts else None
+    losses, signal = [], "reads" if profiles.value_unit == "counts" else "the signal"
     for fate in sorted(set(fates.loc[fates["feature"].isna(), "fate"])):
         dropped = (fates["fate"] == fate).to_numpy()
-        share = None if reads is None else float(reads[dropped].sum() / max(reads.sum(), 1))
-        losses.append(Loss(_REASONS.get(fate, fate), float(dropped.mean()), share))
+        share = None if reads is None else float(reads[dropped].sum() / (reads.sum() or 1))
+        losses.append(Loss(_REASONS.get(fate, fate), float(dropped.mean()), share, signal))
     if (unsummed := _Unsummed(_TRANSCRIPTS, float((fates["fate"] == "transcript").mean()), None)).large:
         losses.append(unsummed)
     return replace(profiles, losses=tuple(losses))

@@ -11,6 +11,7 @@ from scipy import sparse
 
 # The first three are abundances. `log` has an unknown base, and `ct` values are qPCR cycles, negated.
 ValueUnit = Literal["counts", "proportions", "percent", "linear", "log", "log2", "log10", "ct"]
+WIDEST_PART = 70_000  # features; the genes of any platform are screened together
 REST = " (rest)"
 """Ends the id of a feature that no file lists: the reads of a clade that none of its members has."""
 
@@ -26,6 +27,17 @@ class Profiles:
     def take(self, rows: Sequence[int] | np.ndarray) -> "Profiles":
         positions = np.asarray(rows, dtype=np.intp)
         return Profiles(tuple(self.samples[row] for row in positions), self.features, self.values[positions])
+
+    def part(self, number: int, parts: int) -> "Profiles":
+        """Some of the features, dealt out by their names, so that a very wide table is never copied whole."""
+        if parts == 1:
+            return self
+        at = np.flatnonzero(self._hashes % parts == number).tolist()
+        return Profiles(self.samples, tuple(map(self.features.__getitem__, at)), self.values[:, at])
+
+    @cached_property
+    def _hashes(self) -> np.ndarray:
+        return pd.util.hash_array(np.array(self.features, dtype=object), categorize=False)
 
     def dense(self, features: Sequence[str], absent: float = 0.0) -> np.ndarray:
         """The named columns in the order given; one that the table lacks holds `absent`."""
@@ -45,13 +57,14 @@ class Loss:
     features: float
     reads: float | None
     """Of the summed abundance; None where the values cannot be summed."""
+    signal: str = "reads"
 
     @property
     def large(self) -> bool:
-        return self.features > 2 / 3 if self.reads is None else self.reads > 0.2
+        return max(self.features, self.reads or 0) > 0.1
 
     def __str__(self) -> str:
-        reads = "" if self.reads is None else f" and {_percent(self.reads)} of reads"
+        reads = "" if self.reads is None else f" and {_percent(self.reads)} of {self.signal}"
         return f"{_percent(self.features)} of features{reads} left out ({self.reason})"
 
 
@@ -85,10 +98,9 @@ class StudyProfiles:
     def marks(self) -> np.ndarray:
         """For each sample, a number that follows from its values and from nothing else."""
         values = self.features.values
-        summed = (
-            np.nansum(np.abs(values), axis=1) if isinstance(values, np.ndarray) else values.sqrt().sum(axis=1)
-        )
-        return pd.util.hash_array(summed.astype(np.float32))
+        if isinstance(values, np.ndarray):
+            return pd.util.hash_array(np.array([np.nansum(np.abs(row)) for row in values], np.float32))
+        return pd.util.hash_array(values.sqrt().sum(axis=1).astype(np.float32))
 
     def as_written(self) -> Iterator[np.ndarray]:
         """For each sample, the numbers other than 0 that its file holds."""

@@ -8,7 +8,7 @@ from cohort_audit.contracts.features.profiles import ValueUnit
 LOGARITHMIC: frozenset[ValueUnit] = frozenset({"log", "log2", "log10", "ct"})
 PARTS_OF_A_WHOLE: frozenset[ValueUnit] = frozenset({"counts", "proportions", "percent"})
 
-_HIGHEST_LOG = 64  # no instrument reports 2^64
+HIGHEST_LOG = 64  # no instrument reports 2^64
 _MOST_CYCLES = 60  # no run is as long, so a Ct of 999 is a code for "never amplified"
 _BULK = 0.1  # a smaller share of the cells decides nothing
 _SIGNED = 0.25  # more negative values than this are not just a subtracted background
@@ -29,9 +29,9 @@ def measured_scale(values: np.ndarray) -> ValueUnit:
         return "linear"
     if (negative := np.mean(known < 0)) > _SIGNED:
         return "log"
-    if np.mean(known > _HIGHEST_LOG) > _BULK:
+    if np.mean(known > HIGHEST_LOG) > _BULK:
         return "linear"
-    amounts = pd.DataFrame(np.where((judged > 0) & (judged <= _HIGHEST_LOG), judged, np.nan))
+    amounts = pd.DataFrame(np.where((judged > 0) & (judged <= HIGHEST_LOG), judged, np.nan))
     low, high = (amounts.quantile(q, interpolation=way) for q, way in ((0.01, "higher"), (0.99, "lower")))
     amounts = pd.DataFrame(np.clip(amounts.to_numpy(), low.to_numpy(), high.to_numpy()))
     logs = np.log(amounts)
@@ -48,7 +48,7 @@ def as_levels(values: np.ndarray, scale: ValueUnit) -> tuple[np.ndarray, float]:
         values = np.where(np.isneginf(values) | (values > _MOST_CYCLES), -np.inf, -values)
     if not (undetected := np.isneginf(values)).any():
         return values, 0.0
-    lowest = values.min(where=np.isfinite(values), initial=_HIGHEST_LOG) - 1 if scale in LOGARITHMIC else 0.0
+    lowest = values.min(where=np.isfinite(values), initial=HIGHEST_LOG) - 1 if scale in LOGARITHMIC else 0.0
     return np.where(undetected, lowest, values), float(lowest)
 
 

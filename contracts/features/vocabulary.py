@@ -30,4 +30,4 @@ def most_prevalent(shares: pd.DataFrame, max_features: int | None) -> tuple[str,
     mean = shares.fillna(0.0).mean(axis=1).round(12)
     floor = MIN_PREVALENCE if max_features is None else MIN_PREVALENCE_WITH_CAP
     common = mean[mean >= floor].sort_index().sort_values(ascending=False, kind="stable")
-    return tuple(sorted(common.index[:max_features]))
+    return tuple(sorted(common.index[:max_features].tolist()))

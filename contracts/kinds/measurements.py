@@ -5,7 +5,6 @@ table, and a feature that is zero throughout one study tells a model which study
 """
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -26,38 +25,19 @@ _READ_AS = {
 }
 
 
-def _harmonised_unit(unit: ValueUnit) -> ValueUnit:
-    return "linear" if unit in PARTS_OF_A_WHOLE else "log2" if unit == "ct" else unit
-
-
 def _harmonise(
     deposited: Profiles, names: Sequence[str], value_unit: ValueUnit, settings: FeatureSettings
 ) -> tuple[Profiles, pd.DataFrame]:
-    """A name that stands twice is left out, since nothing tells which of the two another study means."""
     values = np.asarray(deposited.values, dtype=float)
-    times = Counter(names)
     measured = ~np.isnan(values).all(axis=0)
-    fates = [
-        "unnamed" if not name else "repeated" if times[name] > 1 else "kept" if has_values else "empty"
-        for name, has_values in zip(names, measured, strict=True)
-    ]
-    kept = sorted((column for column, fate in enumerate(fates) if fate == "kept"), key=names.__getitem__)
-    matrix = values[:, kept]
+    kept = sorted(np.flatnonzero(measured).tolist(), key=names.__getitem__)
+    matrix = values.take(kept, axis=1)
     if value_unit in PARTS_OF_A_WHOLE:  # such values mean something only beside the rest of their sample
         totals = np.nansum(matrix, axis=1, keepdims=True)
         matrix = 1e6 * matrix / np.where(totals > 0, totals, 1)
-    frame = pd.DataFrame(
-        {
-            "raw_name": list(deposited.features),
-            "spelled": list(names),
-            "feature": pd.Series(
-                [name if fate == "kept" else None for name, fate in zip(names, fates, strict=True)],
-                dtype=object,
-            ),
-            "fate": fates,
-            "total": np.nan,
-        }
-    )
+    frame = pd.DataFrame({"raw_name": list(deposited.features), "spelled": list(names), "fate": "kept"})
+    frame = frame.assign(feature=frame["spelled"].where(measured), total=np.nan)
+    frame.loc[~measured, "fate"] = "empty"
     return Profiles(deposited.samples, tuple(names[column] for column in kept), matrix), frame
 
 
@@ -74,6 +54,6 @@ MEASUREMENTS = FeatureKind(
     absent=math.nan,
     profile_keys=frozenset({"scale"}),
     harmonise=_harmonise,
-    harmonised_unit=_harmonised_unit,
+    harmonised_unit=lambda unit: "linear" if unit in PARTS_OF_A_WHOLE else "log2" if unit == "ct" else unit,
     describe=_describe,
 )

@@ -53,7 +53,7 @@ def _is_pool(accession: str, members: set[SampleKey]) -> bool:
 def declared_ties(project: ProjectState) -> list[Tie]:
     holders: dict[Identity, set[SampleKey]] = defaultdict(set)
     for study in project:
-        for sample in study.members:
+        for sample in (*study.members, *study.strays):
             for identity in _identities(study, sample):
                 holders[identity].add((study.id, sample))
         for sample, accession in _unread_accessions(study) if len(project.studies) > 1 else ():

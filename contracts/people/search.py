@@ -23,12 +23,18 @@ from cohort_audit.contracts.state import ProjectState
 _MOST_VISITS = 5  # a larger tight group may be a subtype, which two studies can have in common
 
 
+def _searched(project: ProjectState, samples: dict[str, list[str]]) -> list[Neighbours]:
+    profiles = {study: project.studies[study].profiles(own) for study, own in samples.items() if own}
+    return list(map(search, spaces_of(profiles, as_logs="expression" in project.kind.traits)))
+
+
 def with_people(project: ProjectState) -> ProjectState:
-    profiles = {study.id: study.profiles(study.screened) for study in project if study.screened}
-    spaces = spaces_of(profiles, as_logs="expression" in project.kind.traits)
-    searched = [search(space) for space in spaces]
+    searched = _searched(project, {study.id: study.screened for study in project})
     ties = [*project.ties, *find_copies(searched)]
-    ties += namesakes(project, spaces, ties)
+    ties += namesakes(project, [found.space for found in searched], ties)
+    if len(project.studies) > 1 and (strays := {(s.id, sample) for s in project for sample in s.strays}):
+        wider = find_copies(_searched(project, {s.id: sorted([*s.screened, *s.strays]) for s in project}))
+        ties += [tie for tie in wider if len(tie.studies) > 1 and strays.intersection(tie.members)]
     known, studies = by_study(among(ties, project.active)), {}
     for study in project:
         units = Units(study, known.get(study.id, []))

@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles
+from cohort_audit.contracts.features.profiles import WIDEST_PART, Profiles, StudyProfiles
 from cohort_audit.contracts.features.scales import logarithms
 from cohort_audit.contracts.graph import SampleKey
 from cohort_audit.contracts.people.reads import Reads, as_reads, pooled
@@ -106,7 +106,8 @@ def _of_reads(reads: Reads) -> Space:
 
 def _of_levels(studies: Mapping[str, StudyProfiles], as_logs: bool) -> Iterator[Space]:
     """Genes and measurements, on the features that most of the studies have."""
-    tables = {name: _mostly_known(one.features) for name, one in studies.items()}
+    parts = max((len(one.features.features) for one in studies.values()), default=0) // WIDEST_PART + 1
+    tables = {name: _mostly_known(one.features.part(0, parts)) for name, one in studies.items()}
     tables = {name: table for name, table in tables.items() if table.size}
     if not tables:
         return
@@ -129,8 +130,8 @@ def _of_levels(studies: Mapping[str, StudyProfiles], as_logs: bool) -> Iterator[
         features = merit.nlargest(_MOST_FEATURES).index.sort_values()
         members = [(name, sample) for name in names for sample in tables[name].index]
         values = np.vstack([tables[name].reindex(columns=features) for name in names])
-        parts = [logs[name].reindex(columns=features).to_numpy(np.float32) for name in names]
-        points, is_outlier = _placed(parts, scaled=True)
+        own = [logs[name].reindex(columns=features).to_numpy(np.float32) for name in names]
+        points, is_outlier = _placed(own, scaled=True)
         yield Space(members, points * (len(features) >= _FEWEST_FEATURES), is_outlier, values)
 
 

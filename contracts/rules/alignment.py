@@ -194,10 +194,11 @@ def _against_samples(study: StudyState, project: ProjectState) -> Iterator[str |
     "does this. If it is right as it stands, keep it by a decision.",
 )
 def misaligned(project: ProjectState) -> Iterator[Observation]:
-    tables = {study.id: _levels(study, project) for study in project if study.screened}
+    comparable = project.kind.traits or len(project.studies) > 1
+    tables = {study.id: _levels(study, project) for study in project if study.screened and comparable}
     checked, against_names = _against_names(tables, project)
     for study in project:
-        if study.id not in tables:
+        if not study.screened:
             yield no_profiles(study)
             continue
         outcomes = list(_against_samples(study, project))

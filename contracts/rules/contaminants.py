@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from cohort_audit.contracts.cells.specimens import specimens_named
+from cohort_audit.contracts.cells.specimens import names_blank
 from cohort_audit.contracts.findings import Finding, NotApplicable, Observation, each_study, rule
 from cohort_audit.contracts.rules.profile import no_profiles
 from cohort_audit.contracts.site.artefacts import ABUNDANT, contaminant_genera, following_label
@@ -25,17 +25,13 @@ def _blanks(study: StudyState) -> list[str]:
     )
     cells = study.records.columns.reindex(excluded, fill_value="")
     texts = {*excluded, *pd.unique(cells.to_numpy().ravel())}
-    blank_texts = {text for text in texts if any(named.site == "blank" for named in specimens_named(text))}
+    blank_texts = set(filter(names_blank, texts))
+    named = {*cells.index[cells.isin(blank_texts).any(axis=1)], *blank_texts}
     return [
         sample
-        for sample, in_a_cell in cells.isin(blank_texts).any(axis=1).items()
-        if isinstance(sample, str)
-        and (
-            in_a_cell
-            or sample in blank_texts
-            or any(s.site == "blank" for s in study.named_specimens(sample))
-        )
-        and not study.reads(sample) < _MIN_BLANK_READS
+        for sample in excluded
+        if sample in named or any(s.site == "blank" for s in study.named_specimens(sample))
+        if not study.reads(sample) < _MIN_BLANK_READS
     ]
 
 

@@ -25,15 +25,15 @@ NO_PROFILES = "the study has no [profiles]"
 @each_study
 def duplicate_key(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     for sample, message in study.records.repeated.items():
-        if sample not in study.excluded:
+        if sample not in study.excluded and study.label(sample) != "exclude":
             yield Finding(study.id, sample, message, published="its id or its key is repeated in a table")
 
 
 @rule(
     "identity.no_metadata",
-    "violation",
-    "A profile has no metadata row, or a joined table holds only a near match of a sample's key.",
-    "Add the missing rows, map rewritten ids with `rename`, or exclude the samples by a decision.",
+    "exclusion",
+    "A profile has no metadata row. A violation where its id, or a joined table's key, nearly matches one.",
+    "Add the missing rows, map rewritten ids with `extract` or `rename`, or exclude them by a decision.",
 )
 @each_study
 def no_metadata(study: StudyState, project: ProjectState) -> Iterator[Observation]:
@@ -41,7 +41,8 @@ def no_metadata(study: StudyState, project: ProjectState) -> Iterator[Observatio
         yield NotApplicable(study.id, NO_PROFILES)
     for sample, message in {**study.records.undescribed, **study.records.misjoined}.items():
         if sample not in study.excluded:
-            yield Finding(study.id, sample, message, published="no metadata row has exactly this id")
+            is_fault = sample in study.records.misjoined or not study.members
+            yield Finding(study.id, sample, message, escalated=is_fault, published="no row has this very id")
 
 
 @rule("identity.not_selected", "exclusion", "`select` leaves a row out.", "Widen `select` to use it.")

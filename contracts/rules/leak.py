@@ -1,6 +1,8 @@
 """Is every feature a measurement, and was it made without the label?"""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +14,7 @@ from cohort_audit.contracts.chance import A_SCREEN
 from cohort_audit.contracts.columns.column import NEARLY_ALL
 from cohort_audit.contracts.columns.leaning import PARTLY
 from cohort_audit.contracts.declarations.decisions import toml_text
-from cohort_audit.contracts.features.profiles import Profiles, StudyProfiles
+from cohort_audit.contracts.features.profiles import WIDEST_PART, StudyProfiles
 from cohort_audit.contracts.features.scales import LOGARITHMIC
 from cohort_audit.contracts.findings import Finding, NotApplicable, Observation, each_study, rule
 from cohort_audit.contracts.kinds.kind import FeatureKind
@@ -30,6 +32,7 @@ from cohort_audit.contracts.values.restated import corrected_with_label, restate
 from cohort_audit.contracts.values.subsets import TOO_FEW, Compared, common_features, compared, evenly
 from cohort_audit.contracts.wording import listed
 
+_SERIAL = re.compile(r"\d{4,}")  # probes that differ only in this are looked up once
 _DOMINANT = 0.2  # of a profile; a taxon that fills more has no room to vary
 _STRAY_SHARE = 0.05  # of the features: so many may be lacking under one label by nature
 
@@ -42,34 +45,14 @@ class Leak(NamedTuple):
     """No measurement could have given these values, so a `keep` does not bring the verdict back."""
 
 
-def _as_deposited(study: StudyState, profiles: StudyProfiles, kind: FeatureKind) -> Profiles:
-    """The features that reach a model, with the values that the table gives them."""
-    names = study.records.feature_names
-    if kind.sparse or names is None:
-        return profiles.features
-    deposited = profiles.deposited
-    used = pd.Index(deposited.features).isin(names.loc[names["feature"].notna(), "raw_name"])
-    features = tuple(np.array(deposited.features, dtype=object)[used])
-    return Profiles(deposited.samples, features, deposited.values[:, np.flatnonzero(used)])
-
-
 def _spellings(study: StudyState, kind: FeatureKind) -> dict[str, list[str]]:
-    """For each feature that `_as_deposited` gives, its names in the table."""
+    """For each taxon or other deposited feature that reaches a model, its names in the table."""
     names, spellings = study.records.feature_names, dict[str, list[str]]()
     assert names is not None
     used = names[names["feature"].notna()]
-    for feature, raw_name in zip(used["feature"], used["raw_name"], strict=True):
+    for feature, raw_name in zip(used["feature"].tolist(), used["raw_name"].tolist(), strict=True):
         spellings.setdefault(feature if kind.sparse else raw_name, []).append(raw_name)
     return spellings
-
-
-def _other_columns(study: StudyState, samples: list[str]) -> pd.DataFrame:
-    """The metadata, without the features themselves where one file holds both."""
-    columns = study.records.columns.loc[samples]
-    assert study.records.profiles is not None
-    deposited = study.records.profiles.deposited.features
-    shared = columns.columns.isin(deposited)
-    return columns.loc[:, ~shared] if shared.sum() > len(deposited) / 2 else columns
 
 
 def _following(values: np.ndarray, labels: Labels, suspect: np.ndarray, chance: float) -> np.ndarray:
@@ -136,7 +119,8 @@ def _by_label(
     abundances, one_scale = "abundances" in kind.traits, bool(kind.traits & {"abundances", "expression"})
     tied = made_values.tied_by_label(values[once], is_case[once], chance)
     own_value = "one label has a value of its own, like a code or an imputed mean"
-    tests = made_values.could_be_tests(values, is_case) & (not one_scale)
+    tests = tied & (not one_scale)
+    tests[tests] = made_values.could_be_tests(values[:, tests], is_case)
     yield Leak([*features[tied & ~tests]], own_value, True)
     yield Leak([*features[tied & tests]], own_value)
     yield _of_one_label(table.iloc[once], is_case[once], abundances, chance)
@@ -148,9 +132,10 @@ def _by_label(
         steady &= minor
     yield Leak([*features[steady]], "all but one value in cases and another in controls", True)
 
-    suspect = np.array([any(map(names_outcome, spelled)) for spelled in names])
-    named_as_ids = np.array([not one_scale and any(map(_names_ids, spelled)) for spelled in names])
-    numbering = made_values.numbers_the_samples(values, named_as_ids)
+    suspect = np.array([any(names_outcome(_SERIAL.sub("0", name)) for name in own) for own in names])
+    numbering = values[0] % 1 == 0
+    as_ids = [not one_scale and any(map(_names_ids, names[at])) for at in np.flatnonzero(numbering)]
+    numbering[numbering] = made_values.numbers_the_samples(values[:, numbering], np.array(as_ids, bool))
     yield Leak(
         [*features[_following(values, labels, numbering, chance)]], "follows the label, and looks like an id"
     )
@@ -165,15 +150,12 @@ def _by_label(
 def _whole_table(
     profiles: StudyProfiles, labels: Labels, columns: pd.DataFrame, kind: FeatureKind, chance: float
 ) -> Iterator[Leak]:
-    deposited, is_case = profiles.deposited.values, labels.is_case
-    if isinstance(deposited, np.ndarray) and made_values.normalised_apart(deposited, is_case):
-        yield Leak([], "cases and controls were quantile-normalised apart", True)
     values = common_features(profiles.features)[1]
     if "abundances" in kind.traits:
         values = np.log(values[:, (values > 0).all(axis=0)])
     elif made_values.scaled_apart(values, labels, chance):
         yield Leak([], "nearly every feature is higher under one label, as if the units differed")
-    for heading in corrected_with_label(values, is_case, columns):
+    for heading in corrected_with_label(values, labels.is_case, columns):
         yield Leak([], f"the values were batch-corrected for {heading} with the label as a covariate", True)
 
 
@@ -191,20 +173,31 @@ def _leaks(
     chance: float,
 ) -> Iterator[Leak]:
     samples = labelled.samples if labelled else evenly(study, study.screened)
-    profiles, columns = study.profiles(samples), _other_columns(study, samples)
-    features, values = common_features(_as_deposited(study, profiles, kind))
-    if labelled and features:
-        table, names = pd.DataFrame(values, columns=features, copy=False), [spellings[f] for f in features]
-        yield from (
-            leak for leak in _by_label(table, labelled, profiles, names, kind, chance) if leak.features
-        )
-        yield from _whole_table(profiles, labelled.labels, columns, kind, chance)
-    if features:
-        for at, heading in restated_columns(values, columns, chance).items():
+    whole, columns = study.records.profiles, study.columns(samples)
+    assert whole is not None
+    rows, deposited = np.array([study.records.profile_row[s] for s in samples]), whole.deposited.values
+    is_dense = isinstance(deposited, np.ndarray)
+    if labelled and is_dense and made_values.normalised_apart(deposited, rows, labelled.labels.is_case):
+        yield Leak([], "cases and controls were quantile-normalised apart", True)
+    parts = len(whole.deposited.features) // WIDEST_PART + 1 if is_dense else 1
+    first = replace(whole, deposited=whole.deposited.part(0, parts), features=whole.features.part(0, parts))
+    profiles = first.take(rows)
+    for part in range(parts):
+        own = whole.deposited.part(part, parts).take(rows) if is_dense else profiles.features
+        features, values = common_features(own)
+        table = pd.DataFrame(values, columns=features, copy=False).loc[:, [f in spellings for f in features]]
+        if table.empty:
+            continue
+        if labelled:
+            names = [spellings[feature] for feature in table.columns.tolist()]
+            found = _by_label(table, labelled, profiles, names, kind, chance / parts)
+            yield from (leak for leak in found if leak.features)
+            yield from _whole_table(profiles, labelled.labels, columns, kind, chance) if part == 0 else ()
+        for at, heading in restated_columns(table.to_numpy(), columns, chance / parts).items():
             # A taxon that fills every profile goes with the number of reads.
-            fills = "abundances" in kind.traits and values[:, at].sum() > 0.9 * profiles.totals.sum()
-            if not fills and not _is_copied_into_metadata(features[at], heading):
-                yield Leak([features[at]], f"restates the metadata column {heading}")
+            fills = not is_dense and table.iloc[:, at].sum() > 0.9 * profiles.totals.sum()
+            if not fills and not _is_copied_into_metadata(table.columns[at], heading):
+                yield Leak([table.columns[at]], f"restates the metadata column {heading}")
     if kind.traits & {"abundances", "expression"}:
         named = [
             f for f, raw in spellings.items() if any(names_outcome(n) or names_clinical_value(n) for n in raw)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from cohort_audit.contracts.findings import (
@@ -77,8 +76,7 @@ def depth(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     floor = project.config.eligibility.min_reads
     # A profile whose reads all lack a name at this rank is as empty to a model as one with no reads.
     matrix = profiles.features.values
-    present = np.nan_to_num(matrix) != 0 if isinstance(matrix, np.ndarray) else matrix != 0
-    named = np.asarray(present.sum(axis=1)).ravel() > 0
+    named = (matrix > 0).sum(axis=1) + (matrix < 0).sum(axis=1) > 0
     for sample in samples:
         reads = study.reads(sample)
         if reads == 0 or reads < floor:

@@ -28,7 +28,8 @@ def tied_by_label(values: np.ndarray, is_case: np.ndarray, chance: float) -> np.
     above = np.where(values > floors, values, np.nan)
     modes = [_modes(above[rows]) for rows in (is_case, ~is_case)]
     largest_ties = np.sort(np.maximum(modes[0][1], modes[1][1]))
-    coded = _distinct(values) <= _FEW_VALUES
+    coded = _distinct(values[: 2 * _FEW_VALUES]) <= _FEW_VALUES  # the first rows settle most columns
+    coded[coded] = _distinct(values[:, coded]) <= _FEW_VALUES
     # Genotypes or questionnaire items: here a code is what a feature is, unless it is the label itself.
     table_of_codes = coded.mean() > 0.5
 
@@ -188,11 +189,11 @@ def written_otherwise(values: np.ndarray) -> np.ndarray:
     return odd & (odd.sum() <= min(_MANY, varied.sum() / 4))
 
 
-def normalised_apart(values: np.ndarray, is_case: np.ndarray) -> bool:
+def normalised_apart(values: np.ndarray, samples: np.ndarray, is_case: np.ndarray) -> bool:
     """Whether each class was quantile-normalised by itself, so that a sample's quantiles name its class."""
     rows = np.concatenate([np.flatnonzero(members)[:_MANY] for members in (is_case, ~is_case)])
-    ordered, is_case = np.sort(values[rows], axis=1), is_case[rows]
-    quantiles = ordered[:, (np.linspace(0.3, 0.9, 7) * values.shape[1]).astype(int)]
+    at, is_case = (np.linspace(0.3, 0.9, 7) * values.shape[1]).astype(int), is_case[rows]
+    quantiles = np.array([np.sort(values[row])[at] for row in samples[rows]])
     constant = [np.ptp(quantiles[rows], axis=0) == 0 for rows in (is_case, ~is_case)]
     apart = constant[0] & constant[1] & (quantiles[is_case][0] != quantiles[~is_case][0])
     # Whole counts and codes have steady quantiles of their own accord.

@@ -47,7 +47,7 @@ def common_features(profiles: Profiles, at_most: int | None = None) -> tuple[lis
     """The sorted features that a twentieth of the samples or more have, and their values, dense."""
     values = profiles.values
     present = np.isfinite(values) if isinstance(values, np.ndarray) else values != 0
-    common = np.flatnonzero(present.sum(axis=0) >= max(2, len(profiles.samples) / 20))
+    common = np.flatnonzero(present.sum(axis=0) >= max(2, len(profiles.samples) / 20)).tolist()
     columns = sorted(common, key=profiles.features.__getitem__)
     columns = columns[:: len(columns) // at_most + 1] if at_most else columns
     chosen = values[:, columns]

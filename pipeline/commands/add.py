@@ -139,8 +139,9 @@ def _inspect(
             )
         return None
     kind = "genes" if args.annotation else "taxa" if args.taxonomy else kind
+    is_one_sheet = sheet == args.sheet and files[0].resolve() == metadata.resolve()
     with sheet_option("--profiles-sheet"):
-        return inspect_profiles(files, metadata, columns, kind, names, sheet)
+        return inspect_profiles(files, metadata, columns, kind, names, sheet, is_one_sheet)
 
 
 def execute(args: argparse.Namespace) -> int:
@@ -160,8 +161,8 @@ def execute(args: argparse.Namespace) -> int:
 def _add(args: argparse.Namespace) -> int:
     from cohort_audit.pipeline.drafting import placing
     from cohort_audit.pipeline.drafting.columns import columns_of
-    from cohort_audit.pipeline.drafting.profiles import sheet_option, source_file
-    from cohort_audit.pipeline.drafting.rank import settle_rank
+    from cohort_audit.pipeline.drafting.profiles import metadata_part, sheet_option, source_file
+    from cohort_audit.pipeline.drafting.rank import settle_kind, settle_rank
     from cohort_audit.pipeline.drafting.stated import Stated, stated_label
     from cohort_audit.pipeline.drafting.study import StudyInputs, draft_study
     from cohort_audit.registry.project_files import read_project_file
@@ -179,13 +180,20 @@ def _add(args: argparse.Namespace) -> int:
         placing.save_run_table(accession, args.ena_url, metadata)
         print(f"Saved ENA's run table as {metadata}.")
     with sheet_option("--sheet"):
-        columns = columns_of(read_table(source_file(metadata), sheet=args.sheet))
+        table = read_table(source_file(metadata), sheet=args.sheet)
+    columns = columns_of(table)
     if not columns or not columns[0].cells:
         raise InputError(f"{metadata}: it has no rows under a header. Give a table with a row a sample.")
+    facts = _inspect(args, metadata, columns, project.features.kind)
+    if facts and facts.features:
+        columns = metadata_part(table, facts, [args.label, args.split_by], metadata)
     label = stated_label(columns, args.label, args.case, args.control, metadata) if args.label else None
     studies = _studies(args, named, metadata, columns)
     targets = placing.free_paths(project_file, project.studies, [study for study, _ in studies])
-    facts = _inspect(args, metadata, columns, project.features.kind)
+    is_kind_new = facts and is_first and facts.kind != project.features.kind
+    if facts and is_kind_new and settle_kind(facts.kind, project_file, project.features):
+        print(f'Wrote kind = "{facts.kind}" in {project_file}, since that is what the table holds.')
+        project = read_project_file(args.project)[1]
 
     drafts = {}
     for (study, part), target in zip(studies, targets, strict=True):

@@ -2,10 +2,12 @@
 
 import argparse
 import csv
+import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 
-from cohort_audit.contracts.wording import count
+from cohort_audit.contracts.wording import count, listed
 from cohort_audit.registry.spreadsheet import as_cell
 
 HELP = "score a table of profiles with a trained model, and print CSV: sample, score, note"
@@ -15,6 +17,13 @@ def _text(text: str) -> str:
     if not text.strip():
         raise argparse.ArgumentTypeError("it is empty")
     return text
+
+
+def _pattern(text: str) -> str:
+    with suppress(re.error):
+        if re.compile(text).groups == 1:
+            return text
+    raise argparse.ArgumentTypeError("write a regular expression with one (group), around the id")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--sheet", type=_text, metavar="NAME", help="the sheet of a workbook, or the R object"
+    )
+    parser.add_argument(
+        "--extract", type=_pattern, metavar="REGEX", help="the columns to score, as in '^LFQ intensity (.+)'"
     )
     parser.add_argument(
         "--ignore",
@@ -50,8 +62,10 @@ def execute(args: argparse.Namespace) -> int:
     from cohort_audit.registry import cache
 
     model = read_model(args.model)
-    options = {key: getattr(args, key) for key in ("taxonomy", "annotation", "scale", "sheet", "ignore")}
-    table = read_table(ProfileFiles(file=args.tables, **options), model.features)
+    keys = ("taxonomy", "annotation", "scale", "sheet", "ignore", "extract")
+    table = read_table(
+        ProfileFiles(file=args.tables, **{key: getattr(args, key) for key in keys}), model.features
+    )
     rows, warnings = predict(model, table)
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(["sample", "score", "note"])
@@ -62,6 +76,7 @@ def execute(args: argparse.Namespace) -> int:
     print(
         model.card.description,
         f"The table: {KINDS[model.features.kind].describe(table.profiles, model.features.rank)}.",
+        *([f"Left out as annotation: {listed(table.annotation, 12)}."] if table.annotation else []),
         f"Scored {scored:,} of {count(len(rows), 'sample')}{others}.",
         f"The model's threshold for calling a case is {model.threshold:.3g}.",
         *(f"Warning: {line}" for line in (*model.card.warnings, *warnings)),

@@ -40,9 +40,10 @@ def _specimen(
     draft: Draft,
     sources: Sequence[SpecimenSource],
     columns: Sequence[RawColumn],
-    site: str | None,
+    project: ProjectFile,
     stated: str | None,
 ) -> None:
+    site = project.eligibility.site
     active = [source.column.name for source in sources if not source.doubt]
     draft.lines += ["", *toml.comment("What was sampled. These sources must agree on the body site.")]
     draft.lines.append("specimen = [")
@@ -68,7 +69,8 @@ def _specimen(
         active.append(stated)
     if not active:
         draft.lines += toml.comment("No column names it. If all samples are of one kind, say which:", "  ")
-        draft.lines.append('  # { value = "saliva" },')
+        usual = "saliva" if project.features.kind == "taxa" else "blood"
+        draft.lines.append(f'  # {{ value = "{usual}" }},')
         if site:
             draft.steps.append(
                 f"Fill in `specimen`: the project takes {site} samples, and no column names one."
@@ -215,7 +217,7 @@ def draft_fields(
     unexplained = [c for c in columns if roles[c.name].role != "batch" and not roles[c.name].covariate]
     pairs = people.pairing_column(unexplained, label) if label and not subject else None
     clusters = people.draft_clusters(draft, columns, roles, pairs)
-    _specimen(draft, sources, columns, project.eligibility.site, stated.specimen)
+    _specimen(draft, sources, columns, project, stated.specimen)
     if stated.label:
         label = _stated_label(draft, stated.label, next(c for c in columns if c.name == label_name))
     else:

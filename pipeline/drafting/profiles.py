@@ -9,18 +9,25 @@ from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
+import numpy as np
+from scipy import sparse
+
 from cohort_audit.contracts.cells.evidence import extracted
 from cohort_audit.contracts.cells.near_ids import likely_pairs
 from cohort_audit.contracts.declarations.base import Kind, Rank
 from cohort_audit.contracts.errors import InputError, NotTaxa, ScaleInDoubt
 from cohort_audit.contracts.features.gene_names import known_gene
 from cohort_audit.contracts.features.gene_rows import read_rows
-from cohort_audit.pipeline.drafting.columns import RawColumn, by_key_merit
+from cohort_audit.contracts.headings import is_numbering
+from cohort_audit.pipeline.drafting.columns import RawColumn, by_key_merit, columns_of
 from cohort_audit.pipeline.drafting.rank import finest_rank
+from cohort_audit.registry.one_sheet import one_row_each
 from cohort_audit.registry.readers import read_profiles
+from cohort_audit.registry.readers.columns import could_head_ids
 from cohort_audit.registry.readers.excel import SheetUnchosen
-from cohort_audit.registry.readers.lineages import is_opaque, is_probe
-from cohort_audit.registry.readers.parsed import FeatureTable
+from cohort_audit.registry.readers.ids import families
+from cohort_audit.registry.readers.lineages import could_be_taxon, is_opaque, is_probe
+from cohort_audit.registry.readers.parsed import FeatureTable, Table
 from cohort_audit.registry.sources import SourceFile, sha256_of
 
 _NAMES_FILE = {
@@ -28,6 +35,7 @@ _NAMES_FILE = {
     "genes": re.compile(r"gpl|annot|platform", re.I),
 }
 _MAX_SIBLINGS = 6  # each is read whole
+_MOST_CODES = 4
 _HOUSEKEEPING = {"ACTB", "B2M", "GAPDH", "HPRT1", "PGK1", "TBP"}
 
 
@@ -47,6 +55,8 @@ class ProfileFacts:
     """For taxa: the finest rank that most features are named at."""
     is_at_rank: bool
     """Its rows are the taxa of that rank, as against ASVs or the clades of every rank."""
+    features: frozenset[str]
+    """Empty unless they stand in the metadata's own sheet."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +67,8 @@ class KeyMatch:
     """A profile's id to the one key that it may be a rewritten form of."""
     strays: list[str]
     """The other profiles, which have no row."""
+    forms: list[str]
+    """Where each sample has several columns, their headings: `Intensity *` and `Peptides *`."""
 
 
 def source_file(path: Path) -> SourceFile:
@@ -105,16 +117,39 @@ def _holds_genes(table: FeatureTable) -> bool:
     return 2 * genes > len(table.names) or len(_HOUSEKEEPING & {name.upper() for name in features}) > 2
 
 
+def _names_taxa(table: FeatureTable) -> bool:
+    names = [name or feature for feature, name in zip(table.profiles.features, table.names, strict=True)]
+    return 2 * sum(could_be_taxon(name) and not is_opaque(name) for name in names) > len(names)
+
+
+def _holds_reads(table: FeatureTable) -> bool:
+    """Shares, or counts that lack some features or go by the ids of OTUs."""
+    values, features = sparse.csr_array(table.profiles.values), table.profiles.features
+    are_otus = 2 * sum(is_opaque(name) and not name.isdecimal() for name in features) > len(features)
+    is_sparse = values.nnz < 0.8 * np.prod(values.shape)
+    return are_otus or (is_sparse and (table.value_unit != "counts" or not (values.data % 1).any()))
+
+
 def _kind_of(path: Path, ids: Collection[str], sheet: str | None) -> Kind:
     """A new project is one of taxa until its owner says otherwise, which they may not have done yet."""
     try:
-        return "genes" if _holds_genes(_read(path, ids, "taxa", sheet)[0]) else "taxa"
+        table = _read(path, ids, "taxa", sheet)[0]
+        are_taxa = _names_taxa(table) or _holds_reads(table)
     except InputError as error:
-        with suppress(InputError):
-            if _holds_genes(_read(path, ids, "measurements", sheet)[0]):
-                return "genes"
-        # Any other trouble is met again, and told, when the table is read as taxa.
-        return "measurements" if isinstance(error, NotTaxa) else "taxa"
+        try:
+            table = _read(path, ids, "measurements", sheet)[0]
+        except InputError:
+            # The trouble is met again, and told, when the table is read.
+            return "measurements" if isinstance(error, NotTaxa) else "taxa"
+        are_otus = all(map(is_opaque, table.names)) and not all(map(str.isdecimal, table.names))
+        are_taxa = not isinstance(error, NotTaxa) and (_names_taxa(table) or are_otus)
+    return "genes" if _holds_genes(table) else "taxa" if are_taxa else "measurements"
+
+
+def _could_name_samples(column: RawColumn) -> bool:
+    """In a sheet that holds the profiles too, any other column of numbers is a measurement."""
+    is_headed = not column.name or could_head_ids(column.name) or is_numbering(column.name)
+    return is_headed or (not column.read.is_numeric and 4 * len(column.stated) > len(column.cells))
 
 
 def _is_named(table: FeatureTable, kind: Kind) -> bool:
@@ -176,9 +211,16 @@ def inspect_profiles(
     kind: Kind,
     names: Path | None,
     sheet: str | None,
+    is_one_sheet: bool,
 ) -> ProfileFacts:
     # Which column is the key is not known yet, so the ids of all that could be tell the orientation.
     keys = _could_be_keys(columns)
+    if is_one_sheet:
+        keys = list(filter(_could_name_samples, by_key_merit(columns)))
+    if not keys:
+        raise InputError(
+            f'{metadata}: no column names the samples. Add one headed "sample", with an id in each row.'
+        )
     ids = {
         cell for c in keys if not c.read.is_numeric or c is keys[0] or c is columns[0] for cell in c.stated
     }
@@ -195,7 +237,10 @@ def inspect_profiles(
     rank = finest_rank(first) if kind == "taxa" else None
     is_at_rank = rank is not None and _is_at_one_rank(first, paths[0], ids, sheet)
     named = bool(names) or _is_named(first, kind)
-    return ProfileFacts(paths, sheet, samples, kind, named, names, fitting, in_doubt, rank, is_at_rank)
+    features = frozenset(first.profiles.features if is_one_sheet else ())
+    return ProfileFacts(
+        paths, sheet, samples, kind, named, names, fitting, in_doubt, rank, is_at_rank, features
+    )
 
 
 def _match(column: RawColumn, ids: Sequence[str]) -> KeyMatch:
@@ -203,7 +248,9 @@ def _match(column: RawColumn, ids: Sequence[str]) -> KeyMatch:
     likely = likely_pairs(unmatched, column.stated.keys() - set(ids)) if unmatched else {}
     wanted = Counter(key for keys in likely.values() for key in keys)
     pairs = {stray: keys[0] for stray, keys in likely.items() if len(keys) == 1 and wanted[keys[0]] == 1}
-    return KeyMatch(column, len(set(ids)) - len(unmatched), pairs, [s for s in unmatched if s not in pairs])
+    forms = families(likely, len(wanted)) if len(pairs) < len(wanted) / 2 else []
+    strays = [sample for sample in unmatched if sample not in (likely if forms else pairs)]
+    return KeyMatch(column, len(set(ids)) - len(unmatched), pairs, strays, forms)
 
 
 def match_key(columns: Sequence[RawColumn], ids: Sequence[str]) -> KeyMatch:
@@ -214,6 +261,20 @@ def match_key(columns: Sequence[RawColumn], ids: Sequence[str]) -> KeyMatch:
     rivals = [] if wanted <= exact.counts.keys() else _could_be_keys(columns)
     matches = (_match(column, ids) for column in dict.fromkeys([exact, *rivals]))
     return min(matches, key=lambda match: (len(match.strays), -match.matched))
+
+
+def metadata_part(
+    table: Table, facts: ProfileFacts, stated: Sequence[str | None], path: Path
+) -> list[RawColumn]:
+    """Of a sheet that holds the profiles too. A column of a few codes may yet be declared as the label."""
+    key, declared = match_key(columns_of(table), facts.ids).column, list(filter(None, stated))
+    return [
+        column
+        for column in columns_of(one_row_each(table, key.name, declared, str(path)))
+        if column.name not in facts.features
+        or column.name in declared
+        or 1 < len(column.stated) <= _MOST_CODES
+    ]
 
 
 def rival_keys(columns: Sequence[RawColumn], key: RawColumn, ids: Sequence[str]) -> list[RawColumn]:

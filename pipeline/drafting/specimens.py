@@ -8,6 +8,7 @@ from cohort_audit.contracts.cells.specimens import NO_BODY_SITE, classify
 from cohort_audit.pipeline.drafting.columns import RawColumn
 
 _LONGEST_CELL = 300  # a longer one is a protocol
+_MOST_WORDS = 4  # in the name of a specimen
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ def specimen_sources(columns: Sequence[RawColumn]) -> list[SpecimenSource]:
                 doubt = "it seems to describe the study, not each specimen"
         elif any(agreed) or 2 * sum(site is not None for site in sites) <= len(sites):
             doubt = "its name says that it is about something else"
+        elif all(len(cell.split()) > _MOST_WORDS for cell in column.stated):
+            doubt = "it holds a sentence, such as a paper's title"
         sources.append(SpecimenSource(column, doubt, disputed))
         if not doubt:
             for site, others in zip(sites, agreed, strict=True):

@@ -1,10 +1,10 @@
 """One table that holds several studies."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cohort_audit.contracts import headings
+from cohort_audit.contracts.cells.maps import ValueMap
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.messages import suggestion
 from cohort_audit.pipeline.drafting import toml
@@ -55,8 +55,18 @@ def split(columns: Sequence[RawColumn], name: str, file: str) -> list[Part]:
             f"--split-by: {toml.shown(name)} has {len(column.stated):,} different values in the "
             f"{len(column.cells):,} rows of {file}. Name the column that gives each row's study."
         )
-    rows = defaultdict(list)
-    for row, cell in enumerate(column.cells):
-        if cell in column.stated:
-            rows[cell.casefold()].append(row)  # as `select` matches
-    return [Part(name, min(column.cells[row] for row in own), own) for _, own in sorted(rows.items())]
+    parts: list[Part] = []
+    owners: dict[str, str] = {}
+    for value in sorted(column.stated):
+        # As `select` matches: `1` takes `1.0` too.
+        wanted = ValueMap({value: value}, "--split-by")
+        cells = {cell for cell in column.stated if wanted.get(cell)}
+        if cells.isdisjoint(owners):
+            owners |= dict.fromkeys(cells, value)
+            parts.append(Part(name, value, [row for row, cell in enumerate(column.cells) if cell in cells]))
+        elif value not in owners:
+            raise InputError(
+                f"--split-by: {toml.shown(value)} in {toml.shown(name)} of {file} would also select the rows "
+                f"of {toml.shown(min(cells & owners.keys()))}. Rename one of them."
+            )
+    return parts

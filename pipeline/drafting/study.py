@@ -1,12 +1,13 @@
 """A whole draft: the study, its tables and how their ids meet, then its fields."""
 
 import os
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from cohort_audit.contracts.declarations.decisions import decision_block, toml_text
+from cohort_audit.contracts.declarations.decisions import toml_text
 from cohort_audit.contracts.declarations.project import ProjectFile
 from cohort_audit.contracts.wording import count
 from cohort_audit.pipeline.drafting import toml
@@ -129,23 +130,25 @@ def _profiles(draft: Draft, given: StudyInputs, facts: ProfileFacts, match: KeyM
     draft.lines += ["", "[profiles]", *files]
     draft.lines += [f"sheet = {toml_text(facts.sheet)}"] if facts.sheet else []
     _feature_names(draft, given, facts)
-    if match.pairs:
+    if match.forms:
+        patterns = ("^" + "(.+)".join(map(re.escape, form.split("*"))) + "$" for form in match.forms)
+        draft.lines += toml.disabled(*(f"extract = {toml.pattern_text(pattern)}" for pattern in patterns))
+        draft.steps.append("Each sample has several columns. Uncomment the `extract` line of its values.")
+    elif match.pairs:
         _rewritten_ids(draft, match)
 
 
 def _strays(draft: Draft, match: KeyMatch) -> None:
     example = toml.shown(match.strays[0])
-    if not match.matched and not match.pairs:
+    if not (match.matched or match.pairs or match.forms):
         draft.steps.append(
             f"No column holds the profiles' ids, such as {example}. If another table pairs them with these "
             'rows, make it the first [[metadata]] block, and join this one to it with `on = "COLUMN"`.'
         )
         return
-    note = f"The metadata has no row for {count(len(match.strays), 'profile')}, such as {example}."
-    block = decision_block("identity.no_metadata", "exclude", samples=["*"]).splitlines()
-    draft.lines += ["", *toml.comment(f'{note} To go on without them ("*" is all that the rule flags):')]
-    draft.lines += toml.disabled(*block)
-    draft.steps.append(f"{note} Add their rows, or uncomment the [[decisions]] block and give your reason.")
+    draft.found.append(
+        f"left out, for lack of a row: {count(len(match.strays), 'profile')}, such as {example}"
+    )
 
 
 def draft_study(

@@ -16,9 +16,11 @@ from cohort_audit.contracts.taxonomy import collapse, harmonise
 from cohort_audit.contracts.taxonomy.catalogues import split_id
 from cohort_audit.pipeline.shipping.model import Features
 from cohort_audit.registry.profile_tables import prepare, read_files, repeated_ids
+from cohort_audit.registry.readers.columns import shape
 from cohort_audit.registry.readers.parsed import FeatureTable
 from cohort_audit.registry.sources import SourceFile, sha256_of
 
+_UNLIKE = 30  # times; samples of one table differ less
 _KEY = re.compile(r"`(taxonomy|annotation|scale|sheet|ignore)`(?: under \[profiles\])?|profiles\.(ignore)")
 _IGNORE_LIST = re.compile(r"ignore = \[(.*)\] under \[profiles\]")
 
@@ -32,6 +34,8 @@ class NewSamples:
     fates: pd.DataFrame
     unusable: dict[str, str]
     """The samples that have a repeated id or a bad cell, and the place of it."""
+    annotation: list[str]
+    """The rows or columns that stand beside the samples, and are none."""
 
 
 def _source(name: str) -> SourceFile:
@@ -81,7 +85,22 @@ def read_table(config: ProfileFiles, features: Features) -> NewSamples:
     }
     name = files[0].name if len(files) == 1 else f"{files[0].name} and the files stacked with it"
     _require_same_ids(name, profiles, features)
-    return NewSamples(name, order, profiles, fates, bad | repeated_ids(table))
+    if not config.extract and not kind.sparse:
+        _require_one_column_each(name, table)
+    annotation = [heading for heading, why in table.left_out.items() if why == "annotation"]
+    return NewSamples(name, order, profiles, fates, bad | repeated_ids(table), annotation)
+
+
+def _require_one_column_each(name: str, table: FeatureTable) -> None:
+    """`Peptides S1` beside `Intensity S1` is told from two visits of one person by the size of its values."""
+    sizes = pd.Series(table.totals, table.profiles.samples).groupby(shape)
+    typical = sizes.median()[(sizes.size() > 2) & (sizes.size() == sizes.size().max())]
+    if len(typical) > 1 and typical.max() > _UNLIKE * typical.min():
+        low, high = (sizes.groups[form][0] for form in (typical.idxmin(), typical.idxmax()))
+        raise InputError(
+            f'{name}: each sample seems to have several columns, such as "{high}" and "{low}". Say which to '
+            "score with --extract, as in --extract '^Intensity (.+)', or leave the others out with --ignore."
+        )
 
 
 def _under_model_names(profiles: StudyProfiles, features: Features) -> StudyProfiles:

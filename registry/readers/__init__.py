@@ -2,13 +2,14 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path, PurePosixPath
+from typing import Any
 
-from cohort_audit.contracts.declarations.base import Kind, Rank, Scale
+from cohort_audit.contracts.declarations.base import Kind
 from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.registry.cache import cached
 from cohort_audit.registry.readers import stored
@@ -17,12 +18,7 @@ from cohort_audit.registry.readers.files import unwrapped
 from cohort_audit.registry.readers.formats import format_of, grid_of
 from cohort_audit.registry.readers.grid import Grid, Request
 from cohort_audit.registry.readers.lists import read_names, read_signature
-from cohort_audit.registry.readers.metadata import (
-    grid_table,
-    has_features_in_rows,
-    turned_table,
-    with_names_first,
-)
+from cohort_audit.registry.readers.metadata import as_pcl, grid_table, has_features_in_rows, turned_table
 from cohort_audit.registry.readers.parsed import FeatureTable, Table
 from cohort_audit.registry.readers.profiles import parse_profiles
 from cohort_audit.registry.sources import SourceFile
@@ -34,8 +30,8 @@ _LIBRARIES = (
     *("python-calamine", "rdata", "scipy"),
 )
 _EXTENSIONS = re.compile(
-    r"(\.(gz|bz2|xz|zip|txt|tsv|csv|tab|out|biom|k?2?report2?|kraken2?|bracken|metaphlan[\w-]*|mpa|profile"
-    r"|htseq|counts?|ReadsPerGene|genes|results|quant|sf|krakenuniq)|_rel-abundance)+$",
+    r"(\.(gz|bz2|xz|zip|txt|tsv|csv|tab|out|biom|[bk]?2?report2?|kraken2?|bracken|metaphlan[\w-]*|mpa|profile"
+    r"|htseq|counts?|ReadsPerGene|genes|isoforms|results|quant|sf|sylphmpa|krakenuniq)|_rel-abundance)+$",
     re.I,
 )
 
@@ -54,11 +50,11 @@ def read_table(source: SourceFile, *, key: str | None = None, sheet: str | None 
 
 
 def _rows_above_features(grid: Grid, request: Request) -> Table | None:
-    if not has_features_in_rows(with_names_first(grid)):
+    if not has_features_in_rows(turned := as_pcl(grid)):
         return None
     # The row of ids need not be the first, and `key` would make it the header.
-    whole = grid_of(grid.file, replace(request, key=None), "metadata") if request.key else grid
-    return turned_table(with_names_first(whole))
+    whole = replace(request, key=None)
+    return turned_table(as_pcl(grid_of(grid.file, whole, "metadata")) if request.key else turned)
 
 
 def holds_profiles(source: SourceFile, sheet: str | None = None) -> Kind | None:
@@ -75,26 +71,17 @@ def read_profiles(
     *,
     sample_ids: Collection[str],
     names: SourceFile | None = None,
-    sheet: str | None = None,
     kind: Kind = "taxa",
-    rank: Rank = "genus",
-    scale: Scale | None = None,
-    ignore: Sequence[str] = (),
-    declared: Collection[str] = (),
-    feature_ids: Sequence[str] = (),
+    **options: Any,
 ) -> FeatureTable:
-    """A table of taxa, genes or measurements.
-
-    `sample_ids` and `feature_ids` only tell the orientation: nothing is dropped for being unknown. `names`
-    is a taxonomy or a probe annotation. `rank` picks the rows of a table that lists every rank at once. Rows
-    and columns that `ignore` matches are left out, and so are features named as a `declared` column is.
-    """
-    ids = sorted(set(sample_ids))
-    request = Request(None, sheet, ids, KINDS[kind], rank, scale, ignore, sorted(declared), feature_ids)
-    options = [ids, sheet, kind, rank, scale, sorted(ignore), sorted(declared), sorted(feature_ids)]
+    """`names` is a taxonomy or a probe annotation, and `options` are the other fields of a `Request`."""
+    request = Request(sample_ids=frozenset(sample_ids) - {""}, kind=KINDS[kind], of_profiles=True, **options)
+    asked = {key: sorted(v) if isinstance(v, set | frozenset) else v for key, v in vars(request).items()} | {
+        "kind": kind
+    }
     table = cached(
         "tables",
-        ["profiles", _reader_version(), source.sha256, names and names.sha256, *options],
+        ["profiles", _reader_version(), source.sha256, names and names.sha256, asked],
         lambda: parse_profiles(source, names, request),
         stored.pack_features,
         stored.unpack_features,

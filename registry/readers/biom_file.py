@@ -77,20 +77,13 @@ def _profiles(file: File, request: Request) -> Deposit:
     about = _described(table.metadata(axis="observation"))
     keys, columns = list(about), list(about.values())
     lineage = first_named(keys, LINEAGE_HEADINGS)
-    names = (
-        columns[lineage]
-        if lineage is not None
-        else joined_ranks(keys, columns)
-        if rank_columns(keys)
-        else None
-    )
+    ranked = joined_ranks(keys, columns) if rank_columns(keys) else []
+    names = ranked if lineage is None else columns[lineage]
     values = sparse.csr_array(table.matrix_data.T, dtype=float)
     places = [f"column {number}" for number in range(1, len(samples) + 1)]
     if len(samples) == 1 and re.fullmatch(r"Metaphlan\d?_Analysis", samples[0], re.I):
         places = [WHOLE_FILE]
-    deposit = Deposit(
-        samples, features, values, places, names if names and any(names) else None, row_word="row"
-    )
+    deposit = Deposit(samples, features, values, places, names if any(names) else None, row_word="row")
     if not request.kind.sparse:
         limits.check_count(file.name, len(samples) * len(features), limits.CELLS)
         return replace(deposit, values=values.toarray())

@@ -49,7 +49,8 @@ def at_one_rank(file: File, deposit: Deposit, rank: Rank) -> Deposit:
     else:
         depths = np.array([_DEPTHS.get(letters(stated), _NO_RANK) for stated in deposit.ranks], dtype=int)
         if len(set(deposit.ranks)) > 1 or all(len(path) < 2 for path in paths):
-            deposit = replace(deposit, names=_with_prefixes(paths, depths))
+            # With no rank above it, a strain has to stand for its species.
+            deposit = replace(deposit, names=_with_prefixes(paths, depths - (depths.min() == _DEPTHS["t"])))
     parents = _parents(paths)
     if (parents >= 0).any():
         if not _parents_hold_children(deposit, parents, padded=paths != spelled):

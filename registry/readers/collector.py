@@ -15,7 +15,7 @@ from cohort_audit.registry.readers.files import File
 from cohort_audit.registry.readers.numbers import MISSING, joined
 
 _NOT_MEASURED = f"^({'|'.join(sorted(MISSING))}|[-.])$"
-_NOT_DETECTED = (
+NOT_DETECTED = (
     r"^(-inf|n[./]?[df]\.?|b(dl|lq|ql|ld|lod|loq)|l?lo[dq]|([<≤]|below |oor ?<).*"
     r"|not (detected|found)|undet(\.|ected|ermined)?|no (ct|cq|amp)|filtered)$"
 )
@@ -67,7 +67,7 @@ class Collector:
         if not self.sparse:
             gaps, low = (
                 pc.match_substring_regex(spelled, words, ignore_case=True).to_numpy(zero_copy_only=False)
-                for words in (_NOT_MEASURED, _NOT_DETECTED)
+                for words in (_NOT_MEASURED, NOT_DETECTED)
             )
             stand_ins = np.where(low & (~gaps | np.isneginf(values[bad])), -np.inf, np.nan)
             bad, spelled = bad[~gaps & ~low], spelled.filter(~gaps & ~low)

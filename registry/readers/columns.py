@@ -1,4 +1,4 @@
-"""Finding a column by the name that the user wrote."""
+"""Finding a column by the name that the user or a tool gave it."""
 
 import re
 import unicodedata
@@ -6,6 +6,26 @@ from collections import Counter
 from collections.abc import Sequence
 
 from cohort_audit.contracts.errors import InputError
+
+SAMPLE_HEADINGS = frozenset({
+    "sample", "samples", "sampleid", "samplename", "run", "runid", "runaccession", "seqn", "subject",
+    "subjectid", "patient", "patientid", "participant", "participantid", "biosample", "geoaccession",
+})  # fmt: skip
+FEATURE_HEADINGS = frozenset({
+    "otu", "otuid", "asv", "asvid", "feature", "featureid", "taxon", "taxa", "taxonomy", "cladename", "clade",
+    "phylum", "family", "genus", "species", "lineage", "gene", "genes", "geneid", "genename", "genenames",
+    "genesymbol", "symbol", "probe", "probeid", "idref", "pathway", "genefamily", "metabolite", "compound",
+    "protein", "target", "targetname", "detector", "detectorname",
+})  # fmt: skip
+# What a column of values may be called. Counts come first, since they also tell the depth.
+READS = (
+    *("unstranded", "expectedcount", "numreads", "estcounts", "estimatedcounts", "newestreads", "count"),
+    *("counts", "reads", "readcount"),
+)
+MEASURES = (
+    *(*READS, "relativeabundance", "abundance", "relabundance", "relabund", "percent", "percentage"),
+    *("proportion", "tpm", "taxonomicabundance"),
+)
 
 
 def folded(name: str) -> str:
@@ -16,6 +36,10 @@ def folded(name: str) -> str:
 def letters(name: str) -> str:
     """A name without regard to case or punctuation, for recognising the headers that tools write."""
     return re.sub(r"[\W_]", "", name.casefold())
+
+
+def could_head_ids(name: str) -> bool:
+    return letters(name) in SAMPLE_HEADINGS or re.search("^sample|id$", letters(name)) is not None
 
 
 def shape(name: str) -> str:
@@ -48,3 +72,12 @@ def first_named(columns: Sequence[str], words: Sequence[str]) -> int | None:
     """The column that bears the earliest of `words`, which are written as `letters` gives them."""
     names = [letters(column) for column in columns]
     return next((names.index(word) for word in words if word in names), None)
+
+
+def numbered(names: Sequence[str]) -> list[str]:
+    """A name that stands again becomes `name (2)`."""
+    times, distinct = Counter[str](), []
+    for name in names:
+        times[name] += 1
+        distinct.append(name if times[name] == 1 else f"{name} ({times[name]})")
+    return distinct

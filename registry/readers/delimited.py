@@ -59,12 +59,7 @@ def split_records(file: File, lines: Lines, separator: str) -> Iterator[tuple[in
         elif '"' not in line or line.startswith("# "):
             yield number, line.replace(separator, JOINT)
             continue
-        elif (
-            line[0] == '"'
-            and line.count('"') == 2
-            and (name := line.partition('"' + separator))[1]
-            and name[0]
-        ):
+        elif line[0] == '"' and line.count('"') == 2 and all((name := line.partition('"' + separator))[:2]):
             # R quotes just the row name; the numbers after it need no parser.
             yield number, name[0][1:] + JOINT + name[2].replace(separator, JOINT)
             continue
@@ -92,11 +87,15 @@ def _quoted_cells(file: File, number: int, line: str, following: Lines, separato
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
 
 
-def text_grid(file: File, lines: Callable[[], Lines], key: str | None, *, short_rows: bool = False) -> Grid:
+def text_grid(file: File, lines: Callable[[], Lines], request: Request, *, short_rows: bool = False) -> Grid:
     first = list(islice((line for _, line in lines() if line.strip()), 60))
     separator = find_separator(first) if first else "\t"
     return record_grid(
-        file, lambda: split_records(file, lines(), separator), key, separator=separator, short_rows=short_rows
+        file,
+        lambda: split_records(file, lines(), separator),
+        request,
+        separator=separator,
+        short_rows=short_rows,
     )
 
 
@@ -108,7 +107,7 @@ def refuse_other_formats(file: File) -> None:
 
 def _grid(file: File, request: Request) -> Grid:
     refuse_other_formats(file)
-    return text_grid(file, file.lines, request.key)
+    return text_grid(file, file.lines, request)
 
 
 FORMAT = Format("delimited text", lambda file: True, grid=_grid)

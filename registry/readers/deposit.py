@@ -50,6 +50,7 @@ class Deposit:
     left_out: Mapping[str, LeftOut] = field(default_factory=dict)
     matched: frozenset[str] = frozenset()
     """The entries of `ignore` that matched."""
+    guessed: int = 0
 
     def keep_features(self, kept: np.ndarray) -> "Deposit":
         if kept.all():
@@ -64,7 +65,7 @@ class Deposit:
             faults=self._faults_of("feature", kept),
         )
 
-    def without_features(self, unwanted: np.ndarray | Sequence[bool], why: LeftOut) -> "Deposit":
+    def without_features(self, unwanted: np.ndarray | Sequence[object], why: LeftOut) -> "Deposit":
         dropped = np.asarray(unwanted, dtype=bool)
         named = {self.features[position]: why for position in np.flatnonzero(dropped).tolist()}
         return replace(self.keep_features(~dropped), left_out={**self.left_out, **named})

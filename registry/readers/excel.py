@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from cohort_audit.contracts.cells.near_ids import likely_pairs
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.registry.readers import limits
 from cohort_audit.registry.readers.columns import folded
@@ -39,7 +40,7 @@ def _grid(file: File, request: Request) -> Grid:
         ]
     if not records:
         raise file.error(f'sheet "{sheet.name}"', "the sheet is empty. Name another with `sheet`.")
-    grid = record_grid(file, lambda: iter(records), request.key, row_word="row")
+    grid = record_grid(file, lambda: iter(records), request, row_word="row")
     return replace(grid, first_column=left + 1)
 
 
@@ -54,8 +55,8 @@ def _choose(file: File, workbook: Any, request: Request) -> Any:
         return load(request.sheet if request.sheet in names else found[0])
     sheets = [load(name) for name in names]
     tables = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1] or sheets[:1]
-    if len(tables) > 1 and request.key:
-        tables = [sheet for sheet in tables if _mentions(sheet, request.key)]
+    if len(tables) > 1:
+        tables = [sheet for sheet in tables if _mentions(sheet, request)]
     if len(tables) != 1:
         raise SheetUnchosen(
             f"{file.name}: the workbook has several sheets: {listed}. Choose one with `sheet`."
@@ -63,8 +64,12 @@ def _choose(file: File, workbook: Any, request: Request) -> Any:
     return tables[0]
 
 
-def _mentions(sheet: Any, key: str) -> bool:
-    return any(folded(as_text(cell)) == folded(key) for row in sheet.to_python(nrows=20) for cell in row)
+def _mentions(sheet: Any, request: Request) -> bool:
+    """The metadata's key or, in a sheet of profiles, its ids."""
+    cells = {cell for row in sheet.to_python(nrows=20) for cell in row if isinstance(cell, str)}
+    if request.key:
+        return folded(request.key) in map(folded, cells)
+    return any(map(request.names, cells)) or bool(likely_pairs(cells, request.sample_ids))
 
 
 def _check_size(file: File) -> None:

@@ -1,22 +1,17 @@
-"""Every format and layout that can be read. A new one is a module and a line here."""
-
-from collections.abc import Callable
+"""Every format that can be read. A new one is a module and a line here."""
 
 from cohort_audit.registry.readers import (
     biom_file,
-    bracken,
     delimited,
     excel,
     geo,
     geo_family,
     kraken,
-    long_table,
     mothur,
     parquet,
     rds,
     xpt,
 )
-from cohort_audit.registry.readers.deposit import Deposit
 from cohort_audit.registry.readers.files import File
 from cohort_audit.registry.readers.grid import Format, Grid, Request
 
@@ -33,13 +28,6 @@ FORMATS: tuple[Format, ...] = (
     kraken.FORMAT,
     mothur.FORMAT,
     delimited.FORMAT,
-)
-
-# Profile tables with columns of their own, in any format that gives a grid. None means "not mine".
-LAYOUTS: tuple[Callable[[Grid, Request], Deposit | None], ...] = (
-    mothur.read_shared,
-    bracken.read_bracken,
-    long_table.read_long_table,
 )
 
 

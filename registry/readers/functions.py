@@ -12,7 +12,10 @@ from cohort_audit.registry.readers.sums import without_sums
 from cohort_audit.registry.readers.units import abundance_unit
 
 _UNPLACED = frozenset({"UNMAPPED", "UNINTEGRATED", "UNGROUPED", "READS_UNMAPPED"})
-_FUNCTION_ID = re.compile(r"\S*(PWY|RXN)|UniRef\d|K\d{5}|\d\.\d+\.\d+\.\d|PF\d{5}|COG\d{4}|GO:\d")
+# MetaCyc, UniRef, KEGG, Pfam, HMDB, EC, COG and GO.
+CATALOGUE_ID = re.compile(
+    r"\S*(PWY|RXN)|UniRef\d|([KMC]|ko|map|PF|HMDB)\d{5}|EC:?\d|\d(\.\d+){3}|COG\d{4}|GO:\d"
+)
 _SAMPLE_SUFFIX = re.compile(r"_Abundance(-RPKs|-CPM|-RELAB)?$")
 
 
@@ -21,17 +24,17 @@ def _is_stratum(feature: str) -> bool:
     function, _, taxon = feature.rpartition("|")
     if not function or is_lineage(function):
         return False
-    return is_lineage(taxon) or bool(_FUNCTION_ID.match(function)) or function in _UNPLACED
+    return is_lineage(taxon) or bool(CATALOGUE_ID.match(function)) or function in _UNPLACED
 
 
 def is_function_table(features: Sequence[str]) -> bool:
     if any(map(_is_stratum, features)):
         return 4 * sum(map(_is_stratum, features)) >= len(features) or not _UNPLACED.isdisjoint(features)
     # A table of taxa may have a row called `UNMAPPED` too.
-    return not _UNPLACED.isdisjoint(features) and any(map(_FUNCTION_ID.match, features))
+    return not _UNPLACED.isdisjoint(features) and any(map(CATALOGUE_ID.match, features))
 
 
-def community_rows(deposit: Deposit, sample_ids: set[str]) -> Deposit:
+def community_rows(deposit: Deposit, sample_ids: frozenset[str]) -> Deposit:
     """Without the strata of each function that has a row of its own, and without the unplaced reads."""
     listed = set(deposit.features)
     functions = [feature.rpartition("|")[0] for feature in deposit.features]

@@ -102,27 +102,27 @@ def has_data_table(file: File) -> bool:
     return len(list(islice((line for _, line in _data_lines(file) if line.strip()), 2))) == 2
 
 
-def check_kind(file: File, request: Request) -> None:
+def check_values(file: File, request: Request, has_values: bool) -> None:
+    if not has_values:
+        raise file.error(
+            "",
+            "this GEO file has no data table, as is usual for sequencing studies. Keep it as metadata, "
+            "and give the count table from the series' supplementary files under [profiles].",
+        )
     if request.kind.sparse:
         raise file.error("", 'a GEO series holds gene expression. Set `kind = "genes"` under [features].')
 
 
 def _profiles(file: File, request: Request) -> Deposit:
-    if not has_data_table(file):
-        raise file.error(
-            "",
-            "this series matrix has no data table, as is usual for sequencing studies. Keep it as metadata, "
-            "and give the count table from the series' supplementary files under [profiles].",
-        )
-    check_kind(file, request)
-    grid = text_grid(file, lambda: _data_lines(file), "ID_REF")
+    check_values(file, request, has_data_table(file))
+    grid = text_grid(file, lambda: _data_lines(file), Request("ID_REF"))
     arrays = [position for position, name in enumerate(grid.columns) if name and position]
     return deposit_of(grid, grid.scan([0], arrays, request.kind), 0, arrays, samples_in_rows=False)
 
 
 def platform_grid(file: File, request: Request) -> Grid:
     if any(_BEGIN.match(line) for _, line in geo_lines(file)):
-        return text_grid(file, lambda: _data_lines(file), "ID", short_rows=True)
+        return text_grid(file, lambda: _data_lines(file), Request("ID"), short_rows=True)
 
     if all(line.startswith(("#", "!", "^")) for _, line in geo_lines(file) if line.strip()):
         raise file.error("", "the GEO file holds no table of probes. Give the platform's own file.")
@@ -130,22 +130,18 @@ def platform_grid(file: File, request: Request) -> Grid:
     def lines() -> Lines:
         return ((number, line) for number, line in geo_lines(file) if not line.startswith(("#", "!", "^")))
 
-    return text_grid(file, lines, "ID", short_rows=True)
-
-
-def _starts(file: File, pattern: str) -> bool:
-    return re.match(pattern, file.opening) is not None
+    return text_grid(file, lines, Request("ID"), short_rows=True)
 
 
 SERIES = Format(
     "GEO series matrix",
-    lambda file: _starts(file, '"?!S(eries|ample)_'),
+    lambda file: file.opening.lstrip('"').startswith(("!Series_", "!Sample_")),
     table=_table,
     profiles=_profiles,
     holds=lambda file, request: "genes" if has_data_table(file) else None,
 )
 PLATFORM = Format(
     "GEO platform",
-    lambda file: _starts(file, r"\^(Annotation|PLATFORM)|!platform_|#ID ="),
+    lambda file: file.opening.startswith(("^Annotation", "^PLATFORM", "!platform_", "#ID =")),
     grid=platform_grid,
 )

@@ -1,14 +1,14 @@
 """GEO's family SOFT file: a record for each sample, perhaps with its values, after the platform's table."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from cohort_audit.contracts.declarations.base import Kind
 from cohort_audit.registry.readers.deposit import Deposit
 from cohort_audit.registry.readers.files import File
-from cohort_audit.registry.readers.geo import check_kind, geo_lines, platform_grid, sample_table
+from cohort_audit.registry.readers.geo import check_values, geo_lines, platform_grid, sample_table
 from cohort_audit.registry.readers.grid import Format, Request
+from cohort_audit.registry.readers.ids import IdColumn
 from cohort_audit.registry.readers.long_table import read_long_table
 from cohort_audit.registry.readers.names import name_columns, read_name_table
 from cohort_audit.registry.readers.parsed import Table
@@ -72,14 +72,9 @@ def _holds(file: File, request: Request) -> Kind | None:
 
 
 def _profiles(file: File, request: Request) -> Deposit:
-    if not _holds(file, request):
-        raise file.error(
-            "",
-            "this SOFT file has no values, as is usual for sequencing studies. Keep it as metadata, and give "
-            "the count table from the series' supplementary files under [profiles].",
-        )
-    check_kind(file, request)
-    deposit = read_long_table(record_grid(file, lambda: _values(file), "sample"), request)
+    check_values(file, request, _holds(file, request) is not None)
+    values = record_grid(file, lambda: _values(file), Request("sample"))
+    deposit = read_long_table(values, request, IdColumn(0, *values.text(0)))
     if deposit is None:
         raise file.error("", "each sample has one value only. Download the file again.")
     deposit = replace(deposit, faults=deposit.faults.assign(column=0), left_out={})
@@ -93,7 +88,7 @@ def _profiles(file: File, request: Request) -> Deposit:
 
 FORMAT = Format(
     "GEO family SOFT",
-    lambda file: re.match(r"\^(DATABASE|SERIES|SAMPLE)", file.opening) is not None,
+    lambda file: file.opening.startswith(("^DATABASE", "^SERIES", "^SAMPLE")),
     grid=platform_grid,
     table=_table,
     profiles=_profiles,

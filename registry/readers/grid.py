@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from cohort_audit.contracts.cells.evidence import extracted
 from cohort_audit.contracts.declarations.base import Kind, Rank, Scale
 from cohort_audit.contracts.kinds import TAXA, FeatureKind
 from cohort_audit.registry.readers.deposit import Deposit, Matrix
@@ -22,16 +24,27 @@ class Request:
 
     key: str | None = None
     sheet: str | None = None
-    sample_ids: Collection[str] = ()
+    sample_ids: frozenset[str] = frozenset()
     kind: FeatureKind = TAXA
     rank: Rank = "genus"
     scale: Scale | None = None
     ignore: Sequence[str] = ()
     """Names or globs of rows and columns to leave out."""
-    declared: Sequence[str] = ()
+    declared: Collection[str] = ()
     """The metadata columns that the study reads."""
     feature_ids: Collection[str] = ()
     """Those of a trained model. They tell the orientation where no metadata names the samples."""
+    extract: str | None = None
+    of_profiles: bool = False
+
+    def id_of(self, label: str) -> str:
+        return (self.extract and extracted(self.extract, label)) or label
+
+    def names(self, label: str) -> bool:
+        """Whether the metadata has this sample or, without metadata, `extract` fits it."""
+        if self.sample_ids:
+            return label in self.sample_ids or self.id_of(label) in self.sample_ids
+        return bool(self.extract and extracted(self.extract, label))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +71,13 @@ class Grid:
     separator: str = ""
     first_column: int = 1
     """The number by which users know the first of `columns`; a sheet may start further right."""
+    set_apart: tuple[int, int] = (0, 0)
+    """How many of the first columns and records the file itself marks as metadata."""
+
+    @cached_property
+    def tops(self) -> list[tuple[str, ...]]:
+        """The head by column."""
+        return list(zip(*self.head, strict=True))
 
     def text(self, *columns: int) -> list[list[str]]:
         scan = self.scan(columns, (), TAXA)
@@ -72,7 +92,7 @@ class Format:
     recognises: Callable[[File], bool]
     grid: Callable[[File, Request], Grid] | None = None
     table: Callable[[File, Request], Table] | None = None
-    profiles: Callable[[File, Request], Deposit] | None = None
+    profiles: Callable[[File, Request], Deposit | Grid] | None = None
     holds: Callable[[File, Request], Kind | None] | None = None
     """For a format that can hold both metadata and profiles: the likely kind of the latter, if it has any."""
 

@@ -50,10 +50,6 @@ def find_header(rows: Sequence[Row], key: str | None) -> int:
     return keyed[0]
 
 
-def _only_numbers(row: Row) -> bool:
-    return all(map(is_number, row.cells[1 : row.extent]))
-
-
 def _is_title(rows: Sequence[Row], position: int) -> bool:
     row, below, rest = rows[position], rows[position + 1], rows[position + 2 : position + 30]
     first = row.cells[0]
@@ -70,7 +66,8 @@ def _is_title(rows: Sequence[Row], position: int) -> bool:
         return False
     if first.startswith("# ") and (row.extent != width or below.cells[0].startswith("#")):
         return True
-    if 2 * row.filled <= max(other.filled for other in (below, *rest)) and row.filled < width - 1:
+    ahead = rows[position + 1 : position + _ROWS_SEARCHED]  # an instrument lists its settings first
+    if any(2 * row.filled <= other.filled and row.filled < other.extent - 1 for other in ahead):
         return True
     if row.filled >= below.filled:
         return False
@@ -78,6 +75,7 @@ def _is_title(rows: Sequence[Row], position: int) -> bool:
     words_over_numbers = bool(rest) and not below.has_numbers and all(other.has_numbers for other in rest)
     # A header may lack its corner cell; a first record without numbers does not make it a title.
     lacks_corner = row.filled == below.filled - 1 and (not first or len(row.cells) == len(below.cells) - 1)
-    return (set_apart and not (lacks_corner and _only_numbers(below))) or (
+    only_numbers = all(map(is_number, below.cells[1 : below.extent]))
+    return (set_apart and not (lacks_corner and only_numbers)) or (
         words_over_numbers and (not lacks_corner or row.has_numbers)
     )

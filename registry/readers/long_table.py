@@ -1,142 +1,116 @@
-"""A long table, with a row for each sample and feature, as `psmelt` and `pivot_longer` give."""
+"""A long table, with a row for each sample and feature, as `psmelt`, Olink and qPCR machines write them."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from cohort_audit.contracts.headings import words
 from cohort_audit.contracts.kinds import TAXA, FeatureKind
 from cohort_audit.registry.readers import limits
-from cohort_audit.registry.readers.clades import is_rank
-from cohort_audit.registry.readers.columns import first_named, letters
+from cohort_audit.registry.readers.columns import FEATURE_HEADINGS, MEASURES, first_named, letters
 from cohort_audit.registry.readers.deposit import Deposit, Matrix, fault_table
 from cohort_audit.registry.readers.grid import Grid, Request
-from cohort_audit.registry.readers.lineages import PREFIXES, looks_like_feature, rank_columns
-from cohort_audit.registry.readers.names import name_columns, names_from
+from cohort_audit.registry.readers.ids import WIDEST_LONG_TABLE, IdColumn
+from cohort_audit.registry.readers.matrix import unit_shown
+from cohort_audit.registry.readers.names import RANK_HEADINGS, name_columns, with_names
 from cohort_audit.registry.readers.numbers import is_number, is_text
-from cohort_audit.registry.readers.orientation import FEATURE_HEADINGS, SAMPLE_HEADINGS
+from cohort_audit.registry.readers.strays import matcher
 
-# Counts come first, since they also tell the depth.
-_VALUE_HEADINGS = (
-    *("count", "counts", "reads", "readcount", "abundance", "value", "relativeabundance", "relabundance"),
-    *("relabund", "percent", "percentage", "proportion", "expression", "tpm", "intensity", "concentration"),
-)
-_MOST_COLUMNS = 200
+_VALUE_HEADINGS = (*MEASURES, "value", "expression", "intensity", "concentration", "npx")
+_CYCLES = ("ct", "cq", "cт", "crt")
 
 
-def _columns(grid: Grid, request: Request) -> tuple[int, list[int], int] | None:
-    """The column of samples, those that could hold the features (the likeliest first), and that of values."""
-    known, headings = set(request.sample_ids), [letters(name) for name in grid.columns]
-    if not 3 <= len(headings) <= _MOST_COLUMNS or any(name in known for name in grid.columns):
+def read_long_table(grid: Grid, request: Request, ids: IdColumn | None) -> Deposit | None:
+    if not ids or len(grid.columns) > WIDEST_LONG_TABLE or 3 * len(set(ids.cells)) > 2 * len(ids.cells):
         return None
-    cells = [[row[at] for row in grid.head] for at in range(len(headings))]
-    used = [at for at, name in enumerate(headings) if name]
-    sample = max(
-        used,
-        key=lambda at: (
-            2 * sum(cell in known for cell in cells[at]) > len(grid.head),
-            headings[at] in SAMPLE_HEADINGS,
-            headings[at].startswith("sample"),
-            sum(cell in known for cell in cells[at]),
-        ),
-        default=None,
-    )
-    if sample is None or (headings[sample] not in SAMPLE_HEADINGS and known.isdisjoint(cells[sample])):
-        return None
-    used.remove(sample)
-    features = [
-        at
-        for at in used
-        if headings[at] in {*FEATURE_HEADINGS, *PREFIXES} or any(map(is_text, cells[at]))
-        if not all(map(is_rank, cells[at])) or headings[at] in FEATURE_HEADINGS
-    ]
-    numeric = [at for at in used if any(map(is_number, cells[at])) and headings[at] not in FEATURE_HEADINGS]
-    named = first_named([grid.columns[at] for at in numeric], _VALUE_HEADINGS)
-    if named is None and len(numeric) > 1 and features:
-        numeric = _varying_both_ways(grid, sample, features, numeric)
-    if named is None and len(numeric) != 1:
-        return None
-    value = numeric[named or 0]
-    features = [at for at in features if at != value]
-    features.sort(key=lambda at: (headings[at] not in FEATURE_HEADINGS, not looks_like_feature(cells[at][0])))
-    return (sample, features, value) if features else None
-
-
-def _varying_both_ways(grid: Grid, sample: int, features: list[int], numeric: list[int]) -> list[int]:
-    """The other numbers describe a sample, as its depth does, or a feature, as its detection limit does."""
-    (samples,) = grid.text(sample)
-    if 3 * len(set(samples)) > 2 * len(samples):
-        return []
-    table = pd.DataFrame(grid.scan(sorted({sample, *features, *numeric}), (), TAXA).text)
-    feature = table[features].nunique().idxmax()
-    within_sample, within_feature = (
-        table.groupby(at)[numeric].nunique().median() for at in (sample, feature)
-    )
-    return [at for at in numeric if within_sample[at] > 1 and within_feature[at] > 1]
-
-
-def read_long_table(grid: Grid, request: Request) -> Deposit | None:
-    if (found := _columns(grid, request)) is None:
-        return None
-    sample, candidates, value = found
-    rank = first_named(grid.columns, ("rank", "taxrank", "taxonomicrank", "level"))
-    scan = grid.scan([sample, *candidates, *([] if rank is None else [rank])], [value], request.kind)
-    rows, samples = pd.factorize(pd.array(scan.text[sample], dtype="str"))
-    if 3 * len(samples) > 2 * len(rows):
-        return None  # a row for each sample
-    codes = {at: pd.factorize(pd.array(scan.text[at], dtype="str"))[0] for at in candidates}
+    kept = [at for at, name in enumerate(grid.columns) if name and at != ids.at]
+    table = pd.DataFrame(grid.scan([ids.at, *kept], (), TAXA).text, dtype="str")
     # A column that describes the samples has one value for each of them.
-    varying = [at for at in candidates if len(np.unique(rows * len(rows) + codes[at])) > len(samples)]
-    if not varying:
+    varying = [at for at, most in table.groupby(ids.at).nunique().max().items() if most > 1]
+    numeric = [at for at in kept if any(map(is_number, grid.tops[at]))]
+    numeric = [at for at in numeric if letters(grid.columns[at]) not in FEATURE_HEADINGS]
+    parts = _naming(grid, request.kind, table, ids.at, [at for at in varying if at not in numeric])
+    if not parts or (value := _value_column(grid, request, table, (ids.at, parts[0]), numeric)) is None:
         return None
-    naming = name_columns(grid, request.kind, varying) if request.kind.traits else []
-    feature = max(varying, key=lambda at: (at not in naming, codes[at].max()))
-    parts = {feature, *naming, *([] if rank is None else [rank])}
-    columns = (
-        pd.DataFrame({at: scan.text[at] for at in parts}).groupby([*parts], sort=False).ngroup().to_numpy()
-    )
-    repeated = pd.Series(rows * len(rows) + columns).duplicated()
-    if repeated.any():
-        again = int(repeated.argmax())
+    in_cycles = request.scale == "ct" or (not request.scale and letters(grid.columns[value]) in _CYCLES)
+    scan = grid.scan((), [value], request.kind)
+    is_sample = table[ids.at].duplicated(keep=False) & (table[ids.at] != "")
+    table = table[is_sample | (table[[parts[0], value]] != "").all(axis=1)]  # not notes or empty wells
+    pairs = pd.DataFrame({"id": table[ids.at], "column": table.groupby(parts, sort=False).ngroup()})
+    # Wells are replicates. Any other second value is a second profile of that id, for the rules to judge.
+    pairs["again"] = 0 if in_cycles else pairs.groupby(["id", "column"]).cumcount()
+    again = pairs[pairs["again"] > 0]
+    if 2 * again["id"].nunique() >= pairs["id"].nunique() or 2 * len(again) > len(pairs):
+        sample, feature = table.loc[again.index[0], [ids.at, parts[0]]]
         raise grid.file.error(
-            f"{grid.row_word} {scan.rows[again]}",
-            f'"{samples[rows[again]]}" has a second value for "{scan.text[feature][again].as_py()}". '
-            "Keep one row for each sample and feature: sum the rows, or add a column of feature ids.",
+            f"{grid.row_word} {scan.rows[again.index[0]]}",
+            f'"{sample}" has a second value for "{feature}". Sum the rows, or add a column of feature ids. '
+            'For replicate wells, set `scale` under [profiles] to "ct".',
         )
-    first = np.unique(columns, return_index=True)[1]
-    text = {at: scan.text[at].take(first).to_pylist() for at in parts}
-    faulty = scan.faults["row"].to_numpy()
+    pairs["row"] = pairs.groupby(["id", "again"], sort=False).ngroup()
+    samples, features = (pairs.drop_duplicates(side).index for side in ("row", "column"))
+    bad = scan.faults[scan.faults["row"].isin(pairs.index)]
+    at_fault, column = pairs.loc[bad["row"]], value + grid.first_column
+    text = {at: table.loc[features, at].tolist() for at in parts}
     deposit = Deposit(
-        samples.tolist(),
-        text[feature],
-        _spread(grid, scan.values, rows, columns, request.kind),
-        [f"{grid.row_word} {row}" for row in scan.rows[np.unique(rows, return_index=True)[1]]],
-        ranks=text[rank] if rank is not None and any(map(is_rank, text[rank])) else None,
-        faults=fault_table(
-            rows[faulty], columns[faulty], scan.faults["raw"], scan.rows[faulty], value + grid.first_column
-        ),
+        pairs.loc[samples, "id"].tolist(),
+        text[parts[0]],
+        _spread(grid, scan.values, pairs, in_cycles),
+        [f"{grid.row_word} {row}" for row in scan.rows[samples]],
+        faults=fault_table(at_fault["row"], at_fault["column"], bad["raw"], scan.rows[bad["row"]], column),
         row_word=grid.row_word,
-        value_unit="percent" if any(row[value].endswith("%") for row in grid.head) else None,
-        left_out={name: "metadata" for at, name in enumerate(grid.columns) if name and at not in parts},
+        value_unit="ct" if in_cycles and not request.kind.sparse else unit_shown(grid, [value]),
+        left_out={grid.columns[at]: "annotation" for at in kept if at not in (*parts, value)},
     )
-    headings = [grid.columns[at] for at in naming]
-    if not naming or (
-        naming == [feature] and (not rank_columns(headings) or letters(headings[0]) in ("genus", "species"))
-    ):
-        return deposit
-    names = names_from(headings, [text[at] for at in naming], request.kind)
-    return replace(deposit, names=names, features=names if feature in naming else deposit.features)
+    return with_names(deposit, grid, text, request)
 
 
-def _spread(grid: Grid, values: Matrix, rows: np.ndarray, columns: np.ndarray, kind: FeatureKind) -> Matrix:
+def _naming(grid: Grid, kind: FeatureKind, table: pd.DataFrame, ids: int, among: list[int]) -> list[int]:
+    """The column that best tells a sample's rows apart with the fewest values, then those of names."""
+    headed = [at for at in among if letters(grid.columns[at]) in FEATURE_HEADINGS]
+    among = [at for at in among if at in headed or any(map(is_text, grid.tops[at]))]
+    ranks = [at for at in among if letters(grid.columns[at]) in RANK_HEADINGS]
+    wells = [at for at in among if {"well", "pos", "position"} & set(words(grid.columns[at]).split())]
+    pairs = table.groupby(ids)[[at for at in among if at not in (*ranks, *wells)]].nunique().sum()
+    naming = name_columns(grid, kind, among)
+    is_qpcr = wells and first_named(grid.columns, _CYCLES) is not None  # where labels number the replicates
+    telling = headed if is_qpcr and headed else pairs.index[pairs == pairs.max()]
+    best = sorted(telling, key=lambda at: (at in naming, table[at].nunique(), at not in headed))[:1]
+    return best and list(dict.fromkeys([*best, *naming, *ranks]))
+
+
+def _value_column(
+    grid: Grid, request: Request, table: pd.DataFrame, sides: tuple[int, int], numeric: Sequence[int]
+) -> int | None:
+    """The one that is called so, or else the one that varies both by sample and by feature."""
+    numeric = [at for at in numeric if not any(matcher(entry)(grid.columns[at]) for entry in request.ignore)]
+    names = [grid.columns[at] for at in numeric]
+    called = (*_CYCLES, *_VALUE_HEADINGS) if request.scale == "ct" else (*_VALUE_HEADINGS, *_CYCLES)
+    if (named := first_named(names, called)) is not None or len(numeric) == 1:
+        return numeric[named or 0]
+    by_sample, by_feature = (table.groupby(side)[numeric].nunique().median() for side in sides)
+    varying = [at for at in numeric if by_sample[at] > 1 and by_feature[at] > 1]
+    if len(varying) > 1 and len(table) >= 3 * table[sides[0]].nunique():
+        listed = ", ".join(f'"{grid.columns[at]}"' for at in varying[:12])
+        raise grid.file.error(
+            "header",
+            f'a sample has a row for each "{grid.columns[sides[1]]}", but the values could be any of '
+            f'{listed}. Head the right one "value", or list the others in `ignore` under [profiles].',
+        )
+    return varying[0] if len(varying) == 1 else None
+
+
+def _spread(grid: Grid, values: Matrix, pairs: pd.DataFrame, in_cycles: bool) -> Matrix:
     """A pair that the table does not list is absent, in the kind's sense."""
-    shape = (rows.max() + 1, columns.max() + 1)
+    shape = (pairs["row"].max() + 1, pairs["column"].max() + 1)
     if not isinstance(values, np.ndarray):
-        spread = sparse.csr_array((values.toarray().ravel(), (rows, columns)), shape=shape)
+        spread = sparse.csr_array((values.toarray()[pairs.index, 0], (pairs["row"], pairs["column"])), shape)
         spread.eliminate_zeros()
         return spread
     limits.check_count(grid.file.name, shape[0] * shape[1], limits.CELLS)
-    matrix = np.full(shape, kind.absent)
-    matrix[rows, columns] = values.ravel()
-    return matrix
+    cells = pd.Series(values[pairs.index, 0], pd.MultiIndex.from_frame(pairs[["row", "column"]]))
+    if in_cycles:  # the middle well counts; one that never amplified is the latest
+        cells = cells.replace(-np.inf, np.inf).groupby(level=[0, 1]).median().replace(np.inf, -np.inf)
+    return cells.unstack().to_numpy(copy=True)

@@ -1,8 +1,4 @@
-"""A plain table of numbers with ids along both sides, and perhaps some columns that describe them.
-
-This covers classic BIOM text, DADA2, QIIME 2 collapsed tables, merged MetaPhlAn, CDC's NHANES
-layout and gene tables.
-"""
+"""A plain table of numbers with ids along both sides, and perhaps some columns that describe them."""
 
 import re
 from collections import Counter
@@ -11,270 +7,122 @@ from dataclasses import replace
 from itertools import compress
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-from cohort_audit.registry.readers.clades import is_rank
-from cohort_audit.registry.readers.columns import counts_rows, first_named, letters, shape
+from cohort_audit.contracts.features.profiles import ValueUnit
+from cohort_audit.registry.readers import columns
+from cohort_audit.registry.readers.columns import FEATURE_HEADINGS, SAMPLE_HEADINGS, letters, shape
 from cohort_audit.registry.readers.deposit import WHOLE_FILE, Deposit, fault_table
-from cohort_audit.registry.readers.grid import Grid, Request, Scan
-from cohort_audit.registry.readers.lineages import (
-    PREFIXES,
-    are_latin,
-    is_lineage,
-    is_opaque,
-    is_unplaced,
-    looks_like_feature,
-)
-from cohort_audit.registry.readers.names import (
-    LINEAGE_HEADINGS,
-    NUMBERED_RANK,
-    SYMBOL_HEADINGS,
-    name_columns,
-    names_from,
-)
+from cohort_audit.registry.readers.grid import HEAD_ROWS, Grid, Request, Scan
+from cohort_audit.registry.readers.ids import IdColumn, are_profiles, samples_are_rows
+from cohort_audit.registry.readers.lineages import PREFIXES, is_lineage, looks_like_feature
+from cohort_audit.registry.readers.names import LINEAGE_HEADINGS, RANK_HEADINGS, SYMBOL_HEADINGS, with_names
 from cohort_audit.registry.readers.numbers import is_number, is_text
-from cohort_audit.registry.readers.orientation import FEATURE_HEADINGS, SAMPLE_HEADINGS, samples_are_rows
-from cohort_audit.registry.readers.strays import PERSON_HEADINGS, metadata_blocks
+from cohort_audit.registry.readers.strays import are_words, metadata_blocks
 
-_RANK_HEADINGS = (
-    "rank",
-    "taxrank",
-    "taxonrank",
-    "taxonomicrank",
-    "level",
-    "taxlevel",
-    "taxonomylvl",
-    "lvltype",
-)
-_NAME_HEADINGS = ("name", "taxonname", "taxname", "scientificname", "taxon", "taxa")
-_READS = (
-    "unstranded",
-    "expectedcount",
-    "numreads",
-    "estcounts",
-    "estimatedcounts",
-    "reads",
-    "count",
-    "counts",
-)
-_MEASURES = (*_READS, "relativeabundance", "abundance", "percent", "tpm")
-_FEWEST_IDS = 10
-"""Fewer counts could all be some sample's number by chance."""
-_ASIDE = re.compile(r"eff(ective)?length|stranded\w+|(tpm|[fr]pkm)\w*|subspecies|species(sub)?group|clade")
-# Columns that may well hold numbers, and yet are neither a sample nor a taxon.
+_ID_HEADINGS = (SAMPLE_HEADINGS | FEATURE_HEADINGS) - {"taxonomy", "lineage", *PREFIXES, *SYMBOL_HEADINGS}
+# Columns that may well hold numbers, and yet are neither a sample nor a feature.
 _DESCRIPTIONS = frozenset({
-    "ncbitaxid", "cladetaxid", "taxid", "taxonomyid", "confidence", "chr", "start", "end", "strand", "length",
-    "entrezid", "entrezgeneid", "id", "rankid", "daughterlevels", "description", *_RANK_HEADINGS,
-    *PERSON_HEADINGS, *PREFIXES, *LINEAGE_HEADINGS, *SYMBOL_HEADINGS, *SAMPLE_HEADINGS, *FEATURE_HEADINGS,
+    "ncbitaxid", "taxid", "taxonomyid", "chr", "start", "end", "strand", "length", "id", "rankid",
+    "daughterlevels", "confidence", "entrezid", "entrezgeneid", *RANK_HEADINGS, *PREFIXES, *LINEAGE_HEADINGS,
+    *SYMBOL_HEADINGS, *SAMPLE_HEADINGS, *FEATURE_HEADINGS,
 })  # fmt: skip
 
 
-def read_matrix(grid: Grid, request: Request) -> Deposit:
-    known = set(request.sample_ids)
-    if (position := _row_of_ids(grid, known)) is not None:
-        deposit = read_matrix(replace(grid, columns=tuple(grid.head[position])), request)
-        return deposit.without_features(np.arange(len(deposit.features)) <= position, "metadata")
-    described = _described_columns(grid, known)
-    numbers = sorted(set(range(len(grid.columns))) - set(described))
-    if not numbers:
-        raise grid.file.error(
-            "header",
-            "no column holds numbers, so this is not a profile table. Is it the metadata or taxonomy?",
-        )
-    if not described:
-        raise grid.file.error("header", "every column holds numbers. Add a first column that names each row.")
-    if (value := _only_value_column(grid, numbers, known)) is not None:
-        scan = grid.scan(described, [value], request.kind)
-        deposit = replace(_by_features(grid, scan, described, [value], request), places=[WHOLE_FILE])
-        # Estimated reads are fractions, which in one sample alone could not be told from intensities.
-        return replace(deposit, value_unit="counts") if letters(grid.columns[value]) in _READS else deposit
-    scan = grid.scan(described, numbers, request.kind)
-    text = {column: cells.to_pylist() for column, cells in scan.text.items()}
-    labels = [at for at in described if any(text[at])] or described
-    for column in labels[1:]:
-        if not grid.columns[column] and all(map(is_number, filter(None, text[column]))):
-            raise grid.file.error(
-                f"column {column + grid.first_column}", "it has values but no heading. Name it, or remove it."
-            )
-    # pandas and R put row numbers before the real ids.
-    if len(labels) > 1 and not grid.columns[labels[0]] and counts_rows(text[labels[0]]):
-        numbered, *labels = labels
-        labels += [numbered] if known >= set(text[numbered]) else []
-    best = max(labels, key=lambda at: _merit_as_ids(grid.columns[at], text[at], known))
-    headings = [grid.columns[at] for at in numbers]
-    genes = "expression" in request.kind.traits
-    features = set(request.feature_ids)
-    if features.isdisjoint(text[best]) != features.isdisjoint(headings):
-        in_rows = features.isdisjoint(text[best])
-    else:
-        in_rows = samples_are_rows(grid.file, grid.columns[best], text[best], headings, known, genes)
-    if in_rows:
-        return deposit_of(grid, scan, best, numbers, samples_in_rows=True)
-    return _by_features(grid, scan, labels, numbers, request)
-
-
-def _merit_as_ids(heading: str, cells: Sequence[str], known: set[str]) -> tuple[int, bool, bool]:
-    """Where the samples go by 1, 2, 3…, a column of row numbers holds all of their ids too."""
-    found = len(known.intersection(cells))
-    if not found:
-        return 0, False, False
-    return found, letters(heading).startswith("sample"), bool(heading) and not counts_rows(cells)
-
-
-def _only_value_column(grid: Grid, numbers: Sequence[int], known: set[str]) -> int | None:
-    """In one sample's table, the headings say what was measured: Salmon, kallisto, RSEM, the GDC, Emu."""
-    headings = [grid.columns[at] for at in numbers]
-    if not all(letters(name) in _MEASURES or _ASIDE.fullmatch(letters(name)) for name in headings):
-        return None
-    if any(letters(name) in SAMPLE_HEADINGS or name in known for name in grid.columns):
-        return None
-    best = first_named(headings, _MEASURES)
-    return None if best is None or any(row[0] in known for row in grid.head) else numbers[best]
-
-
-def _by_features(
-    grid: Grid, scan: Scan, labels: Sequence[int], numbers: Sequence[int], request: Request
-) -> Deposit:
-    """A table with a row for each feature, named by its columns of text where they can."""
-    if "abundances" in request.kind.traits and (ranked := _with_rank_column(grid, scan, labels, numbers)):
-        return ranked
-    if not request.kind.traits:
-        return deposit_of(grid, scan, _measurement_names(scan, labels), numbers, samples_in_rows=False)
-    deposit = deposit_of(grid, scan, labels[0], numbers, samples_in_rows=False)
-    naming = name_columns(grid, request.kind, labels)
-    if naming == labels[:1] and letters(grid.columns[naming[0]]) not in PREFIXES:
-        naming = name_columns(grid, request.kind, labels[1:])
-    if not naming and "abundances" in request.kind.traits and all(map(is_opaque, deposit.features)):
-        naming = [at for at in labels[1:] if are_latin([row[at] for row in grid.head])][-1:]
-    if naming and not (naming == labels[:1] and letters(grid.columns[naming[0]]) in ("genus", "species")):
-        names = names_from(
-            [grid.columns[at] for at in naming], [scan.text[at].to_pylist() for at in naming], request.kind
-        )
-        deposit = replace(deposit, names=names, features=names if labels[0] in naming else deposit.features)
-    return deposit
-
-
-def _measurement_names(scan: Scan, labels: Sequence[int]) -> int:
-    """A sort order or a lab's own number would match other measurements in another study."""
-    first, *others = (scan.text[at].to_pylist() for at in labels)
-    if all(map(str.isdecimal, first)):
-        for at, cells in zip(labels[1:], others, strict=True):
-            if len(set(filter(is_text, cells))) > 0.9 * len(cells):
-                return at
-    return labels[0]
-
-
-def _row_of_ids(grid: Grid, known: set[str]) -> int | None:
-    """In a table for LEfSe, rows of classes stand above the row of ids."""
-    if known.isdisjoint(grid.columns):
-        for position, row in enumerate(grid.head[:20]):
-            ids = known.intersection(row[1:])
-            if len(ids) > max(1, len(row) / 2) and (letters(row[0]).endswith("id") or any(map(is_text, ids))):
-                return position
-    return None
-
-
-def _with_rank_column(
-    grid: Grid, scan: Scan, labels: Sequence[int], numbers: Sequence[int]
-) -> Deposit | None:
-    """A table that states each row's rank, as taxpasta's and mothur's summaries do."""
-    headings = [grid.columns[at] for at in labels]
-    rank, name, lineage = (
-        first_named(headings, w) for w in (_RANK_HEADINGS, _NAME_HEADINGS, LINEAGE_HEADINGS)
-    )
-    if rank is None or len(labels) < 2 or not any(map(is_rank, ranks := scan.text[labels[rank]].to_pylist())):
-        return None
-    if name is None and lineage is None:
-        name = next(
-            (at for at, column in enumerate(labels) if at != rank and is_text(grid.head[0][column])), None
-        )
-    if (naming := name if name is not None else lineage) is None:
-        return None
-    deposit = deposit_of(grid, scan, labels[naming], numbers, samples_in_rows=False)
-    lineages = deposit.features if lineage is None else scan.text[labels[lineage]].to_pylist()
-    # Some tools end a lineage with the taxon itself, and others with its parent.
-    names = [
-        above if above.rstrip(";| ").endswith(own) else f"{above};{own}"
-        for above, own in zip(lineages, deposit.features, strict=True)
-    ]
-    return replace(deposit, names=names, ranks=ranks)
-
-
-def _described_columns(grid: Grid, known: set[str]) -> list[int]:
-    """The columns that hold ids and descriptions, not abundances."""
-    used = [at for at, name in enumerate(grid.columns) if name or any(row[at] for row in grid.head)]
+def read_matrix(grid: Grid, request: Request, ids: IdColumn | None) -> Deposit:
+    used = [at for at, name in enumerate(grid.columns) if name or any(grid.tops[at])]
+    # Bracken gives each sample a column of reads and one of shares.
+    if shares := {at for at in used[1:] if grid.columns[at] == grid.columns[at - 1][:-4] + "_frac"}:
+        grid = replace(grid, columns=tuple(name.removesuffix("_num") for name in grid.columns))
+        used = [at for at in used if at not in shares]
     shapes = Counter(map(shape, grid.columns))
-    described = {at for at in used[1:] if _describes(grid, at, known, shapes)}
-    described |= set(range(len(grid.columns))) - set(used)
-    if not _starts_with_values(grid, used[0], known, shapes):
-        described.add(used[0])
-    described |= {at for at in used[1:2] if _holds_numbered_ids(grid, at, known)}
-    words = {at for at in described if any(is_text(row[at]) for row in grid.head)}
-    others = [
-        at for at in (used[1:] if used[0] in described else used[:-1]) if at in words or at not in described
-    ]
-    beside = compress(others, metadata_blocks([at in words for at in others]))
-    described |= {at for at in beside if not _heads_values(grid.columns[at], known, shapes)}
-    return sorted({*described, *_trailing_metadata(grid, described)})
+    labels = [at for at in used if (ids and at == ids.at) or _describes(grid, at, used[0], request, shapes)]
+    numbers = sorted(set(used) - set(labels))
+    if not numbers:
+        raise grid.file.error("header", "no column holds numbers. Is this the metadata or the taxonomy?")
+    if not labels:
+        raise grid.file.error("header", "no column names the samples or features. Add a first one that does.")
+    headings = [grid.columns[at] for at in numbers]
+    # pandas and R put row numbers before the real ids.
+    if len(labels) > 1 and not grid.columns[labels[0]] and columns.counts_rows(grid.tops[labels[0]]):
+        del labels[0]
+    if not ids and (value := _only_value_column(headings, request)) is not None:
+        deposit = replace(_by_features(grid, labels, [numbers[value]], request), places=[WHOLE_FILE])
+        # Estimated reads are fractions, which in one sample alone could not be told from intensities.
+        return replace(deposit, value_unit="counts") if letters(headings[value]) in columns.READS else deposit
+    is_plain = any(map(request.names, headings)) or not set(request.feature_ids).isdisjoint(headings)
+    label, rows = ids or (labels[0], grid.tops[labels[0]] if is_plain else grid.text(labels[0])[0])
+    if samples_are_rows(grid, grid.columns[label], rows, headings, request):
+        features = _without_metadata(grid, label, labels, numbers, shapes)
+        return replace(_by_samples(grid, label, features, request), guessed=len(numbers) - len(features))
+    cells = pd.Series([cell.replace(",", ".").rstrip("%") for at in numbers for cell in grid.tops[at]])
+    tops = pd.to_numeric(cells, errors="coerce").to_numpy(float).reshape(len(numbers), -1)
+    samples = list(compress(numbers, are_profiles(headings, tops, request))) or numbers
+    annotation = sorted(set(numbers) - set(samples)) if not request.kind.traits else []
+    return _by_features(grid, labels + annotation[:20], samples, request)
 
 
-def _holds_numbered_ids(grid: Grid, column: int, known: set[str]) -> bool:
-    """Under any heading, after a column of row numbers."""
-    if grid.columns[column] in known or len(grid.head) < _FEWEST_IDS:
-        return False
-    if not all(row[0].isdecimal() and row[column] in known for row in grid.head):
-        return False
-    (cells,) = grid.text(column)
-    return len(known.intersection(cells)) == len(cells)
-
-
-def _heads_values(heading: str, known: set[str], shapes: Counter[str]) -> bool:
-    return heading in known or looks_like_feature(heading) or shapes[shape(heading)] > 2
-
-
-def _describes(grid: Grid, column: int, known: set[str], shapes: Counter[str]) -> bool:
-    heading = grid.columns[column]
-    if heading and (heading in known or is_lineage(heading)):
-        return False
-    if letters(heading) in _DESCRIPTIONS or NUMBERED_RANK.fullmatch(letters(heading)):
-        return True
-    if heading and shapes[shape(heading)] > 2:
-        return False
-    cells = [row[column] for row in grid.head]
-    return not any(map(is_number, cells)) and any(map(is_text, cells))
-
-
-def _starts_with_values(grid: Grid, column: int, known: set[str], shapes: Counter[str]) -> bool:
+def _describes(grid: Grid, column: int, first: int, request: Request, shapes: Counter[str]) -> bool:
     """The ids come first as a rule, and may be numbers; but someone may have moved them."""
-    heading, cells = grid.columns[column], [row[column] for row in grid.head]
-    if heading and heading in known and known.isdisjoint(cells):
+    heading, cells = grid.columns[column], grid.tops[column][grid.set_apart[1] :]
+    if request.names(heading) or is_lineage(heading):
+        return column == first and not any(map(is_number, cells)) and any(map(is_text, cells))
+    if column < grid.set_apart[0] or letters(heading) in _DESCRIPTIONS:
         return True
-    if not heading or letters(heading) in _DESCRIPTIONS or any(map(is_text, cells)):
-        return False
-    if heading in known or looks_like_feature(heading) or shapes[shape(heading)] > 1:
+    if column != first:
+        is_sample = shapes[shape(heading)] > 2 and len(set(cells)) == 1 and heading != ""
+        return are_words(cells) and not is_sample and 10 * sum(map(is_number, cells)) < sum(map(bool, cells))
+    if not heading or any(map(is_text, cells)):
         return True
     # OTU numbers may stand before a trailing lineage, but not before a column that is headed as the ids.
-    id_headings = (SAMPLE_HEADINGS | FEATURE_HEADINGS) - {"taxonomy", "lineage", *PREFIXES, *SYMBOL_HEADINGS}
-    id_like = known.intersection(cells) or re.search(r"#|(id|otu|n[or]|number|index)$", heading, re.I)
-    return not id_like and any(letters(other) in id_headings for other in grid.columns)
+    is_moved = any(letters(other) in _ID_HEADINGS for other in grid.columns)
+    if is_moved and not re.search(r"#|(id|otu|n[or]|number|index)$", heading, re.I):
+        return False
+    return not looks_like_feature(heading) and shapes[shape(heading)] == 1
 
 
-def _trailing_metadata(grid: Grid, described: set[int]) -> list[int]:
-    """QIIME 2's bar plot export puts the study's metadata, numbers and all, after the lineages."""
-    rest = sorted(set(range(len(grid.columns))) - described)
-    lineages = [at for at in rest if is_lineage(grid.columns[at]) and ";" in grid.columns[at]]
-    trailing = [at for at in rest if at > lineages[-1]] if lineages else []
-    return [
-        at for at in trailing if not (looks_like_feature(grid.columns[at]) or is_unplaced(grid.columns[at]))
-    ]
+def _only_value_column(headings: Sequence[str], request: Request) -> int | None:
+    """In one sample's table, the headings say what was measured: Salmon, RSEM, MetaPhlAn, Emu, Bracken."""
+    if len(headings) > 9 or any(request.names(name) or looks_like_feature(name) for name in headings):
+        return None
+    return None if columns.are_serial(headings) else columns.first_named(headings, columns.MEASURES)
+
+
+def _without_metadata(
+    grid: Grid, label: int, labels: Sequence[int], numbers: Sequence[int], shapes: Counter[str]
+) -> list[int]:
+    """Columns of numbers that stand among those of words describe the samples too."""
+    words = {at for at in labels if at != label and any(map(is_text, grid.tops[at]))}
+    both = sorted({*words, *numbers})
+    beside = {at: grid.columns[at] for at in compress(both, metadata_blocks([at in words for at in both]))}
+    named = {at for at, name in beside.items() if looks_like_feature(name) or shapes[shape(name)] > 2}
+    return [at for at in numbers if at not in beside or at in named]
+
+
+def _by_samples(grid: Grid, label: int, numbers: Sequence[int], request: Request) -> Deposit:
+    scan = grid.scan([label], numbers, request.kind)
+    deposit = deposit_of(grid, scan, label, numbers, samples_in_rows=True)
+    tops = deposit.values[:, :HEAD_ROWS]
+    tops = tops.copy() if isinstance(tops, np.ndarray) else tops.toarray()
+    faults = deposit.faults[deposit.faults["feature"] < HEAD_ROWS]
+    tops[faults["sample"], faults["feature"]] = np.nan
+    return deposit.without_samples(~are_profiles(deposit.samples, tops, request), "annotation")
+
+
+def _by_features(grid: Grid, labels: Sequence[int], numbers: Sequence[int], request: Request) -> Deposit:
+    scan = grid.scan(labels, numbers, request.kind)
+    deposit = deposit_of(grid, scan, labels[0], numbers, samples_in_rows=False)
+    deposit = with_names(deposit, grid, {at: scan.text[at].to_pylist() for at in labels}, request)
+    return deposit.without_features(np.arange(len(deposit.features)) < grid.set_apart[1], "annotation")
 
 
 def deposit_of(
     grid: Grid, scan: Scan, label: int, numbers: Sequence[int], *, samples_in_rows: bool
 ) -> Deposit:
     """`label` is the column that holds each row's id, and `numbers` are the columns that were scanned."""
-    rows, columns = scan.text[label].to_pylist(), [grid.columns[at] for at in numbers]
-    samples, features = (rows, columns) if samples_in_rows else (columns, rows)
+    rows, headings = scan.text[label].to_pylist(), [grid.columns[at] for at in numbers]
+    samples, features = (rows, headings) if samples_in_rows else (headings, rows)
     row, column = scan.faults["row"].to_numpy(), scan.faults["column"].to_numpy()
     sample, feature = (row, column) if samples_in_rows else (column, row)
     file_columns = np.asarray(numbers, dtype=int) + grid.first_column
@@ -293,13 +141,11 @@ def deposit_of(
         places,
         faults=faults,
         row_word=grid.row_word,
-        value_unit="percent" if _in_percent(grid, numbers) else None,
-        left_out=dict.fromkeys(others, "metadata"),
+        value_unit=unit_shown(grid, numbers),
+        left_out=dict.fromkeys(others, "metadata" if samples_in_rows else "annotation"),
     )
 
 
-def _in_percent(grid: Grid, numbers: Sequence[int]) -> bool:
-    cells = [
-        row[at] for row in grid.head[:30] for at in numbers[:100] if row[at] != "0" and is_number(row[at])
-    ]
-    return 2 * sum(cell.endswith("%") for cell in cells) > len(cells)
+def unit_shown(grid: Grid, numbers: Sequence[int]) -> ValueUnit | None:
+    cells = [cell for at in numbers[:100] for cell in grid.tops[at][:30] if cell != "0" and is_number(cell)]
+    return "percent" if 2 * sum(cell.endswith("%") for cell in cells) > len(cells) else None

@@ -8,25 +8,28 @@ import pyarrow.compute as pc
 from cohort_audit.contracts.kinds import TAXA
 from cohort_audit.registry.readers.columns import are_serial
 from cohort_audit.registry.readers.grid import Grid, text_table
-from cohort_audit.registry.readers.lineages import looks_like_feature
+from cohort_audit.registry.readers.lineages import is_lineage, looks_like_feature
 from cohort_audit.registry.readers.numbers import has_decimal_commas, is_number, is_text
 from cohort_audit.registry.readers.parsed import Table
 from cohort_audit.registry.readers.strays import are_words, leading_block
 
 
-def with_names_first(grid: Grid) -> Grid:
-    """For its head alone, which is all that `turned_table` reads. Someone may have moved the names last."""
+def as_pcl(grid: Grid) -> Grid:
+    """For its head alone, which is all that `turned_table` reads. Someone may have moved the names last, and
+    hundreds of attributes may stand above the first clade."""
     below = grid.head[len(grid.head) // 2 :]
-    if not all(is_number(row[0]) and is_text(row[-1]) for row in below):
+    if all(is_number(row[0]) and is_text(row[-1]) for row in below):
+        head = [[row[-1], *row[:-1]] for row in grid.head]
+        columns = (grid.columns[-1], *grid.columns[:-1])
+        return replace(grid, columns=columns, head=head, first_column=grid.first_column - 1)
+    if are_serial(grid.tops[0]) or is_lineage(below[0][0]) or not any(map(is_lineage, *grid.text(0))):
         return grid
-    head = [[row[-1], *row[:-1]] for row in grid.head]
-    columns = (grid.columns[-1], *grid.columns[:-1])
-    return replace(grid, columns=columns, head=head, first_column=grid.first_column - 1)
+    return replace(grid, head=list(map(list, zip(*grid.text(*range(len(grid.columns))), strict=True))))
 
 
 def has_features_in_rows(grid: Grid) -> bool:
     """The rows are taxa or genes, with numbers for samples that the header names."""
-    below = grid.head[len(grid.head) // 2 :]
+    below = grid.head[len(grid.head) // 2 :][-100:]
     numbers = [is_number(cell) for row in below for cell in row[1:20] if cell]
     if len(grid.columns) < 3 or sum(numbers) < 0.8 * len(numbers):
         return False

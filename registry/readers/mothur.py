@@ -1,7 +1,5 @@
 """mothur's shared file: `label`, `Group`, `numOtus`, then one column for each OTU."""
 
-import re
-
 import numpy as np
 
 from cohort_audit.registry.readers.columns import letters
@@ -43,6 +41,6 @@ def read_shared(grid: Grid, request: Request) -> Deposit | None:
 
 FORMAT = Format(
     "mothur shared",
-    lambda file: re.match(r"label\tGroup\tnum", file.opening) is not None,
-    grid=lambda file, request: text_grid(file, file.lines, request.key, short_rows=True),
+    lambda file: file.opening.startswith("label\tGroup\tnum"),
+    grid=lambda file, request: text_grid(file, file.lines, request, short_rows=True),
 )

@@ -2,17 +2,29 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import reduce
 
 import numpy as np
+import pandas as pd
 
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.features.gene_rows import is_transcript
 from cohort_audit.contracts.kinds import FeatureKind
-from cohort_audit.registry.readers.columns import first_named, letters
+from cohort_audit.registry.readers.clades import is_rank
+from cohort_audit.registry.readers.columns import counts_rows, first_named, letters
 from cohort_audit.registry.readers.deposit import Deposit
-from cohort_audit.registry.readers.grid import Grid
-from cohort_audit.registry.readers.lineages import is_lineage, is_probe, joined_ranks, rank_columns
-from cohort_audit.registry.readers.numbers import MISSING
+from cohort_audit.registry.readers.grid import Grid, Request
+from cohort_audit.registry.readers.lineages import (
+    PREFIXES,
+    are_latin,
+    is_lineage,
+    is_opaque,
+    is_probe,
+    joined_ranks,
+    rank_columns,
+)
+from cohort_audit.registry.readers.numbers import MISSING, is_text
 
 LINEAGE_HEADINGS = (
     "taxonomy",
@@ -26,13 +38,74 @@ SYMBOL_HEADINGS = (
     *("genesymbol", "genesymbols", "symbol", "hgncsymbol", "mgisymbol", "externalgenename", "ilmngene"),
     *("geneassignment", "genename", "genenames", "gene"),
 )
+RANK_HEADINGS = (
+    "rank",
+    "taxrank",
+    "taxonrank",
+    "taxonomicrank",
+    "level",
+    "taxlevel",
+    "taxonomylvl",
+    "lvltype",
+)
+_NAME_HEADINGS = ("name", "taxonname", "taxname", "scientificname", "taxon", "taxa")
 _SYMBOL = re.compile(r"(?!chr|[NX][MR]_\d)[A-Za-z][A-Za-z0-9.@-]{1,15}")
-NUMBERED_RANK = re.compile(r"(rank|ta|taxonomy)\d")
+_NUMBERED_RANK = re.compile(r"(rank|ta|taxonomy)\d")
 
 # How much a names file may lack before it is taken for the wrong file. Annotations often list only
 # the probes that have a gene, but a taxonomy is made from the table and lacks next to nothing.
 _MOST_UNNAMED_TAXA, _MOST_UNNAMED_PROBES = 0.05, 0.5
 _MOST_UNNAMED_ABUNDANCE = 0.01
+
+
+def with_names(deposit: Deposit, grid: Grid, text: Mapping[int, list[str]], request: Request) -> Deposit:
+    """`text` has the columns that describe the features, that of their ids first."""
+    kind, labels = request.kind, list(text)
+    if not kind.traits:
+        return replace(deposit, features=_measurement_names(text, request))
+    if "abundances" in kind.traits and (ranked := _with_rank_column(deposit, grid, text)):
+        return ranked
+    naming = name_columns(grid, kind, labels)
+    if naming == labels[:1] and letters(grid.columns[naming[0]]) not in PREFIXES:
+        naming = name_columns(grid, kind, labels[1:])
+    if not naming and "abundances" in kind.traits and all(map(is_opaque, deposit.features)):
+        naming = [at for at in labels[1:] if are_latin(grid.tops[at])][-1:]
+    elif not naming and letters(grid.columns[labels[0]]) == "transcriptid":
+        naming = [at for at in labels if letters(grid.columns[at]) == "geneid"]
+    if not naming or (naming == labels[:1] and letters(grid.columns[naming[0]]) in ("genus", "species")):
+        return deposit
+    names = names_from([grid.columns[at] for at in naming], [text[at] for at in naming], kind)
+    return replace(deposit, names=names, features=names if labels[0] in naming else deposit.features)
+
+
+def _measurement_names(text: Mapping[int, list[str]], request: Request) -> list[str]:
+    """Each row's first cell that no other row has. Numbers come last: a sort order matches by chance."""
+    table = pd.DataFrame(text, dtype="str")
+    own = table.where(~table.apply(pd.Series.duplicated, keep=False) & (table != ""))
+    known = own.isin(set(request.feature_ids)).sum()
+    useful = own.columns[own.count() >= len(own) / 10]
+    numeric = {at: counts_rows(text[at]) + (not any(map(is_text, text[at]))) for at in useful}
+    order = sorted(useful, key=lambda at: (not known[at], numeric[at]))
+    return reduce(pd.Series.fillna, [*(own[at] for at in order), table.iloc[:, 0]]).tolist()
+
+
+def _with_rank_column(deposit: Deposit, grid: Grid, text: Mapping[int, list[str]]) -> Deposit | None:
+    """A table that states each row's rank, as those of Bracken, taxpasta and mothur's summaries do."""
+    headings, columns = [grid.columns[at] for at in text], list(text.values())
+    rank, name, lineage = (
+        first_named(headings, w) for w in (RANK_HEADINGS, _NAME_HEADINGS, LINEAGE_HEADINGS)
+    )
+    if rank is None or not any(map(is_rank, columns[rank])):
+        return None
+    worded = (at for at, cells in enumerate(columns) if at != rank and is_text(cells[0]))
+    if (naming := next((at for at in (name, lineage, *worded) if at is not None), None)) is None:
+        return None
+    # Some tools end a lineage with the taxon itself, and others with its parent.
+    names = [
+        above if above.rstrip(";| ").endswith(own) else f"{above};{own}"
+        for above, own in zip(columns[naming if lineage is None else lineage], columns[naming], strict=True)
+    ]
+    return replace(deposit, features=columns[naming], names=names, ranks=columns[rank])
 
 
 def name_columns(grid: Grid, kind: FeatureKind, among: Sequence[int]) -> list[int]:
@@ -42,20 +115,13 @@ def name_columns(grid: Grid, kind: FeatureKind, among: Sequence[int]) -> list[in
         symbols = first_named(headings, SYMBOL_HEADINGS) if "expression" in kind.traits else None
         return [] if symbols is None else [among[symbols]]
     named = first_named(headings, LINEAGE_HEADINGS)
-    lineages = [
-        at
-        for at in among
-        if 2 * sum(is_lineage(row[at]) and _is_nested(row[at]) for row in grid.head) > len(grid.head)
-    ]
+    nested = {at: [cell for cell in grid.tops[at] if ";" in cell or "|" in cell] for at in among}
+    lineages = [at for at in among if 2 * sum(map(is_lineage, nested[at])) > len(grid.head)]
     ranks = [among[position] for position in rank_columns(headings)]
     if named is not None and (among[named] in lineages or not (ranks or lineages)):
         return [among[named]]
-    numbered = [at for at in among if NUMBERED_RANK.fullmatch(letters(grid.columns[at]))]
+    numbered = [at for at in among if _NUMBERED_RANK.fullmatch(letters(grid.columns[at]))]
     return ranks if len(ranks) > 1 else lineages[:1] or ranks or numbered
-
-
-def _is_nested(name: str) -> bool:
-    return ";" in name or "|" in name
 
 
 def names_from(headings: Sequence[str], columns: Sequence[Sequence[str]], kind: FeatureKind) -> list[str]:
@@ -78,7 +144,7 @@ def _assigned_symbols(cell: str) -> str:
 
 def _symbol_column(grid: Grid, known: set[str]) -> list[int]:
     """For a table without a header: the first column of varied, short words that are no ids."""
-    for column, cells in enumerate(zip(*grid.head, strict=True)):
+    for column, cells in enumerate(grid.tops):
         symbols = {
             cell for cell in cells if _SYMBOL.fullmatch(cell) and not is_probe(cell) and cell not in known
         }

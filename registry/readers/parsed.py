@@ -9,9 +9,9 @@ import pandas as pd
 
 from cohort_audit.contracts.features.profiles import Profiles, ValueUnit
 
-LeftOut = Literal["ignored", "metadata", "total", "summary"]
-"""Why a row or column is no feature: `ignore` names it, it describes the others, it is their sum, or it
-counts the reads that a tool could not place."""
+LeftOut = Literal["ignored", "metadata", "annotation", "total", "summary", "decoy"]
+"""Why a row or column is left out: `ignore` names it, it describes the samples or the features, it is their
+sum, it counts the reads that a tool could not place, or a search engine made it up."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +60,8 @@ class FeatureTable:
     """Rows and columns by name. Other ranks and strata are not listed, since their reads are counted."""
     matched: frozenset[str] = frozenset()
     """The entries of `ignore` that matched a row or column."""
+    guessed: int = 0
+    """How many rows or columns of numbers were taken for metadata unasked."""
     undetected: float = 0.0
     """What has replaced -inf."""
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
@@ -15,37 +16,30 @@ from cohort_audit.registry.readers.grid import Grid
 from cohort_audit.registry.readers.typed import TypedCells, typed_grid
 
 _LATIN_1 = 1 << 2
-# An S4 object whose first slot is `xp`, `xp_list` or a name used before, and perhaps the start of a list.
-_POINTER_SLOT = re.compile(
-    rb"\x03\x19\0\0\x04\x02(\0\0\0\x01...\x09\0\0\0(\x02xp|\x07xp_list)|...\xff)(\0\0\0\x13....)?", re.S
-)
-_POINTER_TO_RAW = bytes.fromhex("00000016 000000fe 00000018")
-_STRING = 9
-
-
-def _without_raw_vectors(content: bytes) -> bytes:
-    """Biostrings keeps sequences in raw vectors, which rdata cannot parse.
-
-    A string is stored in just the same way, so only the type code is changed.
-    """
-    if _POINTER_TO_RAW not in content:
-        return content
-    changed = bytearray(content)
-    for slot in _POINTER_SLOT.finditer(content):
-        at = slot.end()
-        while content.startswith(_POINTER_TO_RAW, at):
-            at += len(_POINTER_TO_RAW)
-            changed[at - 1] = _STRING
-            at += 4 + int.from_bytes(content[at : at + 4])
-    return bytes(changed)
+_ROUND_NUMBER = re.compile(r"[1-9](\.\d{1,4})?e\+(0[5-9]|1[0-4])")  # R's name for the id 100000 is 1e+05
+# Types that rdata lacks: raw vectors (as of Biostrings), an unbound value, the base namespace, a package.
+_STORED_ALIKE = {24: 9, 252: 251, 250: 241, 248: 249}
+_NA_INTEGER64 = -(2**63)
 
 
 def parse(file: File) -> Any:
-    from rdata.parser import parse_data
+    from rdata.parser._parser import BYTECODE_SPECIAL_SET, DEFAULT_ALTREP_MAP
+    from rdata.parser._xdr import ParserXDR
 
+    class Parser(ParserXDR):
+        def parse_R_object(self, *lists: Any, **given: Any) -> Any:
+            if any(given.get("info_int") == kind.value for kind in BYTECODE_SPECIAL_SET):
+                return super().parse_R_object(*lists, **given)
+            with self.file.getbuffer() as content:
+                at = self.file.tell() + 3
+                content[at] = _STORED_ALIKE.get(content[at], content[at])
+            return super().parse_R_object(*lists[:1])  # rdata would take it for part of enclosing byte code
+
+    content = memoryview(file.path.read_bytes())[file.start.index(b"X\n") + 2 :]
     with warnings.catch_warnings(action="ignore"):
         try:
-            return parse_data(_without_raw_vectors(file.path.read_bytes())).object
+            parser = Parser(content, expand_altrep=True, altrep_constructor_dict=DEFAULT_ALTREP_MAP)
+            return parser.parse_all().object
         except NotImplementedError as error:
             raise file.error(
                 "",
@@ -83,10 +77,11 @@ def pairs(pair: Any) -> dict[str, Any]:
 
 
 def strings(vector: Any) -> list[str]:
-    return [
+    texts = [
         (item.value or b"").decode("latin-1" if item.info.gp & _LATIN_1 else "utf-8", "replace")
         for item in vector.value or ()
     ]
+    return [str(int(float(text))) if _ROUND_NUMBER.fullmatch(text) else text for text in texts]
 
 
 def _column(vector: Any) -> TypedCells:
@@ -99,7 +94,14 @@ def _column(vector: Any) -> TypedCells:
     values = np.ma.filled(vector.value.astype(float, copy=False), np.nan)
     if "levels" in about:
         return pa.array(["", *strings(about["levels"])]).take(np.nan_to_num(values).astype(int))
-    if "class" in about and "Date" in strings(about["class"]):
+    classes = strings(about["class"]) if "class" in about else []
+    if "integer64" in classes:  # kept in the bits of a double
+        return pa.array(values.view(np.int64), mask=values.view(np.int64) == _NA_INTEGER64)
+    if "POSIXct" in classes:
+        zone = "".join(strings(about["tzone"])[:1]) if "tzone" in about else ""
+        times = pd.to_datetime(values, unit="s", utc=True).tz_convert(zone or "UTC")
+        return pa.array(times.strftime("%Y-%m-%d %H:%M:%S"), from_pandas=True)
+    if "Date" in classes:
         return pa.array(values, from_pandas=True).cast(pa.int32(), safe=False).cast(pa.date32())
     return pa.array(values == 1, mask=np.isnan(values)) if kind == "LGL" else values
 

@@ -9,8 +9,7 @@ from cohort_audit.registry.readers.deposit import Deposit
 from cohort_audit.registry.readers.files import File, damage_reported
 from cohort_audit.registry.readers.grid import Format, Grid, Request
 from cohort_audit.registry.readers.lineages import is_lineage, joined_ranks
-from cohort_audit.registry.readers.long_table import read_long_table
-from cohort_audit.registry.readers.matrix import deposit_of, read_matrix
+from cohort_audit.registry.readers.matrix import deposit_of
 from cohort_audit.registry.readers.metadata import grid_table
 from cohort_audit.registry.readers.names import look_up, name_columns, names_from
 from cohort_audit.registry.readers.parsed import Table
@@ -111,13 +110,10 @@ def _table(file: File, request: Request) -> Table:
     return grid_table(grid)
 
 
-def _profiles(file: File, request: Request) -> Deposit:
+def _profiles(file: File, request: Request) -> Deposit | Grid:
     with damage_reported(file, "R data"):
         item = _chosen(file, request.sheet)
-        if isinstance(item, _Container):
-            return _assay(file, item, request)
-        grid = as_grid(file, item)
-    return read_long_table(grid, request) or read_matrix(grid, request)
+        return _assay(file, item, request) if isinstance(item, _Container) else as_grid(file, item)
 
 
 def _assay(file: File, container: _Container, request: Request) -> Deposit:

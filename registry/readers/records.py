@@ -11,11 +11,12 @@ import pyarrow as pa
 
 from cohort_audit.contracts.kinds import FeatureKind
 from cohort_audit.registry.readers import limits
+from cohort_audit.registry.readers.blocks import profile_header
 from cohort_audit.registry.readers.collector import Collector
 from cohort_audit.registry.readers.files import File
-from cohort_audit.registry.readers.grid import HEAD_ROWS, Grid, Scan
+from cohort_audit.registry.readers.grid import HEAD_ROWS, Grid, Request, Scan
 from cohort_audit.registry.readers.header import Row, find_header
-from cohort_audit.registry.readers.numbers import Notation, joined
+from cohort_audit.registry.readers.numbers import Notation, is_number, joined
 
 JOINT = "\0"
 """Between the cells of a record. One string a row is far cheaper than one a cell, and no text holds NUL."""
@@ -44,12 +45,18 @@ class _Body:
 
     def rows(self) -> Iterator[tuple[int, str]]:
         """Each record, with exactly `width` cells."""
+        last = self.header.number
         for number, record in self.records():
             if number <= self.header.number or not _CONTENT.search(record):
                 continue
             if record[0] == "#" and _is_comment(record, self.header):
                 continue
             count = record.count(JOINT) + 1
+            if "_END" in record[:60] and not any(map(is_number, record.split(JOINT))):
+                return
+            if number > last + 1 and 4 < self.least > count and record.rstrip(JOINT).count(JOINT) < 2:
+                continue  # a note, set apart by a blank line
+            last = number
             yield number, record if count == self.width else self._fitted(number, record, count)
 
     def _fitted(self, number: int, record: str, count: int) -> str:
@@ -123,18 +130,14 @@ def _is_comment(record: str, header: Row) -> bool:
     return header.extent > 1 and JOINT not in record
 
 
-def _split(number: int, record: str) -> Row:
-    return Row(number, [cell.strip() for cell in record.split(JOINT)])
-
-
-def _first_rows(file: File, records: Iterator[tuple[int, str]], at_least: int) -> list[Row]:
+def _first_rows(file: File, records: Iterator[tuple[int, str]], most: int, most_cells: int) -> list[Row]:
     rows, cells = [], 0
     for number, record in records:
         if _CONTENT.search(record):
             limits.check_count(file.name, record.count(JOINT), limits.IDS, "columns")
-            rows.append(_split(number, record))
+            rows.append(Row(number, [cell.strip() for cell in record.split(JOINT)]))
             cells += len(rows[-1].cells)
-            if len(rows) >= HEAD_ROWS or (len(rows) >= at_least and cells > _HEAD_CELLS):
+            if len(rows) >= most or (len(rows) >= 12 and cells > most_cells):
                 break
     return rows
 
@@ -142,21 +145,24 @@ def _first_rows(file: File, records: Iterator[tuple[int, str]], at_least: int) -
 def record_grid(
     file: File,
     records: Records,
-    key: str | None,
+    request: Request,
     *,
     row_word: str = "line",
     separator: str = "",
     short_rows: bool = False,
 ) -> Grid:
     """`short_rows` accepts rows that end early, as GEO's platform tables do."""
-    first = _first_rows(file, records(), at_least=12)
+    # A file's preamble may have a line for each sample.
+    first = _first_rows(file, records(), 2 * HEAD_ROWS + len(request.sample_ids), 4 * _HEAD_CELLS)
     if not first:
         raise file.error("", "the file is empty. Download or export it again.")
-    position = find_header(first, key)
-    header = first[position]
+    header, set_apart = first[find_header(first[:HEAD_ROWS], request.key)], (0, 0)
+    if request.of_profiles or first[0].cells[0] == "#1.3":
+        header, set_apart = profile_header(first, header, request)
     below = [
         row
-        for row in first[position + 1 :]
+        for row in first
+        if row.number > header.number
         if not (row.cells[0].startswith("#") and _is_comment(JOINT.join(row.cells), header))
     ]
     if not below:
@@ -165,10 +171,10 @@ def record_grid(
             "a header with no rows under it. Is this the right file, and whole?",
         )
     columns = ["", *header.cells] if _lacks_corner(header, below) else header.cells
-    least = 1 if short_rows else Row(0, columns).extent
+    least = 1 if short_rows or columns[-1] == "additional_species" else Row(0, columns).extent
     body = _Body(file, records, header, least, len(columns), row_word, separator)
-    head = [row.cells for row in _first_rows(file, body.rows(), at_least=12)]
-    return Grid(file, tuple(columns), head, body.scan, row_word, separator)
+    head = [row.cells for row in _first_rows(file, body.rows(), HEAD_ROWS, _HEAD_CELLS)]
+    return Grid(file, tuple(columns), head, body.scan, row_word, separator, set_apart=set_apart)
 
 
 def _lacks_corner(header: Row, below: Sequence[Row]) -> bool:

@@ -1,6 +1,5 @@
 """Tables that were read, and are wrong as a whole. Flagging each sample would hide the cause."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,23 +8,15 @@ from cohort_audit.contracts.errors import InputError, NotTaxa
 from cohort_audit.registry.readers.columns import are_serial
 from cohort_audit.registry.readers.deposit import Deposit
 from cohort_audit.registry.readers.files import File
-from cohort_audit.registry.readers.functions import is_function_table
+from cohort_audit.registry.readers.functions import CATALOGUE_ID, is_function_table
 from cohort_audit.registry.readers.lineages import could_be_taxon, is_probe
 from cohort_audit.registry.readers.numbers import MISSING
 from cohort_audit.registry.readers.units import UNTRANSFORMED
 
 _FEWEST_SAMPLES = 4
 _NAMES_JUDGED = 2000
-# KEGG, EC, MetaCyc, UniRef, Pfam, COG, GO and HMDB.
-_CATALOGUE_ID = re.compile(
-    r"([KMC]|ko|map|PF|HMDB)\d{5}|EC:?\d|\d\.\d+\.\d+\.\d|\S*PWY|UniRef\d|COG\d{4}|GO:\d"
-)
 _AS_MEASUREMENTS = 'Set kind = "measurements" under [features] in audit.toml'
 _TRANSFORMED = f"Negative values come from a transformation, such as logarithms or CLR. {UNTRANSFORMED}"
-
-
-def _most(flags: Sequence[object]) -> bool:
-    return 2 * sum(map(bool, flags)) > len(flags)
 
 
 def check_not_functions(file: File, deposit: Deposit) -> None:
@@ -44,7 +35,8 @@ def taxon_names(file: File, names: Sequence[str]) -> Sequence[str]:
     others = [name for name in judged if not could_be_taxon(name)]
     if 4 * len(others) <= 3 * len(judged):
         return names
-    if are_serial(others) and not _most([_CATALOGUE_ID.match(name) or is_probe(name) for name in others]):
+    catalogued = [name for name in others if CATALOGUE_ID.match(name) or is_probe(name)]
+    if are_serial(others) and 2 * len(catalogued) <= len(others):
         return [name if could_be_taxon(name) else "" for name in names]
     examples = ", ".join(f'"{name[:40]}"' for name in others[:: len(others) // 3 + 1])
     raise file.error(

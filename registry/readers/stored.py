@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import astuple
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -12,47 +11,28 @@ from cohort_audit.registry.cache import Arrays
 from cohort_audit.registry.readers.parsed import BadCell, FeatureTable
 
 
-def _json(**values: Any) -> np.ndarray:
-    return np.frombuffer(json.dumps(values).encode(), dtype=np.uint8)
-
-
 def pack_features(table: FeatureTable) -> Arrays:
-    about = _json(
-        samples=table.profiles.samples,
-        features=table.profiles.features,
-        names=table.names,
-        places=table.places,
-        value_unit=table.value_unit,
-        bad_cells=[astuple(cell) for cell in table.bad_cells],
-        left_out=table.left_out,
-        matched=sorted(table.matched),
-    )
-    values = table.profiles.values
-    if isinstance(values, np.ndarray):
-        return {"about": about, "totals": table.totals, "dense": values}
-    return {
-        "about": about,
-        "totals": table.totals,
-        "data": values.data,
-        "indices": values.indices,
-        "starts": values.indptr,
-    }
+    plain = {name: getattr(table, name) for name in ("value_unit", "left_out", "guessed")}
+    lists = [
+        table.profiles.samples,
+        table.profiles.features,
+        table.names,
+        table.places,
+        sorted(table.matched),
+    ]
+    about = json.dumps([plain, lists, [astuple(cell) for cell in table.bad_cells]])
+    arrays = {"about": np.frombuffer(about.encode(), dtype=np.uint8), "totals": table.totals}
+    if isinstance(values := table.profiles.values, np.ndarray):
+        return arrays | {"dense": values}
+    return arrays | {"data": values.data, "indices": values.indices, "starts": values.indptr}
 
 
 def unpack_features(arrays: Arrays) -> FeatureTable:
-    about = json.loads(arrays["about"].tobytes())
-    samples, features = tuple(about["samples"]), tuple(about["features"])
+    plain, lists, cells = json.loads(arrays["about"].tobytes())
+    samples, features, names, places, matched = map(tuple, lists)
     values = arrays.get("dense")
     if values is None:
         entries = (arrays["data"], arrays["indices"], arrays["starts"])
         values = sparse.csr_array(entries, shape=(len(samples), len(features)))
-    return FeatureTable(
-        Profiles(samples, features, values),
-        tuple(about["names"]),
-        tuple(about["places"]),
-        arrays["totals"],
-        about["value_unit"],
-        tuple(BadCell(*cell) for cell in about["bad_cells"]),
-        about["left_out"],
-        frozenset(about["matched"]),
-    )
+    plain |= {"bad_cells": tuple(BadCell(*cell) for cell in cells), "matched": frozenset(matched)}
+    return FeatureTable(Profiles(samples, features, values), names, places, arrays["totals"], **plain)

@@ -1,14 +1,15 @@
 """Rows and columns that stand among the features and are none."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from fnmatch import translate
-from itertools import product, takewhile
+from itertools import compress, product, takewhile
 
 import numpy as np
 from scipy import sparse
 
+from cohort_audit.registry.readers.collector import NOT_DETECTED
 from cohort_audit.registry.readers.columns import folded, letters
 from cohort_audit.registry.readers.deposit import Deposit
 from cohort_audit.registry.readers.lineages import is_lineage, is_unplaced, looks_like_feature
@@ -18,7 +19,9 @@ from cohort_audit.registry.readers.units import fractional_features
 PERSON_HEADINGS = frozenset({"age", "sex", "gender", "bmi", "group", "label", "status", "batch"})
 
 _MOST_STRANGERS = 20
-_FEWEST_SUMS = 5
+_WIDEST_EDGE = 200
+_FEWEST_SUMS, _SUMS_JUDGED = 5, 12
+_MARK = re.compile(f"[>#]|{NOT_DETECTED}", re.I)
 _PART_OF_A_NAME = re.compile(r"(?:[a-z]__)?([^;|]+)")
 # What HTSeq, STAR, featureCounts, Salmon, samtools and their kin call the reads that belong to no gene.
 _SUMMARY_ROW = re.compile(
@@ -28,23 +31,27 @@ _SUMMARY_ROW = re.compile(
 )
 
 
-def without_declared(deposit: Deposit, declared: Sequence[str]) -> Deposit:
+def without_declared(deposit: Deposit, declared: Collection[str]) -> Deposit:
     """A label or covariate that stands beside the features must never reach a model as one of them."""
     names = {folded(name) for name in declared} - {""}
     return deposit.without_features([folded(feature) in names for feature in deposit.features], "metadata")
 
 
+def matcher(entry: str) -> Callable[[str], bool]:
+    """For an entry of `ignore`. Brackets are plain text, since taxa and lipids have them."""
+    pattern = re.compile(translate(folded(entry).replace("[", "[[]")))
+    return lambda name: pattern.match(folded(name)) is not None
+
+
 def without_ignored(deposit: Deposit, ignore: Sequence[str]) -> Deposit:
     """An entry matches a row's or column's id, a feature's name, or one taxon of its lineage."""
-    for entry in ignore:
-        # Brackets are plain text, since taxa and lipids have them.
-        fits = re.compile(translate(folded(entry).replace("[", "[[]"))).match
-        samples = [bool(fits(folded(sample))) for sample in deposit.samples]
+    for entry, fits in zip(ignore, map(matcher, ignore), strict=True):
+        samples = list(map(fits, deposit.samples))
         features = [
             any(map(fits, _spellings(feature, name)))
             for feature, name in zip(deposit.features, deposit.names or deposit.features, strict=True)
         ]
-        if any(samples) or any(features) or any(fits(folded(name)) for name in deposit.left_out):
+        if any(samples) or any(features) or any(map(fits, deposit.left_out)):
             deposit = deposit.without_samples(samples, "ignored").without_features(features, "ignored")
             deposit = replace(deposit, matched=deposit.matched | {entry})
     return deposit
@@ -52,7 +59,7 @@ def without_ignored(deposit: Deposit, ignore: Sequence[str]) -> Deposit:
 
 def _spellings(feature: str, name: str) -> list[str]:
     taxa = _PART_OF_A_NAME.findall(folded(name)) if is_lineage(name) else []
-    return [folded(feature), folded(name), *taxa, *(taxon.replace("_", "") for taxon in taxa)]
+    return [feature, name, *taxa, *(taxon.replace("_", "") for taxon in taxa)]
 
 
 def leading_block(has_words: Sequence[bool]) -> int:
@@ -73,9 +80,8 @@ def metadata_blocks(has_words: Sequence[bool]) -> np.ndarray:
 
 
 def are_words(cells: Sequence[str]) -> bool:
-    """As a row of metadata holds. One mark throughout, such as `n.d.` or `<LOD`, stands for a number."""
-    words = {cell for cell in cells if is_text(cell) and cell[0] not in "<>#"}
-    return len(words) > 1 or any(re.search(r"[^\W\d]{4}", word) for word in words)
+    """As a row of metadata holds. A mark such as `n.d.` or `<LOD` stands for a number."""
+    return any(is_text(cell) and not _MARK.match(cell) for cell in cells)
 
 
 def without_metadata_rows(deposit: Deposit) -> Deposit:
@@ -92,7 +98,13 @@ def without_metadata_rows(deposit: Deposit) -> Deposit:
         letters(name) in PERSON_HEADINGS or (suspect and not looks_like_feature(name))
         for name, suspect in zip(deposit.features, has_words | beside, strict=True)
     ]
-    return deposit.without_features(strays, "metadata")
+    return _without_guessed(deposit, strays)
+
+
+def _without_guessed(deposit: Deposit, strays: np.ndarray | Sequence[bool]) -> Deposit:
+    has_numbers = np.bincount(deposit.faults["feature"], minlength=len(strays)) < len(deposit.samples)
+    guessed = deposit.guessed + int(has_numbers[np.asarray(strays, dtype=bool)].sum())
+    return replace(deposit.without_features(strays, "metadata"), guessed=guessed)
 
 
 def without_strangers_to_lineages(deposit: Deposit) -> Deposit:
@@ -100,88 +112,68 @@ def without_strangers_to_lineages(deposit: Deposit) -> Deposit:
     nested = [is_lineage(name) or ";" in name or "|" in name for name in deposit.features]
     if 3 * sum(nested) < 2 * len(nested):
         return deposit
-    strangers = [
-        bool(name) and not (is_nested or is_unplaced(name) or looks_like_feature(name))
-        for name, is_nested in zip(deposit.features, nested, strict=True)
-    ]
-    return deposit.without_features(strangers, "metadata")
+    roots = {re.split("[;|]", name)[0] for name in compress(deposit.features, nested)} | {""}
+    strangers = [name not in roots and _could_be_stranger(name) for name in deposit.features]
+    return _without_guessed(deposit, np.array(strangers) & ~np.array(nested))
 
 
-def without_strangers_to_the_unit(deposit: Deposit) -> Deposit:
-    """Diversity indices and clinical values among bare names of taxa, known by their numbers.
-
-    They are fractions beside counts, or what a sample holds beyond 1 or 100.
-    """
-    most = min(_MOST_STRANGERS, len(deposit.features) // 3)
-    first, last = (
-        len(list(takewhile(_could_be_stranger, names[:most])))
-        for names in (deposit.features, deposit.features[::-1])
-    )
-    fractional = fractional_features(deposit)
+def without_strangers_to_counts(deposit: Deposit) -> Deposit:
+    """Diversity indices and clinical values among bare names of taxa are fractions beside whole numbers."""
+    most, fractional = min(_MOST_STRANGERS, len(deposit.features) // 3), fractional_features(deposit)
     rows = np.flatnonzero(fractional).tolist()
     are_strangers = (fractional[row] > 0.5 and _could_be_stranger(deposit.features[row]) for row in rows)
-    positions, count = np.arange(len(fractional)), len(fractional)
-    if 0 < len(rows) <= most and all(are_strangers) and _holds_counts(deposit, fractional == 0):
+    # Zeros and rounded percentages are whole numbers too.
+    if not (
+        0 < len(rows) <= most and all(are_strangers) and np.median(deposit.values @ (fractional == 0)) > 100
+    ):
+        return deposit
+    strangers = fractional > 0
+    for names, flags in ((deposit.features, strangers), (deposit.features[::-1], strangers[::-1])):
         # A count of observed taxa may stand between the fractions and the table's edge.
-        before = max((row + 1 for row in rows if row < first), default=0)
-        after = max((count - row for row in rows if row >= count - last), default=0)
-        strangers = fractional > 0
-    else:
-        before, after = _beyond_the_whole(deposit, first, last)
-        strangers = np.zeros(count, dtype=bool)
-    strangers |= (positions < before) | (positions >= count - after)
-    return deposit.without_features(strangers, "metadata")
+        edge = len(list(takewhile(_could_be_stranger, names[:most])))
+        flags[: np.flatnonzero(flags[:edge]).max(initial=0)] = True
+    return _without_guessed(deposit, strangers)
 
 
 def _could_be_stranger(name: str) -> bool:
     return "ratio" in re.split(r"[\W_]", name.lower()) or not (looks_like_feature(name) or is_unplaced(name))
 
 
-def _holds_counts(deposit: Deposit, features: np.ndarray) -> bool:
-    """Zeros and rounded percentages are whole numbers too."""
-    return bool(np.median(deposit.values @ features.astype(float)) > 100)
-
-
-def _beyond_the_whole(deposit: Deposit, first: int, last: int) -> tuple[int, int]:
-    """The fewest of the `first` and of the `last` features without which the samples add up."""
-    values, count = sparse.csr_array(deposit.values), len(deposit.features)
-    totals = values.sum(axis=1)
-    if len(totals) < _FEWEST_SUMS or np.median(totals) <= 1.02 or abs(np.median(totals) - 100) <= 0.5:
-        return 0, 0
-    leading, trailing = values[:, :first].toarray(), values[:, count - last :].toarray()[:, ::-1]
-    for before, after in sorted(product(range(first + 1), range(last + 1)), key=sum):
-        rest = totals - leading[:, :before].sum(axis=1) - trailing[:, :after].sum(axis=1)
-        if any(np.mean(np.abs(rest / full - 1) < 0.002) > 0.9 for full in (1, 100)):
-            return before, after
-    return 0, 0
-
-
-def without_notes(deposit: Deposit, sample_ids: Collection[str]) -> Deposit:
-    """Footnotes and section headings: text with no value beside it, which is no sample and no taxon."""
-    samples, features = len(deposit.samples), len(deposit.features)
-    if min(samples, features) < 2:
+def without_strangers_to_the_whole(deposit: Deposit) -> Deposit:
+    """Where a run of features adds up to 1 or 100 in every sample, what stands beside it is metadata."""
+    if len(deposit.samples) < _FEWEST_SUMS:
         return deposit
-    if isinstance(deposit.values, np.ndarray):
-        empty_samples = np.isnan(np.fmax.reduce(deposit.values, axis=1))
-        empty_features = np.zeros(features, dtype=bool)  # they have a fate of their own
-        empty_samples[deposit.faults["sample"]] = False
-    else:
-        blank = deposit.faults[deposit.faults["raw"] == ""]
-        empty_samples = np.bincount(blank["sample"], minlength=samples) == features
-        empty_features = np.bincount(blank["feature"], minlength=features) == samples
-    known = set(sample_ids)
+    values = deposit.sound_values()[:_SUMS_JUDGED]
+    values = np.nan_to_num(values, neginf=0) if isinstance(values, np.ndarray) else values.toarray()
+    sums, count = np.pad(values.cumsum(axis=1), ((0, 0), (1, 0))), len(deposit.features)
+    first, runs = np.arange(min(count, _WIDEST_EDGE)), []
+    for full, end in product((1, 100), count - first):
+        adds_up = np.mean(np.abs((sums[:, [end]] - sums[:, first]) / full - 1) < 0.002, axis=0) > 0.9
+        runs += [range(start, end) for start in first[adds_up][:1]]
+    run = max(runs, key=len, default=range(count))
+    outside = [name for at, name in enumerate(deposit.features) if at not in run]
+    is_minor = len(run) < (3 if sparse.issparse(deposit.values) else count / 2)
+    if is_minor or 2 * sum(map(_could_be_stranger, outside)) <= len(outside):
+        return deposit
+    return _without_guessed(deposit, [at not in run for at in range(count)])
+
+
+def without_empty_cells(deposit: Deposit) -> Deposit:
+    """Among taxa: section headings, and the empty cells that a tool writes in place of every 0."""
+    if isinstance(deposit.values, np.ndarray) or deposit.faults.empty:
+        return deposit
+    samples, features = deposit.values.shape
+    empty = deposit.faults["raw"].isin(["", "-"])
+    blank = np.bincount(deposit.faults["feature"][empty], minlength=features) == samples
+    zeros = samples * features - deposit.values.nnz - len(deposit.faults)
+    if zeros <= samples < empty.sum() and 2 * deposit.faults["sample"][empty].nunique() > samples:
+        deposit = replace(deposit, faults=deposit.faults[~empty])
     notes = [
-        empty and " " in name and name not in known
-        for name, empty in zip(deposit.samples, empty_samples, strict=True)
+        is_blank and not looks_like_feature(name)
+        for name, is_blank in zip(deposit.features, blank, strict=True)
     ]
-    headings = [
-        empty and not looks_like_feature(name)
-        for name, empty in zip(deposit.features, empty_features, strict=True)
-    ]
-    return deposit.without_samples(notes, "metadata").without_features(headings, "metadata")
+    return deposit.without_features(notes, "metadata")
 
 
 def without_summary_rows(deposit: Deposit) -> Deposit:
-    return deposit.without_features(
-        [bool(_SUMMARY_ROW.fullmatch(name)) for name in deposit.features], "summary"
-    )
+    return deposit.without_features(list(map(_SUMMARY_ROW.fullmatch, deposit.features)), "summary")

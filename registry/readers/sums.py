@@ -1,7 +1,7 @@
 """Rows that are the sum of other rows, whatever they are called: totals and subtotals."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.optimize import nnls
@@ -124,20 +124,14 @@ def _dwarfs_the_rest(sums: _Sums, names: Sequence[str]) -> int | None:
     return row if larger and among_taxa and names[row] and not could_be_taxon(names[row]) else None
 
 
-def is_called_a_total(name: str) -> bool:
-    """A long name may describe something, such as a pathway of total synthesis."""
-    return (
-        len(name) < 40 and bool(_CALLED_A_TOTAL.search(name)) and not (is_lineage(name) or is_unplaced(name))
-    )
-
-
 def without_sums(deposit: Deposit, *, subtotals: bool) -> Deposit:
     """`subtotals` also looks for the sums of some rows, which only tables of taxa have."""
     if len(deposit.features) < 2:
         return deposit
     sums, found = _Sums(deposit.sound_values()), []
     for row, name in enumerate(deposit.features):
-        if is_called_a_total(name):
+        # A long name may describe something, such as a pathway of total synthesis.
+        if len(name) < 40 and _CALLED_A_TOTAL.search(name) and not (is_lineage(name) or is_unplaced(name)):
             found.append(row)
             sums.remove(row)
     if (total := sums.total()) is None and subtotals:
@@ -149,17 +143,3 @@ def without_sums(deposit: Deposit, *, subtotals: bool) -> Deposit:
         named = np.flatnonzero([bool(name) and not is_opaque(name) for name in deposit.features])
         found += _subtotals(sums, named)
     return deposit.without_features(np.isin(np.arange(len(deposit.features)), found), "total")
-
-
-def without_summed_sample(deposit: Deposit, sample_ids: Collection[str]) -> Deposit:
-    """A spreadsheet's column of totals, unless the metadata calls it a sample."""
-    known = set(sample_ids)
-    if len(deposit.samples) < 2 or not deposit.features or known.issuperset(deposit.samples):
-        return deposit
-    sums = _Sums(deposit.values.T if isinstance(deposit.values, np.ndarray) else deposit.values.T.tocsr())
-    sample = int(sums.weights.argmax())
-    others = np.delete(np.arange(len(deposit.samples)), sample)
-    name = deposit.samples[sample]
-    is_total = sums.evidence(sample, others) > 0 if is_called_a_total(name) else sums.total() is not None
-    is_total = is_total and name not in known
-    return deposit.without_samples((np.arange(len(deposit.samples)) == sample) & is_total, "total")

@@ -11,6 +11,7 @@ from scipy import sparse
 from cohort_audit.contracts.errors import NotTaxa, ScaleInDoubt
 from cohort_audit.contracts.features.gene_names import HOUSEKEEPING
 from cohort_audit.contracts.features.profiles import ValueUnit
+from cohort_audit.contracts.features.scales import HIGHEST_LOG
 from cohort_audit.registry.readers.deposit import Deposit
 from cohort_audit.registry.readers.files import File
 from cohort_audit.registry.readers.lineages import is_probe
@@ -21,7 +22,7 @@ UNTRANSFORMED = (
 )
 
 _ROUNDING = 1.05
-_HIGHEST_LOG, _HIGHEST_LOG10 = 25.0, 7.0
+_USUAL_LOG, _HIGHEST_LOG10 = 25.0, 7.0
 _LOWEST_LINEAR_PEAK = 100.0
 _BLOCK_CELLS = 1_000_000
 _FEWEST_GENES = 30
@@ -79,7 +80,7 @@ def check_not_logarithms(file: File, deposit: Deposit) -> None:
     """Logarithms of abundances are all small, and become whole numbers or a fixed total once undone."""
     values, totals = sparse.csr_array(deposit.values), np.asarray(deposit.totals)
     stored = values.data[:_VALUES_JUDGED]
-    if len(np.unique(stored % 1)) < 10 or values.data.max() > _HIGHEST_LOG or totals.max() <= _ROUNDING:
+    if len(np.unique(stored % 1)) < 10 or values.data.max() > _USUAL_LOG or totals.max() <= _ROUNDING:
         return
     if np.median(np.abs(totals - 100)) < 2:
         return
@@ -148,18 +149,28 @@ def without_missing_value_code(deposit: Deposit) -> Deposit:
     return replace(deposit, values=np.where(values == lowest, np.nan, values))
 
 
+def _peaks(values: np.ndarray) -> np.ndarray:
+    """Each sample's highest value but for a stray one, which must not decide for a table."""
+    ordered = (np.sort(row[~np.isnan(row)]) for row in values)
+    tops = np.array([row[[max(-2, -len(row)), -1]] if len(row) else [np.nan] * 2 for row in ordered])
+    are_stray = (tops[:, 0] <= _USUAL_LOG) & (tops[:, 1] > HIGHEST_LOG) & (tops[:, 0] % 1 > 0)
+    is_rare = values.shape[1] >= _FEWEST_GENES and are_stray.mean() <= 0.2
+    return np.where(are_stray & is_rare, tops[:, 0], tops[:, 1])
+
+
 def check_one_scale(file: File, deposit: Deposit) -> None:
     """No `scale` can be right for a gene table in which only some samples are logarithms."""
     values = deposit.values
     if values.shape[1] < _FEWEST_GENES:
         return
-    peaks = np.fmax.reduce(values, axis=1)
-    logged = (peaks <= _HIGHEST_LOG) & (peaks > np.floor(peaks))
-    linear = peaks >= _LOWEST_LINEAR_PEAK
-    if logged.any() and linear.any():
-        _refuse_two_units(
-            file, deposit, {f"values up to {peaks[linear].max():g}": linear, "logarithms": logged}
-        )
+    peaks = _peaks(values)
+    logged = (peaks <= _USUAL_LOG) & (peaks > np.floor(peaks))
+    # Two scales lie far apart, with nothing between them. Samples on one scale may well differ tenfold.
+    linear = peaks >= max(_LOWEST_LINEAR_PEAK, 16 * peaks[logged].max(initial=0))
+    between = (peaks > _USUAL_LOG) & ~linear
+    if min(logged.sum(), linear.sum()) > between.sum():
+        groups = {f"values up to {peaks[linear].max():g}": linear, "logarithms": logged}
+        _refuse_two_units(file, deposit, groups)
     # A failed library has a low peak too, but it has zeros.
     log2 = logged & (peaks > 10)
     log10 = logged & (peaks < 0.4 * peaks[log2].min(initial=np.inf)) & (np.fmin.reduce(values, axis=1) > 0)
@@ -179,8 +190,7 @@ def _is_centred(values: np.ndarray) -> bool:
 
 
 def expression_unit(file: File, deposit: Deposit) -> ValueUnit:
-    values = deposit.values
-    peaks = np.fmax.reduce(values, axis=1)
+    values, peaks, totals = deposit.values, _peaks(deposit.values), totals_of(deposit.values)
     if not np.isfinite(peaks).any():
         raise file.error("", "the table holds no expression value. Is this the right file?")
     whole, zeros = True, 0
@@ -201,7 +211,7 @@ def expression_unit(file: File, deposit: Deposit) -> ValueUnit:
         doubt = "housekeeping genes have its lowest values, as they have among qPCR cycles"
     elif peak < _HIGHEST_LOG10 and not whole and values.shape[1] >= _FEWEST_GENES:
         doubt = f"its values reach only {peak:g}, as log10 values do; log2 values reach 10 or more"
-    elif peak <= _HIGHEST_LOG and not whole:
+    elif peak <= _USUAL_LOG and not whole:
         return "log2"
     elif peak < _LOWEST_LINEAR_PEAK:
         doubt = f"its values reach {peak:g}, which could be logarithms, low intensities, counts or cycles"
@@ -211,9 +221,9 @@ def expression_unit(file: File, deposit: Deposit) -> ValueUnit:
         if zeros or not any(is_probe(feature) and "_" in feature for feature in deposit.features[:100]):
             return "counts"
         doubt = "it has whole numbers for array probes, which could be rounded intensities or counts"
-    elif ((peaks > 0) & (peaks <= _HIGHEST_LOG)).any():
-        doubt = f'"{deposit.samples[int(np.nanargmin(peaks))]}" looks like logarithms, and others do not'
-    elif zeros > 0.1 * values.size and _depth_varies(values):
+    elif ((peaks > 0) & (peaks <= _USUAL_LOG)).any():
+        doubt = f"the samples' highest values run from {np.nanmin(peaks):g}, as of logarithms, to {peak:g}"
+    elif zeros > 0.1 * values.size and totals.max() > 1.5 * totals.min() and np.median(totals) > 2e6:
         doubt = "it has fractions, many zeros and unequal totals, as estimated counts do"
     else:
         return "linear"
@@ -232,10 +242,5 @@ def _housekeeping_is_lowest(deposit: Deposit) -> bool:
     return bool(is_housekeeping[levels.idxmin()] and levels[is_housekeeping].max() < levels.median() - 2)
 
 
-def _depth_varies(values: np.ndarray) -> bool:
-    totals = expression_totals(values)
-    return bool(totals.max() > 1.5 * totals.min() and np.median(totals) > 2e6)
-
-
-def expression_totals(values: np.ndarray) -> np.ndarray:
+def totals_of(values: np.ndarray) -> np.ndarray:
     return values.sum(axis=1, where=np.isfinite(values))

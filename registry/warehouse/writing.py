@@ -9,7 +9,6 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from scipy import sparse
 
 from cohort_audit.contracts.features.profiles import Profiles
 from cohort_audit.registry.warehouse.reading import (
@@ -65,10 +64,11 @@ class Writer:
         self.insert({"features": names})
         step = max(1, _CELLS_AT_ONCE * len(sample_ids) // max(profiles.values.size, 1))
         for start in range(0, len(sample_ids), step):
-            cells = sparse.coo_array(profiles.values[start : start + step])
-            cells.eliminate_zeros()
-            columns = {"sample_id": sample_ids[start + cells.row], "feature_id": feature_ids[cells.col]}
-            self.insert({"profiles": pd.DataFrame({**columns, "value": cells.data})})
+            block = profiles.values[start : start + step]
+            rows, columns = (block != 0).nonzero()
+            ids = {"sample_id": sample_ids[start + rows], "feature_id": feature_ids[columns]}
+            cells = {**ids, "value": block[rows, columns] if len(rows) else []}
+            self.insert({"profiles": pd.DataFrame(cells, copy=False)})
 
     def add_analysis_tables(self, tables: Mapping[str, pd.DataFrame]) -> None:
         for name, frame in tables.items():

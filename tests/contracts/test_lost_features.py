@@ -85,7 +85,7 @@ def test_serial_ids_of_two_runs_are_not_matched(project, same_run):
 def test_each_loss_is_told(project):
     reads = {"g__Rothia": 6000, "g__Gemella": 500, "g__uncultured": 3000, "o__Chloroplast;g__": 500}
     found = profiles(project, "genus", A=reads)["A"]
-    assert [loss.large for loss in found.losses] == [False, True]
+    assert [loss.large for loss in found.losses] == [True, True]
     assert KINDS["taxa"].describe(found, "genus") == (
         "counts; 4 features to 2 at genus rank; "
         "25% of features and 5% of reads left out (host, organelle or artificial); "

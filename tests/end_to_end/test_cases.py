@@ -10,6 +10,7 @@ from tests.projects import query_warehouse
 
 VALIDATED = "(SELECT count(*) FROM validated.samples)"
 ERRORS = "SELECT rule, sample FROM findings WHERE severity = 'error'"
+SHAPE = "SELECT count(DISTINCT sample), count(DISTINCT feature) FROM validated.profiles"
 UNITS = """SELECT count(*), count(DISTINCT unit), EXISTS (FROM findings WHERE rule = 'identity.clusters')
            FROM validated.samples"""
 OUTCOMES = {
@@ -91,6 +92,16 @@ OUTCOMES = {
         "SELECT label, count(*) FROM samples WHERE status = 'blocked' GROUP BY 1",
         [(None, 6)],
     ),
+    "maxquant-protein-groups": (0, SHAPE, [(24, 76)]),
+    "metabolights-maf": (0, f"{SHAPE} JOIN covariates USING (sample) WHERE name = 'sex'", [(60, 60)]),
+    "olink-controls-on-every-plate": (0, f"SELECT {VALIDATED}", [(24,)]),
+    "olink-long-export": (0, SHAPE, [(30, 40)]),
+    "one-sheet-markers-as-confounders": (
+        0,
+        "SELECT count(DISTINCT feature), (SELECT count(*) FROM findings) FROM validated.profiles",
+        [(40, 0)],
+    ),
+    "workbench-mwtab": (0, SHAPE, [(24, 30)]),
     "age-in-three-units": (0, "SELECT count(number), max(number) FROM covariates", [(36, 3)]),
     "ages-with-a-unit": (
         0,
@@ -112,6 +123,15 @@ def test_case(cases, tmp_path, name):
     code, query, rows = OUTCOMES[name]
     assert main(["check", str(cases / name), "--out", str(tmp_path)]) == code
     assert query_warehouse(tmp_path, query) == rows
+
+
+def test_add_takes_no_protein_for_the_key_and_no_title_for_the_specimen(cases, tmp_path, capsys):
+    sheet, folder = str(cases / "table-without-ids/data.csv"), cases / "paper-title-drafted-as-specimen"
+    options = ["--id", "B", "--project", str(tmp_path)]
+    assert main(["add", sheet, sheet, *options]) == 2
+    assert "no column names the samples" in capsys.readouterr().err
+    assert main(["add", str(folder / "meta.csv"), str(folder / "plasma.csv"), *options]) == 0
+    assert "specimen: no column names it" in capsys.readouterr().out
 
 
 def test_a_row_cut_short_writes_nothing(cases, tmp_path, capsys):

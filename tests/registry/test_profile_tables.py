@@ -51,7 +51,8 @@ def test_measurements_keep_their_names_signs_and_gaps(project):
     table = numbers("gamma-Glu-2AB", "1,3-propanediol", "12", "twice", "twice", "never") - 9
     table.iloc[0, 0] = table.iloc[-1] = np.nan
     features = profiles_read(project, table, "measurements").features
-    assert features.features == ("1,3-propanediol", "12", "gamma-Glu-2AB")
+    assert features.features == ("1,3-propanediol", "12", "gamma-Glu-2AB", "twice", "twice (2)")
+    table.index = [*table.index[:4], "twice (2)", "never"]
     np.testing.assert_allclose(features.values, table.loc[list(features.features), list(features.samples)].T)
 
 

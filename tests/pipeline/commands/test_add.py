@@ -300,13 +300,12 @@ def test_a_taxonomy_is_taken_only_if_it_alone_fits(user, capsys):
     assert found is None and "Several files" in said
 
 
-def test_a_gene_table_in_a_new_project_asks_for_its_kind_and_scale(user, capsys):
+def test_a_gene_table_in_a_new_project_sets_its_kind_and_asks_for_its_scale(user, capsys):
     metadata, genes = metadata_of("A"), ["ACTB", "B2M", "GAPDH", *(f"G{n}" for n in range(40))]
     values = np.random.default_rng(0).uniform(1, 60, (len(genes), 12))
     user.add_frames(metadata, pd.DataFrame(values, genes, metadata["id"]))
     said = capsys.readouterr().out
     assert 'kind = "genes"' in said and "set `scale`" in said
-    user.set('kind = "taxa"', 'kind = "genes"')
     user.choose("T2D", "healthy")
     assert main(["check"]) == 2
     user.uncomment("scale")
@@ -387,9 +386,6 @@ def test_hmp_passes_by_following_the_draft(user, real_data, capsys):
     said = " ".join(capsys.readouterr().out.split())
     assert all(step in said for step in ("`label = []`", "607 profiles", "several body sites"))
     user.unlabelled()
-    user.uncomment(r"\[\[decisions|rule =|samples =|action =|reason =")
-    assert main(["check"]) == 2
-    user.edit("REPLACE WITH YOUR REASON", "No metadata was deposited.")
     user.path.write_text(
         user.text + decision("profile.site", "exclude", ["SRS066188.SRX020687"]), "utf-8"
     )  # a mock
@@ -442,7 +438,6 @@ def test_a_series_matrix_is_both_tables(user, real_data, capsys):
     assert user.add(real_data / "geo/GSE55457_series_matrix.txt.gz") == 0
     assert 'kind = "genes"' in capsys.readouterr().out
     assert user.draft["profiles"]["annotation"].endswith("GPL96.txt")
-    user.set('kind = "taxa"', 'kind = "genes"')
     user.choose("rheumatoid", "normal")
     assert user.labels() == {"case": 13, "control": 10}
 

@@ -134,8 +134,7 @@ def test_other_kinds_of_table_are_drafted(user, capsys, template, kind):
     values = np.random.default_rng(0).negative_binomial(1, 0.001, (len(names), 12))
     user.add_frames(metadata, pd.DataFrame(values, names, metadata["id"]))
     said = " ".join(capsys.readouterr().out.split())
-    assert f'set kind = "{kind}"' in said and "fill in" not in said
-    user.set('kind = "taxa"', f'kind = "{kind}"')
+    assert f'Wrote kind = "{kind}"' in said and "fill in" not in said
     user.choose("T2D", "healthy")
     assert user.labels() == {"case": 6, "control": 6}
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from cohort_audit.contracts.errors import InputError
-from cohort_audit.registry.readers import profiles, records
+from cohort_audit.registry.readers import profiles, records, units
 from tests.registry.readers.reading import by_sample, dense, profiles_in, saved
 
 TWO = {"A1": {"Rothia": 1200, "Gemella": 3}, "A2": {"Gemella": 40}}
@@ -31,7 +33,7 @@ LAYOUTS = {
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_layout_gives_the_same_table(tmp_path, layout, ids):
     table = profiles_in(tmp_path, LAYOUTS[layout], ids)
-    assert by_sample(table) == TWO
+    assert by_sample(replace(table, names=[name.removeprefix("g__") for name in table.names])) == TWO
     assert (table.value_unit, table.totals.tolist(), table.bad_cells) == ("counts", [1203, 40], ())
     assert isinstance(table.profiles.values, sparse.csr_array)
 
@@ -197,9 +199,8 @@ def test_bracken_for_one_sample(tmp_path):
     text = "name\ttaxonomy_id\ttaxonomy_lvl\t"
     text += "kraken_assigned_reads\tadded_reads\tnew_est_reads\tfraction_total_reads\n"
     text += "Rothia aeria\t1\tS\t5\t2\t7\t1.0\n"
-    assert by_sample(profiles_in(tmp_path, text, name="A1.bracken")) == {"A1": {"Rothia aeria": 7}}
-    with pytest.raises(InputError, match="level S, which does not give the family"):
-        profiles_in(tmp_path, text, rank="family")
+    assert by_sample(profiles_in(tmp_path, text, name="A1.bracken")) == {"A1": {"s__Rothia aeria": 7}}
+    assert profiles_in(tmp_path, text.replace("\tS\t", "\tS1\t")).names == ("s__Rothia aeria",)
 
 
 def test_mothur_with_two_distances_and_the_remedy(tmp_path):
@@ -298,8 +299,8 @@ def test_any_matrix_is_read_back_across_blocks(tmp_path_factory, values, turned,
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(records, "_BLOCK_CELLS", 8)
         # Arbitrary numbers are seldom a usable table.
-        for check in ("check_one_abundance_unit", "check_some_samples_usable"):
-            patch.setattr(profiles, check, lambda file, deposit: None)
+        for module, check in ((units, "check_one_abundance_unit"), (profiles, "check_some_samples_usable")):
+            patch.setattr(module, check, lambda file, deposit: None)
         table = profiles_in(tmp_path_factory.getbasetemp(), text, samples)
     assert table.profiles.samples == tuple(samples)
     assert dense(table).tolist() == np.maximum(values, 0).tolist()

@@ -114,6 +114,6 @@ def test_when_every_sample_fails_alike_the_table_is_at_fault(tmp_path):
         frame_in(tmp_path, table)
     assert not frame_in(tmp_path, table, ignore=["Gemella"]).bad_cells
     with pytest.raises(InputError, match="write 0 there"):
-        frame_in(tmp_path, COUNTS.where(COUNTS > 400))
+        frame_in(tmp_path, COUNTS.where(COUNTS > 400).mask(COUNTS > 1000, 0))
     with pytest.raises(InputError, match="set `scale`"):
         frame_in(tmp_path, LOG2 - 6, kind="genes", scale="linear")

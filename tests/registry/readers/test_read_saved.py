@@ -33,10 +33,11 @@ def column(file, name, **options):
     return table.cells[table.columns.index(name)].tolist()
 
 
-def test_phyloseq_with_sequences(file):
-    table = profiles(file("phyloseq-with-*"))
-    assert (table.profiles.values.shape, table.totals.sum()) == ((19, 232), 119_968)
-    assert sorted(column(file("phyloseq-with-*"), "sample_id")) == sorted(table.profiles.samples)
+@pytest.mark.parametrize(("name", "reads"), [("phyloseq-with-*", 119_968), ("phyloseq-from-*", 119_980)])
+def test_phyloseq_with_sequences(file, name, reads):
+    table = profiles(file(name))
+    assert (table.profiles.values.shape, table.totals.sum()) == ((19, 232), reads)
+    assert sorted(column(file(name), "sample_id")) == sorted(table.profiles.samples)
 
 
 def test_summarized_experiment(file):

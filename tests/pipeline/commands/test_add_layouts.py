@@ -1,0 +1,84 @@
+"""`add` on exports and on sheets that hold both metadata and profiles. All data is simulated."""
+
+import tomllib
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.pipeline.commands.test_add import user  # noqa: F401
+from tests.pipeline.shipping.shipping import table_of
+from tests.projects import metadata_of, profiles_of
+
+# ruff: noqa: F811
+
+METADATA = metadata_of("A").drop(columns="site")
+AMOUNTS = table_of("measurements", np.random.default_rng(0), METADATA)
+STATED = ["--label", "group", "--case", "T2D", "--control", "healthy"]
+ACIDS = [f"{stem}{end}" for stem in ("Lact", "Citr", "Mal", "Fumar") for end in ("ic acid", "ate", "ose")]
+
+
+def features_of(user):
+    return tomllib.loads((user.folder / "audit.toml").read_text("utf-8"))["features"]
+
+
+@pytest.mark.parametrize("table", [AMOUNTS, AMOUNTS[:12].set_axis(ACIDS).round()], ids=["serial", "named"])
+def test_a_first_table_of_metabolites_sets_the_kind(user, table):
+    user.add_frames(METADATA, table, *STATED)
+    assert features_of(user) == {"kind": "measurements"} and "saliva" not in user.text
+    assert user.labels() == {"case": 6, "control": 6}
+
+
+def test_a_kind_that_the_owner_wrote_stays(user, capsys):
+    user.edit("^kind = .*", 'kind = "taxa"', user.folder / "audit.toml")
+    user.add_frames(METADATA, AMOUNTS)
+    assert features_of(user) == {"kind": "taxa"} and "holds measurements" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("is_long", [False, True])
+def test_one_sheet_needs_no_edit(user, is_long):
+    long = AMOUNTS.rename_axis(index="assay").stack().rename("NPX").reset_index()
+    sheet = user.save("all.csv", METADATA.merge(long if is_long else AMOUNTS.T.reset_index(), on="id"))
+    assert user.add(sheet, sheet, "--id", "A", *STATED) == 0
+    assert "acid" not in user.text and user.labels() == {"case": 6, "control": 6}
+
+
+def test_a_measurement_is_never_the_key(user, capsys):
+    sheet = user.save("all.csv", AMOUNTS.T.round().assign(group=METADATA["group"].to_numpy()))
+    assert user.add(sheet, sheet, "--id", "A") == 2
+    assert "no column names the samples" in capsys.readouterr().err
+
+
+def test_several_columns_for_each_sample_are_offered(user):
+    table = pd.concat([AMOUNTS.add_prefix("Area "), AMOUNTS.add_prefix("Height ") / 9], axis=1)
+    user.add_frames(METADATA, table, *STATED)
+    user.uncomment("extract = .*Area")
+    assert user.labels() == {"case": 6, "control": 6} and not user.review().excluded()
+
+
+def test_a_title_is_no_specimen(user):
+    user.add_frames(METADATA.assign(paper="Gut microbes and their products in an invented disease"))
+    assert user.sources("specimen") == []
+
+
+def test_attributes_above_clades_are_read_the_right_way_round(user):
+    clades = profiles_of("A", METADATA).rename(lambda name: f"k__Bacteria|g__{name.split('__')[-1]}")
+    names = [f"about {a}{b}" for a in "abcdefghijklmno" for b in "abcdefghijklmno"]
+    attributes = pd.DataFrame("none given", names, clades.columns)
+    rows = pd.concat(
+        [METADATA.set_axis(clades.columns).T, attributes, clades, clades.add_suffix("|s__x", axis=0)]
+    )
+    rows = pd.concat([rows, *(clades.add_suffix(f"|s__y{n}", axis=0) * 0 for n in range(4))])
+    assert user.add(user.save("all.csv", rows, index=True, header=False), "--id", "A", *STATED) == 0
+    assert user.labels() == {"case": 6, "control": 6}
+
+
+def test_split_by_gives_no_row_to_two_studies(user, capsys):
+    assert (
+        user.add(user.save("a.csv", METADATA.assign(part=["a*", "ab", "a"] * 4)), "--split-by", "part") == 2
+    )
+    assert "would also select" in capsys.readouterr().err
+    assert (
+        user.add(user.save("a.csv", METADATA.assign(part=["1", "1.0", "2"] * 4)), "--split-by", "part") == 0
+    )
+    assert sorted(path.stem for path in (user.folder / "studies").iterdir()) == ["1", "2"]
