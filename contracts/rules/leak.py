@@ -49,7 +49,7 @@ def _spellings(study: StudyState, kind: FeatureKind) -> dict[str, list[str]]:
     """For each taxon or other deposited feature that reaches a model, its names in the table."""
     names, spellings = study.records.feature_names, dict[str, list[str]]()
     assert names is not None
-    used = names[names["feature"].notna()]
+    used = names.loc[names["feature"].notna(), ["feature", "raw_name"]]
     for feature, raw_name in zip(used["feature"].tolist(), used["raw_name"].tolist(), strict=True):
         spellings.setdefault(feature if kind.sparse else raw_name, []).append(raw_name)
     return spellings
@@ -179,7 +179,7 @@ def _leaks(
     is_dense = isinstance(deposited, np.ndarray)
     if labelled and is_dense and made_values.normalised_apart(deposited, rows, labelled.labels.is_case):
         yield Leak([], "cases and controls were quantile-normalised apart", True)
-    parts = len(whole.deposited.features) // WIDEST_PART + 1 if is_dense else 1
+    parts = 3 * (len(whole.deposited.features) // WIDEST_PART) + 1 if is_dense else 1  # small is quicker
     first = replace(whole, deposited=whole.deposited.part(0, parts), features=whole.features.part(0, parts))
     profiles = first.take(rows)
     for part in range(parts):

@@ -26,9 +26,8 @@ def _observed(profiles: StudyProfiles, sparse: bool) -> pd.Series:
     features = profiles.features
     if sparse:
         return prevalence(features)
-    return pd.Series(
-        np.isfinite(features.values).mean(axis=0), index=pd.Index(features.features, dtype="str")
-    )
+    known = np.isfinite(features.values).sum(axis=0, dtype=np.int32) / len(features.samples)
+    return pd.Series(known, pd.Index(features.features, dtype="str"))
 
 
 def _outside(profiles: StudyProfiles, vocabulary: tuple[str, ...]) -> float | None:

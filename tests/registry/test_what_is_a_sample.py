@@ -108,7 +108,7 @@ def test_a_loss_of_over_a_tenth_is_on_the_first_screen(project, capsys, empty, i
 
 
 def test_a_very_wide_table_is_screened_part_by_part(project, monkeypatch):
-    monkeypatch.setattr(leak, "WIDEST_PART", 15)
+    monkeypatch.setattr(leak, "WIDEST_PART", 39)
     metadata = metadata_of("A", 40)
     table = table_of("measurements", np.random.default_rng(0), metadata)
     project.append("audit.toml", '[features]\nkind = "measurements"')
