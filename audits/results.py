@@ -13,7 +13,9 @@ class Record(BaseModel):
 class Caveat(Record):
     """What must stand beside a figure."""
 
-    kind: Literal["one sample", "few units", "lifted link", "descriptive", "optimistic", "remark"]
+    kind: Literal[
+        "one sample", "few units", "lifted link", "saw profiles", "descriptive", "optimistic", "remark"
+    ]
     text: str
 
 
@@ -120,6 +122,8 @@ class Verdict(Record):
     """It judges a gene signature's score, and not the project's model."""
     baselines: list[str] = []
     """For `added_value`: what the profile was set against."""
+    next_step: str = ""
+    """What could give an outside result the verdict that is withheld."""
 
 
 class Headline(Record):

@@ -12,7 +12,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 import cohort_audit
-from cohort_audit.pipeline.run.stages import RunOptions, audit_project
+from cohort_audit.pipeline.run.fitting import RunOptions
+from cohort_audit.pipeline.run.stages import audit_project
 
 _STUDY = """id = "A"
 role = "source"

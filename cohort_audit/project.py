@@ -17,9 +17,10 @@ from cohort_audit.contracts.errors import InputError
 from cohort_audit.data import ValidatedData
 from cohort_audit.pipeline.run.checked import BenchmarkLooks, checked_project
 from cohort_audit.pipeline.run.examine import examine
+from cohort_audit.pipeline.run.fitting import RunOptions
 from cohort_audit.pipeline.run.gate import Gate
 from cohort_audit.pipeline.run.given_scores import given_result
-from cohort_audit.pipeline.run.stages import RunOptions, audit_project
+from cohort_audit.pipeline.run.stages import audit_project
 from cohort_audit.registry.layout import REPORTS, WAREHOUSE
 from cohort_audit.registry.project_files import load_project
 from cohort_audit.registry.sources import scratch_folder

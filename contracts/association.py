@@ -37,6 +37,17 @@ def auc(is_case: np.ndarray, scores: np.ndarray) -> float:
     return beaten / (2 * len(cases) * len(controls))
 
 
+def auc_within(is_case: np.ndarray, scores: np.ndarray, groups: np.ndarray) -> float:
+    """The mean of the groups' AUCs, each weighted by n₁n₀ / n. A sample with NaN is left out."""
+    known = ~np.isnan(scores)
+    is_case, groups = is_case[known], np.unique(groups[known], return_inverse=True)[1]
+    sizes, cases = np.bincount(groups), np.bincount(groups, is_case)
+    ranks = pd.Series(scores[known]).groupby(groups).rank().to_numpy()
+    beaten = np.bincount(groups, ranks * is_case) - cases * (cases + 1) / 2
+    weight = (cases * (sizes - cases) / sizes).sum()
+    return float((beaten / sizes).sum() / weight) if weight else np.nan
+
+
 def crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """A number for each combination of the two."""
     return np.unique(np.column_stack([first, second]), axis=0, return_inverse=True)[1]

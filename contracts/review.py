@@ -52,7 +52,7 @@ def review(records: ProjectRecords, stages: Sequence[Stage] = STAGES) -> Review:
         for rule, observations in observed:
             findings.record(rule, observations)
         project = decide.enforce(project, observed)
-    return Review(project, findings, review_results(project, findings))
+    return Review(project, findings, review_results(project, records.results, findings))
 
 
 def _judged(stage: Stage, project: ProjectState) -> tuple[ProjectState, decide.Observed]:

@@ -9,6 +9,7 @@ import io
 import os
 import re
 import sys
+import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from cohort_audit.pipeline.commands import (
     freeze,
     init,
     predict,
+    probe,
     reads,
     run,
     schema,
@@ -37,6 +39,7 @@ from cohort_audit.pipeline.commands.options import add_project_option, apply_pro
 COMMANDS = {
     "run": run,
     "check": check,
+    "probe": probe,
     "sql": sql,
     "explain": explain,
     "init": init,
@@ -50,7 +53,9 @@ COMMANDS = {
     "reads": reads,
     "schema": schema,
 }
-_EXIT_CODES = "Exit 0: contracts hold. 1: a contract is broken. 2: the input cannot be used."
+_EXIT_CODES = "Exit 0: contracts hold. 1: a contract is broken. 2: the input cannot be used. 70: our fault."
+_OUR_FAULT = "this is a fault in cohort-audit or its installation, and no verdict on your data."
+_UNDER_R = "R's library path may hide Python's. Call system2(..., env = \"LD_LIBRARY_PATH=\")."
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -115,8 +120,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"error: {error}. Check the path, its permissions and the free disk space.", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("Interrupted. Finished work is cached, so the same command resumes.", file=sys.stderr)
+        print("Interrupted. Finished fits and downloads are cached for the next run.", file=sys.stderr)
         return 130
+    except Exception as error:  # Python's own exit code would be that of a broken contract
+        traceback.print_exc()
+        is_from_r = isinstance(error, ImportError) and "R_HOME" in os.environ
+        print(f"internal error: {_UNDER_R if is_from_r else _OUR_FAULT}", file=sys.stderr)
+        return 70
 
 
 def program() -> int:

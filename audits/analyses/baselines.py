@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
+from scipy.stats import rankdata
 
 from cohort_audit.audits.analyses.within import within_fits
 from cohort_audit.audits.evaluation.context import Context, Unsupported, gather
@@ -121,6 +122,8 @@ def with_both(scored: dict[str, Predictions]) -> dict[str, Predictions]:
     if "covariates" not in scored or BOTH in scored:
         return scored
     profile, covariates = scored[PROFILE], scored["covariates"]
+    if not profile.are_probabilities:
+        profile = profile.scoring(rankdata(profile.scores) / (len(profile.rows) + 1))
     odds = sum(logit(part.scores.clip(0.001, 0.999)) for part in (profile, covariates))
     return {**scored, BOTH: replace(profile, scores=expit(odds), fits=profile.fits | covariates.fits)}
 

@@ -51,6 +51,8 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
     done = yield [*internal, *(fit for fits in external.values() for fit in fits)]
 
     raw = {name: model.predictions.scoring(model.other_scores[0]) for name, model in done.items()}
+    if not all(own.are_probabilities for own in raw.values()):
+        raise Unsupported("The model's scores are not probabilities.")
     found = {
         ("all", ""): _before_and_after(
             context, gather(internal, done), join([raw[fit.name] for fit in internal])

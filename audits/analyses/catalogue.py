@@ -18,6 +18,7 @@ from cohort_audit.audits.analyses import (
     pooled,
     pooling,
     portability,
+    probe,
     rarefaction,
     review,
     seeds,
@@ -44,6 +45,7 @@ class Analysis:
 
 
 ANALYSES = (
+    Analysis("probe", "Your analysis on shuffled labels", probe.run),
     Analysis("review", "Review of outside results", review.run, core=True),
     Analysis("pooled", "Pooled cross-validation", pooled.run, core=True),
     Analysis("transfer", "Transfer to the benchmarks", transfer.run, core=True),

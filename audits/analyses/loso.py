@@ -72,8 +72,9 @@ def _single_source_fits(context: Context) -> dict[str, Fit]:
 
 
 def _cell(context: Context, predictions: Predictions, source: str, study: str) -> Predictions:
-    lifted = predictions.caveats if source in context.data.studies[study].lifted else ()
-    return replace(predictions.only(context.layout.rows_of(study)), caveats=lifted)
+    is_lifted = source in context.data.studies[study].lifted
+    caveats = tuple(caveat for caveat in predictions.caveats if is_lifted or caveat.kind != "lifted link")
+    return replace(predictions.only(context.layout.rows_of(study)), caveats=caveats)
 
 
 def _reversals(found: HeldOut) -> tuple[str, ...]:

@@ -54,6 +54,16 @@ def _mean_fold_auc(labels: np.ndarray, fits: list[Fit], done: dict[str, Fitted])
     return float(np.mean([auc(labels[fit.test], done[fit.name].scores) for fit in fits]))
 
 
+def null_plot(title: str, x_label: str, observed: float, null: np.ndarray) -> Plot:
+    span = (null.min() - 0.005, null.max() + 0.005)
+    counts, edges = np.histogram(null, bins=min(20, len(null)), range=span)
+    series = Series(label="shuffled labels", x=((edges[:-1] + edges[1:]) / 2).tolist(), y=counts.tolist())
+    marks = {"chance": 0.5, "observed": observed}
+    return Plot(
+        title=title, x_label=x_label, y_label="Shuffles", series=[series], style="steps", x_marks=marks
+    )
+
+
 def _describe(
     writeup: Writeup, observed: float, basis: Measured, null: np.ndarray, null_basis: Measured
 ) -> None:
@@ -76,20 +86,7 @@ def _describe(
         writeup.say(
             f"So {null.mean():.2f} of the pooled {observed:.2f} needs no signal beyond who is in which study"
         )
-    counts, edges = np.histogram(
-        null, bins=min(20, len(null)), range=(null.min() - 0.005, null.max() + 0.005)
-    )
-    series = Series(label="shuffled labels", x=((edges[:-1] + edges[1:]) / 2).tolist(), y=counts.tolist())
-    writeup.charts.append(
-        Plot(
-            title="The observed AUC against its null",
-            x_label="Mean fold AUC",
-            y_label="Shuffles",
-            series=[series],
-            style="steps",
-            x_marks={"observed": observed},
-        )
-    )
+    writeup.charts.append(null_plot("The observed AUC against its null", "Mean fold AUC", observed, null))
     writeup.limits = (
         "This tests for association within studies, if their units are exchangeable; it shows neither cause "
         "nor transfer, and a confounder inside a study passes it."

@@ -47,7 +47,9 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
         sizes, columns=["cohort", "subgroup", "n", "cases", "measured"]
     )
     writeup.add("all", "auc", context.measure(predictions, settings.bootstrap))
-    aucs = {key: measure(context, writeup, *key, own) for key, own in found.items()}
+    aucs = {
+        key: measure(context, writeup, *key, own, predictions.are_probabilities) for key, own in found.items()
+    }
     _describe(
         context, writeup, groups, {name: one for (cohort, name), one in aucs.items() if cohort == "all"}
     )

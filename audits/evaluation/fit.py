@@ -10,6 +10,7 @@ import pandas as pd
 from cohort_audit.audits.evaluation.layout import NO_ROWS, Rows
 from cohort_audit.audits.evaluation.predictions import Predictions
 from cohort_audit.audits.models.samples import Thinning
+from cohort_audit.audits.models.script import ScriptModel
 
 Arrays = dict[str, np.ndarray]
 
@@ -43,6 +44,11 @@ class Fit:
     """It repeats an outside result's split, leaks and all. Only the scope `inflation` may."""
     keep_scores: bool = False
     """Whether the scores go into the `predictions` view."""
+
+    @property
+    def sees_scored(self) -> bool:
+        """Whether the model is given the profiles that it scores while it learns."""
+        return isinstance(self.estimator[-1], ScriptModel)
 
     @property
     def taught_by(self) -> Rows:

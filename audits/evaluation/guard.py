@@ -10,15 +10,17 @@ from sklearn.base import clone
 from sklearn.isotonic import IsotonicRegression
 
 from cohort_audit.audits.evaluation.fit import Arrays, Fit, Fitted
-from cohort_audit.audits.evaluation.layout import Rows, labels_of, layout_of
+from cohort_audit.audits.evaluation.layout import NO_ROWS, Rows, labels_of, layout_of
 from cohort_audit.audits.evaluation.predictions import Predictions
 from cohort_audit.audits.evaluation.splits import linked_with
 from cohort_audit.audits.models.samples import Samples, Thinning
+from cohort_audit.audits.models.script import ScriptModel
 from cohort_audit.audits.results import Caveat
 from cohort_audit.contracts.errors import LeakError
 from cohort_audit.contracts.validated import Validated
 
 MAY_LEARN_FROM_BENCHMARKS = frozenset({"within", "adaptation", "pooling", "portability", "shift", "review"})
+SAW_PROFILES = Caveat(kind="saw profiles", text="the script saw the scored profiles, without their labels")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,8 @@ def without_labels(data: Validated) -> Validated:
 
 def score(model: Any, samples: Samples) -> np.ndarray:
     """Study by study, so that no step can carry anything from one scored study to another."""
+    if isinstance(model[-1], ScriptModel):  # which has seen them all anyway
+        return model[-1].decision_function(samples)
     studies = samples.by_study()
     if hasattr(model, "predict_proba"):
         return np.concatenate([[], *(model.predict_proba(study)[:, 1] for study in studies)])
@@ -91,7 +95,7 @@ class Guard:
         self._data = data
         self._layout = layout_of(data)
         self._labels = labels_of(data)
-        self._fits: dict[tuple[str, str], tuple[str, ...]] = {}
+        self._fits: dict[tuple[str, str], tuple[object, ...]] = {}
         self._members: list[tuple[str, str, str, str]] = []
         self._scores: dict[tuple[str, str], tuple[Rows, np.ndarray]] = {}
         self.member_sets: dict[str, Rows] = {}
@@ -100,13 +104,14 @@ class Guard:
         if problem := self._leak(analysis, fit):
             raise LeakError(f"independence.leak: fit {analysis}/{fit.name} is refused, as {problem}.")
         self._record(analysis, fit)
+        reach = NO_ROWS if fit.sees_scored else fit.reach
         return Job(
             estimator=fit.estimator,
             train=fit.train,
             labels=self._labels[fit.train] if fit.labels is None else fit.labels,
             calibrate=fit.calibrate,
             calibrate_labels=self._labels[fit.calibrate],
-            scored=np.unique(np.concatenate([fit.test, fit.calibrate, fit.reach])),
+            scored=np.unique(np.concatenate([fit.test, fit.calibrate, reach])),
             thinnings=fit.thinnings,
         )
 
@@ -116,9 +121,8 @@ class Guard:
         if fit.keep_scores:
             self._scores[analysis, fit.name] = (fit.test, versions[0])
         learned = {name: array for name, array in result.items() if name != "scores"}
-        predictions = Predictions(
-            fit.test, versions[0], fit.taught_by, frozenset({fit.name}), lifted_links(self._data, fit)
-        )
+        caveats = lifted_links(self._data, fit) + (SAW_PROFILES,) * fit.sees_scored
+        predictions = Predictions(fit.test, versions[0], fit.taught_by, frozenset({fit.name}), caveats)
         return Fitted(fit, predictions, versions[1:], learned)
 
     def _leak(self, analysis: str, fit: Fit) -> str | None:
@@ -169,7 +173,13 @@ class Guard:
             for other in sorted(self._data.studies[study].linked):
                 reasons.setdefault(other, f"linked to {study}")
         left_out = "; ".join(f"{study} ({reason})" for study, reason in reasons.items())
-        self._fits[analysis, fit.name] = (fit.scope, ", ".join(scored), left_out, fit.description)
+        self._fits[analysis, fit.name] = (
+            fit.scope,
+            ", ".join(scored),
+            left_out,
+            fit.description,
+            fit.sees_scored,
+        )
         for purpose in ("train", "rank", "calibrate", "test"):
             rows = getattr(fit, purpose).astype(np.int32)
             if len(rows):
@@ -180,7 +190,8 @@ class Guard:
     def fits(self) -> pd.DataFrame:
         rows = [(*key, *facts) for key, facts in sorted(self._fits.items())]
         columns = ["analysis", "fit", "scope", "scored", "left_out", "description"]
-        return pd.DataFrame(rows, columns=columns, dtype="str")
+        types = dict.fromkeys(columns, "str") | {"saw_scored": "bool"}
+        return pd.DataFrame(rows, columns=list(types)).astype(types)
 
     def fit_members(self) -> pd.DataFrame:
         return pd.DataFrame(

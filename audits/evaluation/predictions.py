@@ -22,6 +22,10 @@ class Predictions:
     fits: frozenset[str] = frozenset()
     caveats: tuple[Caveat, ...] = ()
 
+    @property
+    def are_probabilities(self) -> bool:
+        return bool(((self.scores >= 0) & (self.scores <= 1)).all())
+
     def only(self, rows: Rows) -> "Predictions":
         kept = np.isin(self.rows, rows)
         return replace(self, rows=self.rows[kept], scores=self.scores[kept])

@@ -14,6 +14,7 @@ from cohort_audit.contracts.wording import count, listed
 ALPHA = 0.05
 TOO_SMALL = 0.7
 """A study that could not have shown this AUC is too small to tell."""
+_BESIDE_A_VERDICT = ("lifted link", "optimistic", "saw profiles")
 Topic = Literal["signal", "transfer", "added_value"]
 
 
@@ -34,6 +35,9 @@ class Question:
     """The outside result that it is asked of; None for the project's own model."""
     of_signature: bool = False
     baselines: tuple[str, ...] = ()
+    unearned: str = ""
+    """Why a verdict that would be `supported` is withheld instead."""
+    next_step: str = ""
 
 
 def p_above(measured: Measured) -> float:
@@ -141,12 +145,13 @@ def _judge_family(questions: Iterable[Question]) -> list[Verdict]:
 
 def _verdict(question: Question, p: float | None, family: int) -> Verdict:
     measured = question.measured
-    if measured is None or p is None:
+    if measured is None or p is None or (question.unearned and p <= ALPHA and p_above(measured) < 1):
         return Verdict(
             question=question.topic,
             cohort=question.cohort,
             verdict="withheld",
-            reason=question.about,
+            reason=question.unearned or question.about,
+            next_step=question.next_step,
             result=question.result,
             of_signature=question.of_signature,
         )
@@ -157,7 +162,7 @@ def _verdict(question: Question, p: float | None, family: int) -> Verdict:
         reasons.insert(0, _why_not_shown(question, measured, family))
     else:
         verdict = "supported" if measured.value > measured.reference else "opposite"
-    reasons += [caveat.text for caveat in measured.caveats if caveat.kind in ("lifted link", "optimistic")]
+    reasons += [caveat.text for caveat in measured.caveats if caveat.kind in _BESIDE_A_VERDICT]
     low, high = measured.interval or (None, None)
     return Verdict(
         question=question.topic,

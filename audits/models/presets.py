@@ -15,6 +15,7 @@ from cohort_audit.audits.models.classifier import Classifier
 from cohort_audit.audits.models.covariates import Covariates
 from cohort_audit.audits.models.description import transform_of
 from cohort_audit.audits.models.estimators import Lasso, ScaledExtraTrees, penalty
+from cohort_audit.audits.models.script import ScriptModel
 from cohort_audit.audits.models.selection import Vocabulary
 from cohort_audit.contracts.declarations.base import Transform
 from cohort_audit.contracts.declarations.settings import ModelSettings
@@ -100,7 +101,7 @@ class Recipe:
     settings: ModelSettings
     kind: FeatureKind
     own: Any = None
-    """The user's classifier or pipeline, in place of `estimator`."""
+    """The user's classifier, pipeline or script, in place of `estimator`."""
 
     @property
     def importance_text(self) -> str:
@@ -136,6 +137,9 @@ class Recipe:
     def pipeline(
         self, *, explained: int = 0, select: Vocabulary | None = None, keep: tuple[str, ...] | None = None
     ) -> Pipeline:
+        if isinstance(self.own, ScriptModel):
+            chosen = select or Vocabulary()
+            return make_pipeline(ScriptModel(self.own.run, keep or chosen.names, chosen.without))
         return make_pipeline(*self.features(select, keep), self.classifier(explained))
 
     def without_profile(self, *steps: Any) -> Pipeline:

@@ -1,5 +1,6 @@
 """What the first step of a pipeline is given."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -55,14 +56,15 @@ class Samples:
         whole = self.data.logarithms if logged else self.data.profiles
         return Profiles(("",) * len(self), whole.features, whole.values[self.rows])
 
+    def amounts(self, names: Sequence[str], logged: bool = False) -> np.ndarray:
+        values = self.profiles(logged).dense(names, KINDS[self.data.kind].absent)
+        return self._thinned(values, self.thinning) if self.thinning else values
+
     def values(self, names: tuple[str, ...], logged: bool = False) -> pd.DataFrame:
         """The named features. Abundances become shares of all the sample's features, whatever their unit."""
-        kind, profiles = KINDS[self.data.kind], self.profiles(logged)
-        values = profiles.dense(names, kind.absent)
-        if self.thinning:
-            values = self._thinned(values, self.thinning)
-        if "abundances" in kind.traits:
-            totals = profiles.values.sum(axis=1)
+        values = self.amounts(names, logged)
+        if "abundances" in KINDS[self.data.kind].traits:
+            totals = self.profiles().values.sum(axis=1)
             values /= np.where(totals > 0, totals, 1)[:, None]
         return pd.DataFrame(values, self.index, pd.Index(names, dtype="str"), copy=False)
 

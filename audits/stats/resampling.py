@@ -43,12 +43,7 @@ def shuffle_labels(
     Units that have one label trade it with units of the same studies. A unit that has both labels
     shuffles them among its own samples.
     """
-    kinds = unit_kinds(labels, units)
-    first, last = np.full(len(kinds), studies.max()), np.zeros(len(kinds), dtype=studies.dtype)
-    np.minimum.at(first, units, studies)
-    np.maximum.at(last, units, studies)
-    strata = first * (studies.max() + 1) + last
-
+    kinds, strata = unit_kinds(labels, units), _studies_of_units(units, studies)
     pure = np.flatnonzero(kinds != MIXED)
     is_case = kinds == CASES
     is_case[pure] = _shuffle_within(is_case[pure], strata[pure], rng)
@@ -56,6 +51,19 @@ def shuffle_labels(
     mixed = np.flatnonzero(kinds[units] == MIXED)
     shuffled[mixed] = _shuffle_within(labels[mixed], units[mixed], rng)
     return shuffled
+
+
+def shuffle_groups(labels: np.ndarray, units: np.ndarray, studies: np.ndarray) -> np.ndarray:
+    """A number for each group of samples that trade labels. Between groups, a shuffle keeps some truth."""
+    is_mixed = unit_kinds(labels, units)[units] == MIXED
+    return np.where(is_mixed, -1 - units, _studies_of_units(units, studies)[units])
+
+
+def _studies_of_units(units: np.ndarray, studies: np.ndarray) -> np.ndarray:
+    first, last = np.full(units.max() + 1, studies.max()), np.zeros(units.max() + 1, dtype=studies.dtype)
+    np.minimum.at(first, units, studies)
+    np.maximum.at(last, units, studies)
+    return first * (studies.max() + 1) + last
 
 
 def _shuffle_within(values: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cohort_audit.contracts.outside.design import Design
+from cohort_audit.contracts.outside.trial import Trial
 
 UNKNOWN_STUDY = "(unknown)"
 UNKNOWN, UNLABELLED, RELABELLED = "unknown", "no label", "another label"
@@ -36,6 +37,12 @@ class OutsideResult:
     unchecked: str
     """Why its leaks cannot be told; "" where they can."""
     broken_rules: tuple[str, ...] = ()
+    trial: Trial | None = None
+    """Where `probe` ran the script that made it."""
+
+    @property
+    def is_cleared(self) -> bool:
+        return self.trial is not None and self.trial.clears
 
     @property
     def scored_studies(self) -> list[str]:

@@ -1,9 +1,10 @@
 """Was a result made elsewhere earned? These rules judge the result, so they leave the data open."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from cohort_audit.contracts.declarations.decisions import toml_text
 from cohort_audit.contracts.findings import (
@@ -19,12 +20,15 @@ from cohort_audit.contracts.graph import Bar, SampleKey
 from cohort_audit.contracts.outside import result as kinds
 from cohort_audit.contracts.outside.holding import Relatives, hold
 from cohort_audit.contracts.outside.result import OutsideResult
+from cohort_audit.contracts.outside.trial import Trial
+from cohort_audit.contracts.records import ResultRecords
 from cohort_audit.contracts.state import ProjectState
 from cohort_audit.contracts.wording import listed
 
 # Honest studies have a few profiles that are alike by chance. Those scores are left out, and break nothing.
 MANY_ALIKE_SHARE = 0.25
 MANY_ALIKE = 10
+_OVERSAMPLED = "the rarer class seems to have been oversampled before the folds were made"
 _TIES = {
     "accession": "is the same specimen as",
     "profile": "is a duplicate of",
@@ -44,28 +48,58 @@ leak = Rule(
     "A result's model learned from a sample that it scored, from that person or home, or from a study "
     "linked to the one that it held out.",
     "Fit and score again with each `unit` of `validated.samples` in one fold, and with no linked study in "
-    "training; in Python, `folds()`, `leave_one_study_out()` and `transfer()` give such splits. If its "
-    "training rows were other than stated, list them under `training`. `cohort-audit run --only review` "
-    "shows what the leak cost.",
+    "training. In R, give caret `trainControl(index = groupKFold(unit))`; in Python, use `folds()`, "
+    "`leave_one_study_out()` or `transfer()`. If its training rows were other than stated, list them under "
+    "`training`. `cohort-audit run --only review` shows what the leak cost.",
 )
-RULES = (ineligible, leak)
+inflated = Rule(
+    "results.inflated",
+    "violation",
+    "Under `cohort-audit probe`, an analysis scores above chance on shuffled labels.",
+    "Move every step that uses the labels inside the folds: choosing features (in caret, `sbf` or `rfe`; in "
+    "scikit-learn, a `Pipeline`), correcting batches, oversampling (`trainControl(sampling=)`), and choosing "
+    "among models. Keep each `unit` in one fold. `cohort-audit run --script` makes such folds for you.",
+)
+RULES = (ineligible, leak, inflated)
 
 
-def review_results(project: ProjectState, findings: Findings) -> tuple[OutsideResult, ...]:
-    """Records both rules' outcomes, and returns each result with the rules that it breaks."""
-    if not project.records.results:
-        for rule in RULES:
-            findings.record(rule, [NotApplicable(None, "the project has no [[results]]")])
+def review_results(
+    project: ProjectState, given: Sequence[ResultRecords], findings: Findings, trial: Trial | None = None
+) -> tuple[OutsideResult, ...]:
+    """Records the rules' outcomes anew, and returns each result with the rules that it breaks."""
+    for rule in RULES:
+        findings.outcomes.pop(rule.id, None)
+        findings.record(rule, [] if given else [NotApplicable(None, "the project has no [[results]]")])
+    if not given:
         return ()
     relatives, results = Relatives(project), []
-    for records in project.records.results:
-        result = hold(records, relatives)
-        observed = {ineligible: list(_ineligible(result, relatives)), leak: list(_leaks(result, relatives))}
+    for records in given:
+        result = replace(hold(records, relatives), trial=trial)
+        observed = {
+            ineligible: list(_ineligible(result, relatives)),
+            leak: list(_leaks(result, relatives)),
+            inflated: [_inflation(trial)],
+        }
         for rule, observations in observed.items():
             findings.record(rule, observations)
         broken = [rule.id for rule, seen in observed.items() if any(isinstance(s, Finding) for s in seen)]
         results.append(replace(result, broken_rules=tuple(broken)))
     return tuple(results)
+
+
+def _inflation(trial: Trial | None) -> Observation:
+    if trial is None:
+        return NotApplicable(None, "only `cohort-audit probe` runs a script")
+    return Finding(None, None, trial.in_words) if trial.is_inflated else Checked(None)
+
+
+def _is_oversampled(members: pd.DataFrame, extra: np.ndarray) -> bool:
+    """Whether these members would only add to the rarer class of the real ones."""
+    classes = members.loc[members["fault"] != kinds.UNKNOWN, "label"].value_counts()
+    added = set(members.loc[extra, "label"].dropna())
+    if len(classes) < 2 or classes.max() == classes.min() or extra.sum() < MANY_ALIKE:
+        return False
+    return added == {classes.idxmin()} if added else extra.sum() == classes.max() - classes.min()
 
 
 def _known_studies(result: OutsideResult) -> list[str]:
@@ -78,10 +112,12 @@ def _ineligible(result: OutsideResult, relatives: Relatives) -> Iterator[Observa
     used = members["stated"] & (members["scored"] | result.design.teachers)
     faulty = members.loc[used & (members["fault"] != ""), ["study", "sample", "fault", "scored"]]
     near = relatives.directory.near(faulty.loc[faulty["fault"] == kinds.UNKNOWN, "sample"].tolist())
+    made = not near and _is_oversampled(members, (members["fault"] == kinds.UNKNOWN).to_numpy())
     for study, sample, fault, scored in faulty.itertuples(index=False):
         did = f'"{result.name}" {"scores" if scored else "learned from"} a sample'
         if fault == kinds.UNKNOWN:
-            yield Finding(None, sample, f"{did} that the project lacks{_near_match(sample, near)}")
+            why = f"; {_OVERSAMPLED}" if made else _near_match(sample, near)
+            yield Finding(None, sample, f"{did} that the project lacks{why}")
         elif fault == kinds.UNLABELLED:
             yield Finding(study, sample, f"{did} that has no label in the project")
         elif fault == kinds.RELABELLED:
@@ -114,9 +150,10 @@ def _leaks(result: OutsideResult, relatives: Relatives) -> Iterator[Observation]
     def leaking(kind: str) -> list[SampleKey]:
         return [keys[member] for member in np.unique(design.member[result.leaks == kind])]
 
+    copied = _is_oversampled(members, np.isin(members.index, design.member[result.leaks == kinds.TRAINED_ON]))
+    message = f"{name} scores it with a model that learned from it{f'; {_OVERSAMPLED}' if copied else ''}"
     for study, sample in leaking(kinds.TRAINED_ON):
-        known = None if study == kinds.UNKNOWN_STUDY else study
-        yield Finding(known, sample, f"{name} scores it with a model that learned from it")
+        yield Finding(None if study == kinds.UNKNOWN_STUDY else study, sample, message, anonymous=copied)
     for key in leaking(kinds.SHARED):
         yield Finding(*key, f"it {ties[key]} a sample that taught the model of {name} that scores it")
 

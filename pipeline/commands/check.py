@@ -25,7 +25,8 @@ def audit_and_print(command: Literal["run", "check"], args: argparse.Namespace, 
 
     with gate_process() as process:
         from cohort_audit.pipeline.report import terminal
-        from cohort_audit.pipeline.run.stages import RunOptions, audit_project
+        from cohort_audit.pipeline.run.fitting import RunOptions
+        from cohort_audit.pipeline.run.stages import audit_project
 
         results, out = audit_project(RunOptions(command, project, args.out, args.mirror, **options), process)
     out = out.relative_to(Path.cwd()) if out.is_relative_to(Path.cwd()) else out

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from cohort_audit.contracts.errors import InputError
-from cohort_audit.pipeline.commands.options import add_mirror, add_out, add_project
+from cohort_audit.pipeline.commands.options import add_mirror, add_out, add_project, add_script
 
 HELP = "lock the protocol in audit.lock, so that benchmarks added later count as confirmatory"
 
@@ -13,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_project(parser)
     add_out(parser)
     add_mirror(parser)
+    add_script(parser)
     parser.add_argument("--replace", action="store_true", help="give up the frozen protocol for today's")
 
 
@@ -27,8 +28,11 @@ def execute(args: argparse.Namespace) -> int:
         write_lock,
     )
     from cohort_audit.pipeline.run.checked import checked_project
+    from cohort_audit.pipeline.scripts.command import parse_command
 
-    with checked_project(args.project or Path(), args.mirror, enforce_lock=False) as (examined, _):
+    script = None if args.script is None else parse_command(args.script).identity
+    with checked_project(args.project or Path(), args.mirror, enforce_lock=False, script=script) as checked:
+        examined = checked[0]
         protocol = examined.protocol
         lock = examined.lock and upgraded(examined.lock, protocol)
     if lock and lock.protocol == protocol:

@@ -10,6 +10,7 @@ from cohort_audit.registry.layout import PROJECT_FILE
 HELP = "start a project, or copy the simulated demo"
 
 _DEMO = Path(__file__).parent.parent / "demo"
+_DEMO_FILES = (".toml", ".csv", ".tsv", ".R", ".py")
 _PROJECT = """\
 name = {name}
 target = {target}       # what is predicted, such as "diabetes status"
@@ -38,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _files(folder: Path, demo: bool, target: str) -> dict[Path, bytes]:
     if demo:
-        shipped = sorted(path for path in _DEMO.rglob("*") if path.suffix in (".toml", ".csv", ".tsv"))
+        shipped = sorted(path for path in _DEMO.rglob("*") if path.suffix in _DEMO_FILES)
         return {folder / path.relative_to(_DEMO): path.read_bytes() for path in shipped}
     from cohort_audit.contracts.declarations.decisions import toml_text
 

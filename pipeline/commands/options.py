@@ -66,3 +66,13 @@ def add_mirror(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="search this folder and its subfolders for a file before downloading it (repeatable)",
     )
+
+
+def add_jobs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--jobs", type=positive, metavar="N", help="fits at a time (default: one a core)")
+
+
+def add_script(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--script", metavar="COMMAND", help='the model of every fit, such as "Rscript model.R"'
+    )

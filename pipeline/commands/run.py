@@ -3,7 +3,7 @@
 import argparse
 
 from cohort_audit.pipeline.commands import check
-from cohort_audit.pipeline.commands.options import positive
+from cohort_audit.pipeline.commands.options import add_jobs, add_script
 
 HELP = "enforce the contracts, run the analyses and write the reports"
 
@@ -14,15 +14,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     which.add_argument("--all", action="store_true", help="every analysis, not only the core")
     which.add_argument("--only", metavar="NAMES", help="analyses to run, such as pooled,transfer")
     parser.add_argument("--quick", action="store_true", help="fewer repeats, marked as such in every output")
-    parser.add_argument("--jobs", type=positive, metavar="N", help="fits at a time (default: one a core)")
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="run the fits on this Dask cluster")
+    add_jobs(parser)
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--scheduler", metavar="ADDRESS", help="run the fits on this Dask cluster")
+    add_script(where)
 
 
 def execute(args: argparse.Namespace) -> int:
     from joblib import cpu_count
 
     only = None if args.only is None else [name.strip().lower() for name in args.only.strip(", ").split(",")]
-    jobs = args.jobs or cpu_count()
-    return check.audit_and_print(
-        "run", args, only=only, everything=args.all, quick=args.quick, jobs=jobs, scheduler=args.scheduler
-    )
+    how = {"jobs": args.jobs or cpu_count(), "scheduler": args.scheduler, "script": args.script}
+    return check.audit_and_print("run", args, only=only, everything=args.all, quick=args.quick, **how)

@@ -3,8 +3,9 @@
 import argparse
 from pathlib import Path
 
+from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.wording import count
-from cohort_audit.pipeline.commands.options import add_mirror, add_out, add_project, positive
+from cohort_audit.pipeline.commands.options import add_jobs, add_mirror, add_out, add_project
 from cohort_audit.registry.layout import find_project_file
 
 HELP = "fit the project's model on all sources, and write it with its card to a file for `predict`"
@@ -15,14 +16,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_project(parser)
     add_out(parser)
     add_mirror(parser)
-    parser.add_argument("--jobs", type=positive, metavar="N", help="fits at a time (default: one a core)")
+    add_jobs(parser)
+    parser.add_argument("--script", help=argparse.SUPPRESS)
 
 
 def execute(args: argparse.Namespace) -> int:
     from joblib import cpu_count
 
-    from cohort_audit.pipeline.shipping.file import require_writable, write_model
+    from cohort_audit.pipeline.shipping.file import NO_SCRIPTS, require_writable, write_model
 
+    if args.script is not None:
+        raise InputError(NO_SCRIPTS)
     require_writable(args.model)
     project = find_project_file(args.project or Path())
 

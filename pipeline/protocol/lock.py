@@ -231,7 +231,9 @@ def write_lock(root: Path, lock: Lock) -> None:
 def frozen_findings(lock: Lock, protocol: dict[str, Any], config: ProjectFile) -> list[Observation]:
     frozen = upgraded(lock, protocol).protocol
     changes = [f"since the freeze, {text}" for text in differences(frozen, protocol)]
-    if lock.format == 1 and any(frozen[table] != protocol[table] for table in ("model", "features")):
+    if "script" in frozen and "script" not in protocol:
+        changes[0] += f". The frozen model is `{frozen['script']['name']}`: give its command as --script"
+    elif lock.format == 1 and any(frozen[table] != protocol[table] for table in ("model", "features")):
         changes[0] += recipe_hint(config)
     elif "unnamed" not in lock.protocol["features"] and frozen["vocabulary"] != protocol["vocabulary"]:
         changes[0] += (

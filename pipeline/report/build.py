@@ -185,6 +185,7 @@ def build_results(
         studies=studies,
         contracts=[model.ContractResult(**one._asdict(), status=status) for one, status in contracts.items()],
         own_model=examined.own_model.name if examined.own_model else None,
+        script=examined.script["name"] if examined.script else None,
         rules=list(_rules(findings)),
         findings=list(finding_groups(findings.items, project)),
         links=[model.Link(**link._asdict()) for link in project.links],

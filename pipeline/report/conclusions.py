@@ -133,6 +133,8 @@ def forbidden(results: Results) -> list[str]:
             claims.append(f'any figure of "{name}" as its performance')
         else:
             unseen = "that its features and settings were chosen without the scored rows"
+            if digest.probed(results):
+                unseen = "that choices made before the script was written owe nothing to these labels"
             claims.append(f'of "{name}", {", or ".join([*_unearned(results, verdicts), unseen])}')
     confounded = [g.study for g in results.findings if g.rule == "label.confounded" and not g.spoils]
     if names := list(dict.fromkeys(filter(None, confounded))):
@@ -178,6 +180,7 @@ def next_steps(results: Results) -> list[str]:
         steps.append(step)
     remedies = {group.rule: group.remedy for group in digest.violations(results)}
     steps += [sentence(f"Mend {rule}. {remedy}") for rule, remedy in remedies.items()]
+    steps += dict.fromkeys(verdict.next_step for verdict in results.verdicts if verdict.next_step)
     if results.quick:
         steps.append("Run again without --quick before you quote a figure.")
     for rule in dict.fromkeys(group.rule for group in warnings if group.leads or group.spoils):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from cohort_audit.audits.results import Metric, Section
 from cohort_audit.contracts.rules import KEEP_THE_FIGURES
+from cohort_audit.contracts.rules.results import inflated
 from cohort_audit.contracts.wording import count, listed
 from cohort_audit.pipeline.report.findings import merged
 from cohort_audit.pipeline.report.flow import sample_flow
@@ -63,6 +64,11 @@ def publishable(results: Results) -> Results:
 
 def completed(results: Results) -> list[Section]:
     return [section for section in results.analyses if section.skipped is None]
+
+
+def probed(results: Results) -> list[str]:
+    """What `probe` found, where it ran."""
+    return [text for section in results.analyses if section.analysis == "probe" for text in section.summary]
 
 
 def skipped(results: Results) -> dict[str, list[str]]:
@@ -149,6 +155,8 @@ def status(results: Results) -> RunStatus:
             f"{count(sum(group.count for group in errors), 'violation')} of {count(rules, 'rule')}. "
             "There are no model results until each is mended at its source or settled by a decision.",
         )
+    if inflation := [group.examples[0].message for group in errors if group.rule == inflated.id]:
+        return RunStatus("The result is inflated", f"Under `probe`, {inflation[0]}.")
     if faults := sorted({group.rule for group in errors} - {CLAIMS_RULE}):
         costs = "The figures are kept, with what each fault cost."
         if not any(section.analysis == "review" for section in results.analyses):

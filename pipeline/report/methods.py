@@ -9,7 +9,16 @@ from cohort_audit.pipeline.report.flow import sample_flow
 from cohort_audit.pipeline.report.model import Results
 from cohort_audit.pipeline.report.wording import sentence
 
-WITHOUT_THE_MODEL = ("markers", "adaptation", "shift", "signature", "cohorts", "associations", "review")
+WITHOUT_THE_MODEL = (
+    "markers",
+    "adaptation",
+    "shift",
+    "signature",
+    "cohorts",
+    "associations",
+    "review",
+    "probe",
+)
 
 
 def methods(results: Results) -> list[str]:
@@ -41,7 +50,13 @@ def _shared(results: Results) -> list[str]:
     """What the analyses have in common, whichever of them ran."""
     features, model = results.settings["features"], ModelSettings(**results.settings["model"])
     done, parts = digest.completed(results), []
-    if any(section.analysis not in WITHOUT_THE_MODEL for section in done):
+    uses_model = any(section.analysis not in WITHOUT_THE_MODEL for section in done)
+    if uses_model and results.script:
+        parts.append(
+            f"The model was the authors' own script ({results.script}). In each fit it was given the "
+            "untransformed profiles of the training and the scored samples, and the labels of the former."
+        )
+    elif uses_model:
         kind = KINDS[results.kind]
         parts.append(
             describe_features(

@@ -147,8 +147,8 @@ class Claim(Record):
 
 
 class Results(Record):
-    format_version: Literal[1, 2] = 2
-    """Format 2 adds fields only, so format 1 is read with their defaults."""
+    format_version: Literal[1, 2, 3] = 3
+    """Each format only adds fields, so an earlier one is read with their defaults."""
     run_id: str
     """Also in the warehouse, so that a pair from two different runs can be told."""
     created: str
@@ -167,6 +167,8 @@ class Results(Record):
     contracts: list[ContractResult] = []
     own_model: str | None = None
     """The classes of the estimator that was passed to `Project.run`."""
+    script: str | None = None
+    """The program and files of the command that stood in place of the model."""
     scores_read: list[str] = []
     """For each outside result, which column was taken for what."""
     studies: list[Study]

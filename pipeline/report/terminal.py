@@ -28,6 +28,7 @@ def summary(results: Results, verbose: bool = False) -> str:
         + _losses(results)
         + _scales(results),
         [line for text in results.scores_read for line in _wrap(text, 0, 2)],
+        [line for text in digest.probed(results) if results.passed for line in _wrap(text, 0, 2)],
         _verdicts(results),
         *_conclusions(results),
     ]

@@ -13,6 +13,7 @@ from cohort_audit.audits.evaluation.fit import Steps
 from cohort_audit.audits.evaluation.guard import Guard, without_labels
 from cohort_audit.audits.evaluation.verdicts import judge
 from cohort_audit.audits.models.presets import Recipe
+from cohort_audit.audits.models.script import ScriptModel
 from cohort_audit.audits.results import Section, Tables, Verdict
 from cohort_audit.audits.writeup import Writeup
 from cohort_audit.contracts.declarations.project import ProjectFile
@@ -33,7 +34,7 @@ class Audit:
     sections: list[Section]
     verdicts: list[Verdict]
     fits: pd.DataFrame
-    """analysis, fit, scope, scored, left_out, description"""
+    """analysis, fit, scope, scored, left_out, description, saw_scored"""
     fit_members: pd.DataFrame
     """analysis, fit, purpose, member_set"""
     member_sets: dict[str, np.ndarray]
@@ -55,11 +56,11 @@ def choose_analyses(config: ProjectFile, only: Collection[str] | None, everythin
                 f'--only {",".join(only)}: for kind = "{config.features.kind}", choose from {names}.'
             )
         return [name for name in NAMES if name in only]
-    if not config.results:
-        suited = [analysis for analysis in suited if analysis.name != "review"]
+    unasked = {"probe"} if config.results else {"probe", "review"}
+    suited = [analysis for analysis in suited if analysis.name not in unasked]
     if everything or run == "all":
         return [analysis.name for analysis in suited]
-    wanted = {claim.metric.partition("/")[0] for claim in config.claims}
+    wanted = {claim.metric.partition("/")[0] for claim in config.claims} - {"probe"}
     if config.results:
         wanted.add("review")
     if run == "core":
@@ -85,13 +86,14 @@ def run_analyses(
     names: Collection[str],
     *,
     own_model: Any = None,
+    cached: bool = False,
     quick: bool = False,
     jobs: int = 1,
     scheduler: str | None = None,
 ) -> Audit:
-    """Raises LeakError if the guard refuses a fit."""
+    """Raises LeakError if the guard refuses a fit. The fits of `own_model` are kept only if `cached`."""
     kind, unlabelled = KINDS[data.kind], without_labels(data)
-    guard, cache = Guard(data), FitCache(unlabelled, on_disk=own_model is None)
+    guard, cache = Guard(data), FitCache(unlabelled, on_disk=cached or own_model is None)
     recipe = Recipe(model, kind, own_model)
     context = Context(data, recipe, settings.quickened() if quick else settings, cache.remember)
     chosen = [analysis for analysis in ANALYSES if analysis.name in names]
@@ -110,7 +112,7 @@ def run_analyses(
         except Unsupported as reason:
             skipped[analysis.name] = str(reason)
 
-    with open_workers(unlabelled, jobs, scheduler) as compute:
+    with open_workers(unlabelled, jobs, scheduler, isinstance(own_model, ScriptModel)) as compute:
         run_together({analysis.name: steps(analysis) for analysis in chosen}, guard, cache, compute)
     writeups = [written[analysis.name] for analysis in chosen if analysis.name in written]
     tables = {name: table for writeup in writeups for name, table in writeup.tables.items()}

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from cohort_audit.contracts.errors import ContractError
 from cohort_audit.contracts.findings import Findings, is_violation
@@ -32,10 +33,13 @@ def broken_contract(findings: Findings) -> ContractError:
 
 @contextmanager
 def checked_project(
-    project: Path, mirrors: Sequence[Path], enforce_lock: bool = True
+    project: Path, mirrors: Sequence[Path], **options: Any
 ) -> Iterator[tuple[Examined, Reader]]:
-    """Builds a throwaway warehouse, and raises ContractError unless the data's contracts hold."""
-    examined = examine(project, mirrors, enforce_lock)
+    """Builds a throwaway warehouse, and raises ContractError unless the data's contracts hold.
+
+    `options` are those of `examine`.
+    """
+    examined = examine(project, mirrors, **options)
     with scratch_folder() as folder:
         Gate(folder / WAREHOUSE, examined.review).publish(examined.suites)
         if examined.review.blocking_rules:

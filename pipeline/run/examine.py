@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from cohort_audit.contracts.findings import NotApplicable
 from cohort_audit.contracts.records import ProjectRecords, ResultRecords
@@ -28,8 +28,8 @@ from cohort_audit.registry.assemble import read_project
 from cohort_audit.registry.inputs import Inputs
 from cohort_audit.registry.project_files import DeclaredProject, load_project
 
-GivenResult = Callable[[ProjectRecords], ResultRecords]
-"""A result that was passed from Python. It stands in place of the project's [[results]]."""
+GivenResult = Callable[[ProjectRecords], tuple[ResultRecords, ...]]
+"""What was passed from Python. It stands in place of the project's [[results]]."""
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,13 @@ class Examined:
     ledger: list[Look]
     own_model: OwnModel | None
     result_given: bool = False
+    script: dict[str, str] | None = None
+    """The name and digest of the command that stands in place of the model."""
 
     @cached_property
     def protocol(self) -> dict[str, Any]:
-        return current_protocol(self.review.project, self.own_model)
+        protocol = current_protocol(self.review.project, self.own_model)
+        return protocol | {"script": self.script} if self.script else protocol
 
     @property
     def protocol_id(self) -> str:
@@ -68,6 +71,7 @@ class Examined:
                 table_versions(self.review.project),
                 self.own_model,
                 self.result_given,
+                self.script,
             ]
         )
 
@@ -88,11 +92,16 @@ def examine(
     enforce_lock: bool = True,
     own_model: Any = None,
     result: GivenResult | None = None,
+    script: dict[str, str] | Literal["as frozen"] | None = "as frozen",
 ) -> Examined:
+    """A command that fits no model leaves `script` as it is, and so holds for a frozen one."""
     declared = load_project(project)
     lock, ledger = read_lock(declared.root), read_ledger(declared.root)
     if result:
-        declared = replace(declared, config=declared.config.model_copy(update={"results": [], "claims": []}))
+        own = {"results": [], "claims": [c for c in declared.config.claims if c.metric.startswith("probe/")]}
+        declared = replace(declared, config=declared.config.model_copy(update=own))
+    if isinstance(script, str):
+        script = lock.protocol.get("script") if lock else None
     inputs = Inputs(declared.root, mirrors)
     files = [
         (inputs.one(suite.file, declared.file, "suites"), suite.view) for suite in declared.config.suites
@@ -101,8 +110,10 @@ def examine(
     identity = None if own_model is None else _identify(own_model)
     records = read_project(declared, inputs)
     if result:
-        records = replace(records, results=(result(records),))
-    examined = Examined(declared, inputs, review(records), suites, lock, ledger, identity, bool(result))
+        records = replace(records, results=result(records))
+    examined = Examined(
+        declared, inputs, review(records), suites, lock, ledger, identity, bool(result), script
+    )
     if lock is None:
         examined.review.findings.record(protocol_frozen, [NotApplicable(None, "the protocol is not frozen")])
     elif enforce_lock:

@@ -91,7 +91,7 @@ def given_result(
         raise InputError(explain_invalid(error, ResultFile, "review")) from error
     check_result(config, project, "review")
 
-    def read(records: ProjectRecords) -> ResultRecords:
+    def read(records: ProjectRecords) -> tuple[ResultRecords, ...]:
         known, taught = ProjectLabels(records.studies), training
         if cv is None and isinstance(scores, pd.DataFrame) and (y is None or list(scores) != [0, 1]):
             table = scores if _only_counts_rows(scores.index) else _with_index(scores)
@@ -106,7 +106,7 @@ def given_result(
                 target = _project_labels(ids, labels) if y is None else table["label"].to_numpy()
                 table, taught = _folded(table, ids, _splits(cv, by_sample, target, units))
         listing = None if taught is None else ("training", _as_text(taught))
-        return result_records(config, known, ("the scores", _as_text(table)), listing)
+        return (result_records(config, known, ("the scores", _as_text(table)), listing),)
 
     return read
 

@@ -1,17 +1,11 @@
 """The order of a run: contracts, then analyses, then reports."""
 
 import sys
-from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
 
 import pandas as pd
 
-from cohort_audit.contracts.errors import LeakError
-from cohort_audit.contracts.findings import Checked, Finding
-from cohort_audit.contracts.rules.independence import leak
 from cohort_audit.contracts.rules.outcome import claims_mismatch
 from cohort_audit.pipeline.protocol import ledger
 from cohort_audit.pipeline.protocol.claims import claim_findings, judge_claim
@@ -20,62 +14,25 @@ from cohort_audit.pipeline.report.build import build_results, describe_studies
 from cohort_audit.pipeline.report.files import write_reports
 from cohort_audit.pipeline.report.model import Claim, Results
 from cohort_audit.pipeline.report.privacy import published
-from cohort_audit.pipeline.run.examine import Examined, GivenResult, examine
+from cohort_audit.pipeline.run.examine import Examined, examine
+from cohort_audit.pipeline.run.fitting import RunOptions, analyse
 from cohort_audit.pipeline.run.gate import Gate
-from cohort_audit.pipeline.run.model_results import ModelResults, from_audit, kept_results
+from cohort_audit.pipeline.run.model_results import ModelResults, kept_results
 from cohort_audit.pipeline.run.outputs import Staging, replacing_outputs
+from cohort_audit.pipeline.scripts.command import parse_command
 from cohort_audit.registry import cache
 from cohort_audit.registry.layout import WAREHOUSE, relative_name
 from cohort_audit.registry.warehouse.frames import finding_frames
 from cohort_audit.registry.warehouse.reading import open_warehouse
-from cohort_audit.registry.warehouse.validated import read_fittable, with_results
 from cohort_audit.registry.warehouse.writing import write_warehouse
-
-
-@dataclass(frozen=True)
-class RunOptions:
-    command: Literal["run", "check"]
-    project: Path
-    out: Path | None = None
-    mirrors: Sequence[Path] = ()
-    only: Sequence[str] | None = None
-    quick: bool = False
-    jobs: int = 1
-    scheduler: str | None = None
-    everything: bool = False
-    own_model: Any = None
-    result: GivenResult | None = None
-
-
-def _analyse(examined: Examined, warehouse_file: Path, options: RunOptions) -> ModelResults:
-    from cohort_audit.pipeline.run.analyses import choose_analyses, run_analyses  # `check` needs no estimator
-
-    findings, records = examined.review.findings, examined.review.project.records
-    with open_warehouse(warehouse_file) as warehouse:
-        data = with_results(warehouse, read_fittable(warehouse, records), examined.review.results)
-    try:
-        audit = run_analyses(
-            data,
-            records.config.model,
-            records.config.analyses,
-            choose_analyses(records.config, options.only, options.everything),
-            own_model=options.own_model,
-            quick=options.quick,
-            jobs=options.jobs,
-            scheduler=options.scheduler,
-        )
-    except LeakError as error:
-        findings.record(leak, [Finding(None, None, str(error))])
-        return ModelResults()
-    if len(audit.fits):
-        findings.record(leak, [Checked(None)])
-    return from_audit(audit, data, options.quick)
 
 
 def _why_unchecked(metric: str, models: ModelResults, options: RunOptions, blocked: bool) -> str | None:
     analysis = metric.partition("/")[0]
     if blocked:
         return "a contract is broken, so no model was fitted"
+    if analysis == "probe" and not options.shuffles:
+        return "only `probe` gives it"
     if options.command == "check" and not models.kept:
         return "`check` fits no model"
     if models.quick:
@@ -176,7 +133,14 @@ def _finish_warehouse(
 
 def audit_project(options: RunOptions, gate_process: Executor | None = None) -> tuple[Results, Path]:
     """Replaces the warehouse and reports; returns what they say and the folder that holds them."""
-    examined = examine(options.project, options.mirrors, own_model=options.own_model, result=options.result)
+    command = None if options.script is None else parse_command(options.script)
+    if options.shuffles:  # the script's result comes later, since it is made of the validated data
+        examined = examine(options.project, options.mirrors, result=lambda _: ())
+    elif options.command == "check" or options.result:
+        examined = examine(options.project, options.mirrors, result=options.result)
+    else:
+        script = command.identity if command else None
+        examined = examine(options.project, options.mirrors, own_model=options.own_model, script=script)
     out = options.out or examined.declared.root
     with replacing_outputs(out) as staging:
         gate = Gate(staging.warehouse, examined.review, gate_process)
@@ -184,7 +148,7 @@ def audit_project(options: RunOptions, gate_process: Executor | None = None) -> 
         if examined.review.blocking_rules:
             models = ModelResults()
         elif options.command == "run":
-            models = _analyse(examined, staging.warehouse, options)
+            models = analyse(examined, staging.warehouse, options, command)
         else:
             models = kept_results(out / WAREHOUSE, examined.fingerprint)
         if models.tables:

@@ -63,9 +63,15 @@ def _on_cluster(jobs: Mapping[str, Job], client: Any, unlabelled: Any) -> Iterat
 
 
 @contextmanager
-def open_workers(unlabelled: Validated, count: int, address: str | None) -> Iterator[Compute]:
+def open_workers(
+    unlabelled: Validated, count: int, address: str | None, threads: bool = False
+) -> Iterator[Compute]:
+    """`threads` suit fits that only wait for a process of their own."""
     with threadpool_limits(1):
-        if address is None:
+        if threads:
+            with parallel_config("threading", n_jobs=count):
+                yield partial(_on_cores, unlabelled=unlabelled)
+        elif address is None:
             with parallel_config("loky", n_jobs=count, initializer=follow_parent, initargs=(os.getpid(),)):
                 yield partial(_on_cores, unlabelled=unlabelled)
         else:

@@ -14,6 +14,7 @@ from cohort_audit.pipeline.shipping.model import Model
 from cohort_audit.registry.readers.limits import FILE_BYTES
 
 FORMAT = 2
+NO_SCRIPTS = "A model file runs no code, so it cannot hold a script. Save the model from the script itself."
 _MARK = "cohort-audit model"
 _OPENING = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"%b"\s*:' % _MARK.encode())
 _GET_ANOTHER = "Copy it again from its source, or make it again with `cohort-audit train`."

@@ -27,6 +27,7 @@ from cohort_audit.pipeline.shipping import accessions
 from cohort_audit.pipeline.shipping.calibration import calibrate
 from cohort_audit.pipeline.shipping.convert import stored_scorer, stored_step
 from cohort_audit.pipeline.shipping.distance import familiar
+from cohort_audit.pipeline.shipping.file import NO_SCRIPTS
 from cohort_audit.pipeline.shipping.model import Eligibility, Features, Model
 from cohort_audit.pipeline.shipping.provenance import last_verdicts, make_card
 from cohort_audit.pipeline.shipping.scorers import Forest
@@ -45,6 +46,8 @@ Sources = list[tuple[StudyState, list[str]]]
 def train(project: Path, out: Path | None, mirrors: Sequence[Path], jobs: int) -> Model:
     """Raises ContractError unless every contract holds."""
     with checked_project(project, mirrors) as (examined, warehouse):
+        if examined.script:
+            raise InputError(f"The frozen model is `{examined.script['name']}`. {NO_SCRIPTS}")
         data = read_fittable(warehouse, examined.review.project.records)
     state = examined.review.project
     verdicts = last_verdicts(examined, out or examined.declared.root)

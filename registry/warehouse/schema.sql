@@ -50,7 +50,9 @@ CREATE TABLE store.features (feature_id INTEGER, study TEXT, feature TEXT);
 CREATE TABLE store.profiles (sample_id INTEGER, feature_id INTEGER, value DOUBLE);
 
 CREATE TABLE store.fit_rows ("row" INTEGER, study TEXT, sample TEXT);
-CREATE TABLE store.fits (analysis TEXT, fit TEXT, scope TEXT, scored TEXT, left_out TEXT, description TEXT);
+CREATE TABLE store.fits (
+  analysis TEXT, fit TEXT, scope TEXT, scored TEXT, left_out TEXT, description TEXT, saw_scored BOOLEAN
+);
 CREATE TABLE store.fit_members (analysis TEXT, fit TEXT, purpose TEXT, member_set TEXT);
 CREATE TABLE store.member_sets (member_set TEXT, "row" INTEGER);
 CREATE TABLE store.predictions (analysis TEXT, fit TEXT, "row" INTEGER, score DOUBLE);
@@ -91,7 +93,7 @@ CREATE VIEW read_tracking AS SELECT * FROM store.read_tracking;
 CREATE VIEW fits AS SELECT * FROM store.fits;
 CREATE VIEW metrics AS SELECT * FROM store.metrics;
 CREATE VIEW store.fit_samples AS
-  SELECT f.analysis, f.fit, f.scope, r.study, r.sample, m.purpose
+  SELECT f.analysis, f.fit, f.scope, r.study, r.sample, m.purpose, m.purpose <> 'test' OR f.saw_scored AS saw_profile
   FROM store.fits f
   JOIN store.fit_members m ON m.analysis = f.analysis AND m.fit = f.fit
   JOIN store.member_sets s ON s.member_set = m.member_set

@@ -37,6 +37,63 @@ def review_only(project):
     return project.cli("run", "--only", "review", "--jobs", 1)
 
 
+def faint_signal(project, people):
+    metadata = metadata_of("A", people)
+    values = pd.DataFrame(np.random.default_rng(0).normal(8, 1, (people, 30)).round(3), metadata["id"])
+    values.iloc[::2, :6] += 0.4
+    project.append("audit.toml", f'features.kind = "measurements"\n{LOGISTIC}')
+    project.study("A", metadata, values.add_prefix("m").T)
+    return metadata
+
+
+@pytest.mark.parametrize(
+    ("lead", "verdict", "why"),
+    [(9, "withheld", "a lead beyond chance"), (0.14, "withheld", "not shown to beat"), (0, "not shown", "")],
+)
+def test_scores_alone_must_be_borne_out_by_a_refit(project, capsys, lead, verdict, why):
+    metadata = faint_signal(project, 120)
+    table = scores_for(metadata, fold=in_turn(metadata))
+    table["score"] += (lead - 0.39) * (metadata["group"] == "T2D")
+    assert review_only(add_result(project, table)) == 0
+    [found] = project.sql("SELECT verdict, reason FROM verdicts WHERE question = 'signal'")
+    assert found[0] == verdict and why in found[1]
+    assert ("cohort-audit probe" in capsys.readouterr().out) == (verdict == "withheld")
+    figures = metrics(project)
+    gap = figures["all/auc/theirs"] - figures["all/auc_refit/theirs"]
+    assert figures["all/lead/theirs"] == pytest.approx(gap)
+
+
+@pytest.mark.parametrize(("keys", "verdict"), [('fold = "k"', "withheld"), ("trained_on = []", "supported")])
+def test_cross_validated_scores_need_profiles(project, capsys, keys, verdict):
+    metadata = metadata_of("A", 60)
+    add_result(project.study("A", metadata, None), scores_for(metadata, k=in_turn(metadata)), keys)
+    assert review_only(project) == 0
+    assert project.sql("SELECT verdict FROM verdicts") == [(verdict,)]
+    assert ("Add the studies' [profiles]" in capsys.readouterr().out) == (verdict == "withheld")
+
+
+def test_two_results_on_the_same_samples_are_compared(project):
+    metadata = metadata_of("A", 60)
+    first = scores_for(metadata)
+    second = first.assign(score=first["score"].to_numpy()[::-1]).iloc[10:]
+    add_result(project.study("A", metadata, None), first, "trained_on = []", "first")
+    assert review_only(add_result(project, second, "trained_on = []", "second")) == 0
+    gap = auc_of(metadata[10:], first[10:]) - auc_of(metadata[10:], second)
+    assert metrics(project)["all/difference/first minus second"] == pytest.approx(gap)
+
+
+@pytest.mark.parametrize(
+    ("made", "label", "called"), [(True, "T2D", True), (False, "T2D", True), (True, "healthy", False)]
+)
+def test_oversampled_rows_are_called_that(project, made, label, called):
+    metadata = metadata_of("A", 48, group=["T2D", "healthy", "healthy", "healthy"] * 12)
+    table = scores_for(metadata, fold=in_turn(metadata), label=metadata["group"])
+    extra = table[table["label"] == label].assign(fold=lambda own: (own["fold"] + 1) % 5)
+    extra = extra.assign(sample=[f"new{n}x" for n in range(len(extra))]) if made else extra
+    found = add_result(project.study("A", metadata), pd.concat([table, extra])).review()
+    assert ("oversampled" in found.messages("results.ineligible" if made else "results.leak")) == called
+
+
 def test_a_clean_result_stands_beside_the_projects_own(project, capsys):
     metadata = visits("A", 60, 1).assign(sex=["male", "male", "female"] * 20)
     table = scores_for(metadata, fold=in_turn(metadata))
@@ -158,7 +215,7 @@ def test_scoring_a_benchmark_is_a_look_and_a_check_is_not(project):
     assert standing() == ("confirmatory", 1)
     assert review_only(project) == review_only(project) == 0
     assert standing() == ("exploratory", 2)
-    assert project.sql("SELECT verdict FROM verdicts WHERE question = 'transfer'") == [("supported",)]
+    assert project.sql("SELECT question, cohort FROM verdicts")[0] == ("transfer", "theirs: B")
 
 
 def test_one_call_from_python(project):

@@ -1,6 +1,7 @@
 """The `review` analysis. Its metrics go by the result's name: `review/COHORT/auc/NAME`."""
 
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from cohort_audit.audits.analyses.review import clean, costs
 from cohort_audit.audits.analyses.review.costs import Step
 from cohort_audit.audits.analyses.review.inflation import Replay, replay
+from cohort_audit.audits.analyses.review.refit import held_to, refit
 from cohort_audit.audits.analyses.review.rivals import rivals
 from cohort_audit.audits.analyses.review.scored import Scored, score_table
 from cohort_audit.audits.evaluation.context import FEW_UNITS, Context, Unsupported
@@ -15,7 +17,8 @@ from cohort_audit.audits.evaluation.fit import Steps
 from cohort_audit.audits.evaluation.measured import Measured, mean_of
 from cohort_audit.audits.evaluation.pairs import within_studies
 from cohort_audit.audits.evaluation.predictions import Predictions
-from cohort_audit.audits.stats.resampling import rarer_class_units
+from cohort_audit.audits.evaluation.verdicts import Question
+from cohort_audit.audits.stats.resampling import permutation_p, rarer_class_units
 from cohort_audit.audits.writeup import Writeup, figure
 from cohort_audit.contracts.association import auc
 from cohort_audit.contracts.wording import count, listed
@@ -23,7 +26,7 @@ from cohort_audit.contracts.wording import count, listed
 UNSEEN = (
     "Scores cannot show features chosen, data scaled or batches corrected on all rows, settings tuned on the "
     "scored rows, the best of many tries, or splits other than those stated. Each can raise the AUC of a "
-    "result that passes here."
+    "result that passes here, unless `cohort-audit probe` cleared its script."
 )
 
 
@@ -33,6 +36,8 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
     results = [Scored.of(result, members, context) for result, members in context.data.results]
     for scored in results:
         yield from _review(scored, writeup)
+    for pair in combinations(results, 2):
+        _compare(*pair, writeup)
     columns = ["result", "study", "sample", "score", "clean_score", "ineligible", "leak"]
     writeup.tables["review_scores"] = pd.concat(map(score_table, results), ignore_index=True)[columns]
     writeup.tables["review_results"] = pd.DataFrame(
@@ -44,7 +49,8 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
         "Scores made elsewhere were averaged by sample, and measured as given, on eligible samples, without "
         "scores that leak, and on pairs from one study, beside cross-validated logistic baselines. Where few "
         "clean scores remained, inflation was the AUC of the project's model on the result's splits less its "
-        "AUC on honest ones. Verdicts on these results were adjusted by Holm's method, as one family."
+        "AUC on honest ones. Scores that no probe had cleared were compared with the project's model on the "
+        "same splits. Verdicts on these results were adjusted by Holm's method, as one family."
     )
 
 
@@ -77,18 +83,61 @@ def _review(scored: Scored, writeup: Writeup) -> Steps[None]:
         else:
             writeup.notes.append(f"The validated profiles allow no honest split to set beside {result.name}.")
 
+    why, ours = _why_withheld(scored, fair), None
+    if not why and not result.is_cleared and (ours := (yield from refit(scored, kept))):
+        gist += _add_refit(scored, writeup, kept.only(ours.rows), ours, steps)
+
     writeup.say(f"{result.name}: {'; '.join(gist)}")
     writeup.charts += costs.charts(result.name, steps)
-    if why := _why_withheld(scored, fair):
+    if why:
         asked = clean.withheld(scored, "; ".join([why, *gist]))
     else:
         asked = [*clean.questions(scored, kept), *(against.added_value if against else [])]
         remarks = _samples_left_out(scored, kept)
         asked = [replace(question, remarks=(*question.remarks, *remarks)) for question in asked]
+        asked = _held_to_shuffles(scored, asked) if result.is_cleared else held_to(scored, asked, kept, ours)
         clean.describe_calibration(scored, writeup, kept)
         clean.describe_subgroups(scored, writeup, kept)
     writeup.questions += [replace(question, result=result.name) for question in asked]
     _add_notes(scored, writeup)
+
+
+def _held_to_shuffles(scored: Scored, asked: list[Question]) -> list[Question]:
+    """An inflation too slight to prove must not be what lifts a result above chance."""
+    assert scored.result.trial
+    if scored.result.trial.has_lead:
+        return asked
+    p = permutation_p(scored.result.trial.auc, scored.result.trial.null)
+    unmet = {f"it scores as much on shuffled labels too often (p = {p:.2f})": p}
+    return [replace(question, conditions={**question.conditions, **unmet}) for question in asked]
+
+
+def _add_refit(
+    scored: Scored, writeup: Writeup, theirs: Predictions, ours: Predictions, steps: list[Step]
+) -> list[str]:
+    given, refitted = (within_studies(scored.context, own) for own in (theirs, ours))
+    if not given or not refitted:
+        return []
+    name, lead = scored.result.name, given.minus(refitted)
+    writeup.add("all", "auc_refit", refitted, name, remark="the project's model, on pairs from one study")
+    writeup.add("all", "lead", lead, name, remark=f"paired, p = {lead.p:.2g}")
+    change, group = costs.change(given, refitted), "the project's model"
+    steps.append(Step("Project's model, these splits", refitted, refitted.n, change, group))
+    return [f"the project's model scores {refitted.value:.2f} on its splits, so it leads by {figure(lead)}"]
+
+
+def _compare(first: Scored, second: Scored, writeup: Writeup) -> None:
+    """On the samples to which both give a clean score."""
+    own, other = (scored.predictions(scored.clean) for scored in (first, second))
+    keys = [s.context.data.index.droplevel("unit")[p.rows] for s, p in ((first, own), (second, other))]
+    position = keys[1].get_indexer(keys[0])
+    own = own.only(own.rows[position >= 0])
+    if len(own.rows) and (measured := within_studies(first.context, own)):
+        rival = within_studies(first.context, own.scoring(other.scores[position[position >= 0]]))
+        assert rival
+        names, lead = f"{first.result.name} minus {second.result.name}", measured.minus(rival)
+        writeup.add("all", "difference", lead, names, remark=f"paired, p = {lead.p:.2g}")
+        writeup.say(f"On the {count(lead.n, 'sample')} that both score, {names} is {figure(lead)}")
 
 
 def _samples_left_out(scored: Scored, kept: Predictions) -> list[str]:
@@ -108,7 +157,8 @@ def _samples_left_out(scored: Scored, kept: Predictions) -> list[str]:
 def _why_withheld(scored: Scored, fair: Measured | None) -> str:
     if scored.result.broken_rules:
         return f"it breaks {listed(scored.result.broken_rules)}"
-    return scored.result.unchecked or ("" if fair else "no study has both cases and controls")
+    unchecked = "" if scored.result.is_cleared else scored.result.unchecked
+    return unchecked or ("" if fair else "no study has both cases and controls")
 
 
 def _too_few_clean(scored: Scored) -> bool:
@@ -193,7 +243,7 @@ def _add_notes(scored: Scored, writeup: Writeup) -> None:
             f"As its training is stated, {result.name} learned from {count(taught, 'ineligible sample')}; "
             "leaving out their scores does not undo that."
         )
-    if result.unchecked:
+    if result.unchecked and not result.is_cleared:
         writeup.notes.append(f"The leaks of {result.name} are not known: {result.unchecked}.")
     scored_rows = scored.in_project(result.design.member)
     passed_over = np.setdiff1d(scored.project.layout.rows_of(*scored.studies), scored_rows)

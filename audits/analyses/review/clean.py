@@ -5,7 +5,6 @@ from dataclasses import replace
 from cohort_audit.audits.analyses import calibration, subgroups
 from cohort_audit.audits.analyses.held_out import ask_for_transfer
 from cohort_audit.audits.analyses.pooled import ask_for_signal
-from cohort_audit.audits.analyses.review.rivals import are_probabilities
 from cohort_audit.audits.analyses.review.scored import Scored
 from cohort_audit.audits.evaluation.predictions import Predictions
 from cohort_audit.audits.evaluation.verdicts import Question
@@ -18,17 +17,18 @@ _ON_TRUST = "its splits are taken as stated"
 def questions(scored: Scored, predictions: Predictions) -> list[Question]:
     """Signal where it cross-validated, and transfer where it held a study out."""
     context, external = scored.context, scored.result.external
+    about = "its script shows no inflation on shuffled labels" if scored.result.is_cleared else _ON_TRUST
     studies = context.layout.studies_in(predictions.rows)
     asked = []
     if inside := [study for study in studies if study not in external]:
-        asked += ask_for_signal(context, predictions.only(context.layout.rows_of(*inside)), _ON_TRUST)
+        asked += ask_for_signal(context, predictions.only(context.layout.rows_of(*inside)), about)
     held_out = {study: scored.of_study(predictions, study) for study in studies if study in external}
     sources = {study: own for study, own in held_out.items() if study in context.sources}
     if len(sources) > 1:
-        asked += ask_for_transfer(context, "macro", sources, _ON_TRUST)
+        asked += ask_for_transfer(context, "macro", sources, about)
     for study, own in held_out.items():
         if study not in sources or len(sources) == 1:
-            asked += ask_for_transfer(context, study, {study: own}, _ON_TRUST)
+            asked += ask_for_transfer(context, study, {study: own}, about)
     return asked
 
 
@@ -42,7 +42,7 @@ def withheld(scored: Scored, reason: str) -> list[Question]:
 
 def describe_calibration(scored: Scored, writeup: Writeup, predictions: Predictions) -> None:
     name, context = scored.result.name, scored.context
-    if not are_probabilities(predictions):
+    if not predictions.are_probabilities:
         writeup.notes.append(f"The scores of {name} are not probabilities, so calibration is not measured.")
         return
     own = calibration.measure(context, {"raw": predictions})
@@ -66,9 +66,7 @@ def describe_subgroups(scored: Scored, writeup: Writeup, predictions: Prediction
     for group, rows in groups.items():
         if subgroups.measurable(context, rows):
             own, variant = predictions.only(rows), f"{name}: {group}"
-            measured = subgroups.measure(
-                context, writeup, "all", variant, own, are_probabilities(predictions)
-            )
+            measured = subgroups.measure(context, writeup, "all", variant, own, predictions.are_probabilities)
             estimates.append(estimate(f"{group} (n = {measured.n:,})", measured))
     if estimates:
         writeup.charts.append(Forest(title=f"{name}: AUC by subgroup", estimates=estimates))

@@ -25,8 +25,8 @@ class Replay:
 def replay(scored: Scored) -> Steps[Replay | None]:
     """None where the validated data allows no such pair of fits."""
     context, name = scored.project, scored.result.name
-    theirs = _trainable(context, _their_splits(scored))
-    honest = _trainable(context, _honest_splits(scored, _tested(theirs), len(theirs))) if theirs else []
+    theirs = trainable(context, their_splits(scored))
+    honest = trainable(context, _honest_splits(scored, _tested(theirs), len(theirs))) if theirs else []
     rows = _tested(honest)
     if not context.has_both_classes(rows):
         return None
@@ -55,11 +55,11 @@ def _tested(splits: list[Split]) -> Rows:
     return np.unique(np.concatenate([np.empty(0, dtype=np.intp), *(split.test for split in splits)]))
 
 
-def _trainable(context: Context, splits: list[Split]) -> list[Split]:
+def trainable(context: Context, splits: list[Split]) -> list[Split]:
     return [split for split in splits if len(split.test) and context.has_both_classes(split.train)]
 
 
-def _their_splits(scored: Scored) -> list[Split]:
+def their_splits(scored: Scored) -> list[Split]:
     """Each sample once, in the first fold that scored it. Many small folds are joined."""
     design = scored.result.design
     usable = scored.eligible & (scored.project_row[design.member] >= 0)
@@ -89,20 +89,20 @@ def _honest_splits(scored: Scored, rows: Rows, their_folds: int) -> list[Split]:
     splits, held_out = [], sorted(scored.result.external)
     for study in held_out:
         if len(test := np.intersect1d(rows, context.layout.rows_of(study))):
-            train = _purged(context, teachers_of(test), test)
+            train = purged(context, teachers_of(test), test)
             if not context.has_both_classes(train):
-                train = _purged(context, external_training_rows(context.data, study), test)
+                train = purged(context, external_training_rows(context.data, study), test)
             splits.append(Split(train, test))
     if len(inside := np.setdiff1d(rows, context.layout.rows_of(*held_out))):
         # As many folds as theirs, so that the honest models do not lose by learning from less.
         folds = their_folds if their_folds > 1 else context.settings.folds
         pool = np.union1d(teachers_of(inside), inside)
         for split in internal_splits(context.data, inside, folds, context.seed):
-            splits.append(Split(_purged(context, pool, split.test), split.test))
+            splits.append(Split(purged(context, pool, split.test), split.test))
     return splits
 
 
-def _purged(context: Context, train: Rows, test: Rows) -> Rows:
+def purged(context: Context, train: Rows, test: Rows) -> Rows:
     layout = context.layout
     train = train[~np.isin(layout.unit[train], layout.unit[test])]
     held_out = set(layout.studies_in(test)).difference(layout.studies_in(train))

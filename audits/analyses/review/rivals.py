@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-from scipy.stats import rankdata
-
 from cohort_audit.audits.analyses import baselines
 from cohort_audit.audits.analyses.review.scored import Scored
 from cohort_audit.audits.evaluation.context import gather
@@ -21,10 +19,6 @@ class Rivals:
     measured: Measured
     """The strongest one's AUC, on pairs from one study."""
     added_value: list[Question]
-
-
-def are_probabilities(predictions: Predictions) -> bool:
-    return bool(((predictions.scores >= 0) & (predictions.scores <= 1)).all())
 
 
 def rivals(scored: Scored, predictions: Predictions) -> Steps[Rivals | None]:
@@ -50,8 +44,6 @@ def rivals(scored: Scored, predictions: Predictions) -> Steps[Rivals | None]:
     aucs = {entrant: auc for entrant, own in found.items() if (auc := within_studies(context, own))}
     if not aucs:
         return None
-    if not are_probabilities(theirs):
-        theirs = theirs.scoring(rankdata(theirs.scores) / (len(theirs.rows) + 1))
     entrants = baselines.with_both({baselines.PROFILE: theirs, **found})
     best = baselines.strongest(aucs)
     return Rivals(contest.name(best), aucs[best], baselines.ask_for_added_value(context, contest, entrants))

@@ -1,0 +1,23 @@
+# A leaky analysis: it weighs and chooses its features on all rows, before the folds.
+#   cohort-audit probe "Rscript scripts/leaky.R"
+paths <- tail(commandArgs(trailingOnly = TRUE), 3)
+meta <- read.csv(paths[1])
+x <- as.matrix(read.csv(paths[2], row.names = 1))
+x <- log10(x / rowSums(x) + 1e-5)
+is_case <- meta$label == "case"
+
+difference <- function(rows) {
+  (colMeans(x[rows & is_case, ]) - colMeans(x[rows & !is_case, ])) / (apply(x[rows, ], 2, sd) + 1e-9)
+}
+
+effect <- difference(rep(TRUE, nrow(x)))  # the leak
+top <- order(-abs(effect))[1:10]
+
+fold <- as.integer(factor(meta$unit)) %% 5
+score <- numeric(nrow(x))
+for (k in unique(fold)) {
+  train <- fold != k
+  z <- scale(x[, top], colMeans(x[train, top]), apply(x[train, top], 2, sd) + 1e-9)
+  score[!train] <- z[!train, ] %*% effect[top]
+}
+write.csv(data.frame(sample = meta$sample, fold, score), paths[3], row.names = FALSE)
