@@ -53,8 +53,10 @@ class Diagnosis:
             ]
             pattern = "|".join([_HEALTHY, *(spelled if len(spelled) <= FEW_LEVELS else [])])
             says = f"^(?:{pattern})$" if whole else f"(?<![a-z])(?:{pattern})(?![a-z])"
+            # `CD` is too short to be sought inside a cell, but a cell that is just that says it again.
+            short = {w for w in own if re.fullmatch("[a-z]{2}", w)} - {"no"}
             named = column.where(
-                np.array([bool(re.search(says, text)) for text in column.values], dtype=bool)
+                np.array([text in short or bool(re.search(says, text)) for text in column.values], dtype=bool)
             )
             if named[rows].mean() >= NEARLY_ALL or heading.casefold() in own:
                 return True

@@ -18,7 +18,9 @@ from tests.audits.simulated import LOGISTIC, Plan, audit, metrics, paper_design,
 
 DATA = paper_design()
 TAXA = [
-    analysis.name for analysis in ANALYSES if analysis.needs != "expression" and analysis.name != "review"
+    analysis.name
+    for analysis in ANALYSES
+    if analysis.needs != "expression" and analysis.name not in ("review", "probe", "specificity")
 ]
 
 

@@ -156,3 +156,10 @@ def test_profiles_that_two_taxa_fill_line_up_and_are_no_mixtures():
     pure = np.zeros((30, 30))
     pure[:, 0], pure[:, 1] = np.arange(30) * 100, 2900 - np.arange(30) * 100
     assert not len(mixtures(np.vstack([mixed, pure]), np.arange(50)))
+
+
+@pytest.mark.parametrize(("cells", "expected"), [(("CD", "UC"), False), (("P1", "no"), True)])
+def test_a_short_name_of_the_label_is_said_again(project, cells, expected):
+    metadata = metadata_of("A", 40, group=np.where(IS_CASE, "CD", "no"), shelf=np.where(IS_CASE, *cells))
+    label = 'label = { column = "group", map = { CD = "case", no = "control" } }'
+    assert withholds(project.study("A", metadata, None, label=label).review()) == expected

@@ -32,7 +32,7 @@ def test_results_follow_the_schema_and_read_back(hostile):
     text = texts(hostile)["results.json"]
     validator = jsonschema.Draft202012Validator(json.loads(SCHEMA.read_text(encoding="utf-8")))
     validator.validate(json.loads(text))
-    assert not validator.is_valid(json.loads(text) | {"format_version": 3})
+    assert not validator.is_valid(json.loads(text) | {"format_version": 4})
     assert Results.model_validate_json(text) == examples.typical(examples.HOSTILE)
 
 
