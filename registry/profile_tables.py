@@ -201,5 +201,5 @@ def prepare(
     decoys = sum(why == "decoy" for why in table.left_out.values())
     unread = {"taken for metadata": table.guessed, "decoys and contaminants": decoys}
     losses = (Loss(why, count / (listed + decoys), None) for why, count in unread.items() if count)
-    profiles = replace(profiles, losses=(*profiles.losses, *losses))
+    profiles = replace(profiles, losses=(*profiles.losses, *losses) if deposited.samples else ())
     return profiles, pd.concat([fates, set_aside], ignore_index=True)

@@ -23,7 +23,7 @@ from cohort_audit.pipeline.drafting.columns import RawColumn, by_key_merit, colu
 from cohort_audit.pipeline.drafting.rank import finest_rank
 from cohort_audit.registry.one_sheet import one_row_each
 from cohort_audit.registry.readers import read_profiles
-from cohort_audit.registry.readers.columns import could_head_ids
+from cohort_audit.registry.readers.columns import SAMPLE_HEADINGS, could_head_ids, letters
 from cohort_audit.registry.readers.excel import SheetUnchosen
 from cohort_audit.registry.readers.ids import families
 from cohort_audit.registry.readers.lineages import could_be_taxon, is_opaque, is_probe
@@ -118,8 +118,10 @@ def _holds_genes(table: FeatureTable) -> bool:
 
 
 def _names_taxa(table: FeatureTable) -> bool:
-    names = [name or feature for feature, name in zip(table.profiles.features, table.names, strict=True)]
-    return 2 * sum(could_be_taxon(name) and not is_opaque(name) for name in names) > len(names)
+    """One or two names for many features are those of the organism that was sampled."""
+    names = {name or feature for feature, name in zip(table.profiles.features, table.names, strict=True)}
+    taxa = sum(could_be_taxon(name) and not is_opaque(name) for name in names)
+    return 2 * taxa > len(names) >= min(3, len(table.names) / 4)
 
 
 def _holds_reads(table: FeatureTable) -> bool:
@@ -150,6 +152,10 @@ def _could_name_samples(column: RawColumn) -> bool:
     """In a sheet that holds the profiles too, any other column of numbers is a measurement."""
     is_headed = not column.name or could_head_ids(column.name) or is_numbering(column.name)
     return is_headed or (not column.read.is_numeric and 4 * len(column.stated) > len(column.cells))
+
+
+def _is_not_of_samples(column: RawColumn) -> tuple[bool, bool]:
+    return letters(column.name) not in SAMPLE_HEADINGS, not column.is_named("sample.*|id")
 
 
 def _is_named(table: FeatureTable, kind: Kind) -> bool:
@@ -217,6 +223,8 @@ def inspect_profiles(
     keys = _could_be_keys(columns)
     if is_one_sheet:
         keys = list(filter(_could_name_samples, by_key_merit(columns)))
+        # A long table has ids of features too.
+        keys = [key for key in keys if key.is_unique] or sorted(keys, key=_is_not_of_samples)[:1]
     if not keys:
         raise InputError(
             f'{metadata}: no column names the samples. Add one headed "sample", with an id in each row.'

@@ -77,7 +77,7 @@ def _select(column: str, value: str) -> str:
 
 def _metadata(draft: Draft, given: StudyInputs, key: RawColumn, match: KeyMatch | None) -> None:
     note = f"{len(key.cells):,} rows"
-    if match and not given.part:
+    if match and not given.part and not match.forms:
         profiles = match.matched + len(match.pairs) + len(match.strays)
         note += f"; matches {match.matched:,} of {profiles:,} profiles"
     draft.lines += ["", "[[metadata]]", f"file = {given.path_text(given.metadata)}"]

@@ -29,6 +29,11 @@ def test_a_first_table_of_metabolites_sets_the_kind(user, table):
     assert user.labels() == {"case": 6, "control": 6}
 
 
+def test_the_species_that_was_sampled_makes_no_taxa_of_metabolites(user):
+    user.add_frames(METADATA, AMOUNTS.assign(species="Homo sapiens"), *STATED)
+    assert features_of(user) == {"kind": "measurements"}
+
+
 def test_a_kind_that_the_owner_wrote_stays(user, capsys):
     user.edit("^kind = .*", 'kind = "taxa"', user.folder / "audit.toml")
     user.add_frames(METADATA, AMOUNTS)
@@ -37,7 +42,7 @@ def test_a_kind_that_the_owner_wrote_stays(user, capsys):
 
 @pytest.mark.parametrize("is_long", [False, True])
 def test_one_sheet_needs_no_edit(user, is_long):
-    long = AMOUNTS.rename_axis(index="assay").stack().rename("NPX").reset_index()
+    long = AMOUNTS.rename_axis(index="AssayID").stack().rename("NPX").reset_index()
     sheet = user.save("all.csv", METADATA.merge(long if is_long else AMOUNTS.T.reset_index(), on="id"))
     assert user.add(sheet, sheet, "--id", "A", *STATED) == 0
     assert "acid" not in user.text and user.labels() == {"case": 6, "control": 6}
