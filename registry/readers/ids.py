@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -112,10 +113,11 @@ def are_profiles(labels: Sequence[str], values: np.ndarray, request: Request) ->
     The rest is annotation: `m/z`, a total, a footnote, or the `Peptides S1` beside each `Intensity S1`.
     """
     named = np.array([request.names(label) for label in labels])
-    ids = {request.id_of(label) for label in np.array(labels, dtype=object)[named]}
-    others = [label for label, is_named in zip(labels, named, strict=True) if not is_named]
+    ids = {request.id_of(label) for label in compress(labels, named)}
+    usual = set(map(shape, compress(labels, named)))
+    others = [label for label in labels if shape(label) not in usual]
     if not others:
-        return named
+        return np.ones(len(labels), dtype=bool)
     near = likely_pairs(others, request.sample_ids - ids)
     beside = [form.replace("[", "[[]") for form in families(likely_pairs(others, ids), len(ids))]
     shapes = Counter(map(shape, set(labels) - set(others) or near or set(labels)))

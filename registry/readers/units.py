@@ -151,11 +151,12 @@ def without_missing_value_code(deposit: Deposit) -> Deposit:
 
 def _peaks(values: np.ndarray) -> np.ndarray:
     """Each sample's highest value but for a stray one, which must not decide for a table."""
-    ordered = (np.sort(row[~np.isnan(row)]) for row in values)
-    tops = np.array([row[[max(-2, -len(row)), -1]] if len(row) else [np.nan] * 2 for row in ordered])
-    are_stray = (tops[:, 0] <= _USUAL_LOG) & (tops[:, 1] > HIGHEST_LOG) & (tops[:, 0] % 1 > 0)
-    is_rare = values.shape[1] >= _FEWEST_GENES and are_stray.mean() <= 0.2
-    return np.where(are_stray & is_rare, tops[:, 0], tops[:, 1])
+    peaks = np.fmax.reduce(values, axis=1)
+    strays = np.flatnonzero((peaks > HIGHEST_LOG) & ((values > _USUAL_LOG).sum(axis=1) == 1))
+    if values.shape[1] >= _FEWEST_GENES and len(strays) <= len(peaks) / 5:
+        others = np.fmax.reduce(values[strays], axis=1, where=values[strays] <= _USUAL_LOG, initial=0)
+        peaks[strays] = np.where(others % 1 > 0, others, peaks[strays])
+    return peaks
 
 
 def check_one_scale(file: File, deposit: Deposit) -> None:
