@@ -27,9 +27,9 @@ class _Unsummed(Loss):
 
 def account_by_row(profiles: StudyProfiles, fates: pd.DataFrame, rank: Rank) -> StudyProfiles:
     """`fates` has a row for each deposited feature, in their order."""
-    values, are_amounts = profiles.deposited.values, profiles.value_unit not in LOGARITHMIC
-    reads = values.sum(axis=0, where=values > 0) if are_amounts else None
-    losses, signal = [], "reads" if profiles.value_unit == "counts" else "the signal"
+    values, unit = profiles.deposited.values, profiles.value_unit
+    reads = None if unit in LOGARITHMIC else values.sum(axis=0, where=values > 0)
+    losses, signal = [], "reads" if unit == "counts" else "the signal"
     for fate in sorted(set(fates.loc[fates["feature"].isna(), "fate"])):
         dropped = (fates["fate"] == fate).to_numpy()
         share = None if reads is None else float(reads[dropped].sum() / (reads.sum() or 1))

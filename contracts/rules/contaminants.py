@@ -24,8 +24,7 @@ def _blanks(study: StudyState) -> list[str]:
         (study.excluded.keys() & study.records.profile_row.keys()) - study.records.bad_values.keys()
     )
     cells = study.records.columns.reindex(excluded, fill_value="")
-    texts = {*excluded, *pd.unique(cells.to_numpy().ravel())}
-    blank_texts = set(filter(names_blank, texts))
+    blank_texts = set(filter(names_blank, {*excluded, *pd.unique(cells.to_numpy().ravel())}))
     named = {*cells.index[cells.isin(blank_texts).any(axis=1)], *blank_texts}
     return [
         sample

@@ -50,6 +50,7 @@ RANK_HEADINGS = (
 )
 _NAME_HEADINGS = ("name", "taxonname", "taxname", "scientificname", "taxon", "taxa")
 _SYMBOL = re.compile(r"(?!chr|[NX][MR]_\d)[A-Za-z][A-Za-z0-9.@-]{1,15}")
+DECOY = re.compile(r"(REV|CON)__|(DECOY|rev|contam)_")  # a search engine's false proteins and reagents
 _NUMBERED_RANK = re.compile(r"(rank|ta|taxonomy)\d")
 
 # How much a names file may lack before it is taken for the wrong file. Annotations often list only
@@ -85,7 +86,8 @@ def _measurement_names(text: Mapping[int, list[str]], request: Request) -> list[
     known = own.isin(set(request.feature_ids)).sum()
     useful = own.columns[own.count() >= len(own) / 10]
     numeric = {at: counts_rows(text[at]) + (not any(map(is_text, text[at]))) for at in useful}
-    order = sorted(useful, key=lambda at: (not known[at], numeric[at]))
+    marks = {at: len(text) > 1 and any(map(DECOY.match, text[at])) for at in useful}
+    order = sorted(useful, key=lambda at: (not known[at], not marks[at], numeric[at]))
     return reduce(pd.Series.fillna, [*(own[at] for at in order), table.iloc[:, 0]]).tolist()
 
 

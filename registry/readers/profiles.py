@@ -22,14 +22,13 @@ from cohort_audit.registry.readers.lineages import PREFIXES, is_opaque, is_probe
 from cohort_audit.registry.readers.long_table import read_long_table
 from cohort_audit.registry.readers.matrix import read_matrix
 from cohort_audit.registry.readers.mothur import read_shared
-from cohort_audit.registry.readers.names import look_up, read_name_table
+from cohort_audit.registry.readers.names import DECOY, look_up, read_name_table
 from cohort_audit.registry.readers.parsed import FeatureTable
 from cohort_audit.registry.readers.refusals import check_not_functions, check_some_samples_usable, taxon_names
 from cohort_audit.registry.readers.sums import without_sums
 from cohort_audit.registry.sources import SourceFile
 
 _LEAST_STRAY = 1e9
-_DECOY = re.compile(r"(REV|CON)__|(DECOY|rev|contam)_")  # a search engine's false proteins and reagents
 _TOTAL = re.compile(r"(grand )?(totals?|sum)", re.I)  # but total cholesterol is a measurement
 _KAIJU_REMAINDER = re.compile(r"cannot be assigned to|belong to a ")
 _SET_A_LOG_SCALE = (
@@ -151,7 +150,7 @@ def _measurements(file: File, deposit: Deposit, request: Request) -> Deposit:
     if is_function_table(deposit.features):
         deposit = community_rows(deposit, request.sample_ids)
     else:
-        deposit = deposit.without_features(list(map(_DECOY.match, deposit.features)), "decoy")
+        deposit = deposit.without_features(list(map(DECOY.match, deposit.features)), "decoy")
         deposit = deposit.without_features(list(map(_TOTAL.fullmatch, deposit.features)), "total")
         deposit = strays.without_strangers_to_the_whole(units.without_missing_value_code(deposit))
         # Signed values can add up to nothing in a sample that is far from empty.

@@ -42,6 +42,11 @@ def test_without_metadata_the_values_tell_annotation(tmp_path, tool):
     assert list(table.profiles.samples) == IDS
 
 
+def test_decoys_are_known_whichever_column_comes_first(tmp_path):
+    table = AMOUNTS.assign(ids=[*(f"Q{number}" for number in range(11)), "CON__Q11"])
+    assert measured(tmp_path, tsv(table, "Gene names")).left_out["CON__Q11"] == "decoy"
+
+
 def test_a_row_of_totals_is_no_measurement(tmp_path):
     table = AMOUNTS.rename({"TTR": "Total cholesterol"})
     table.loc["Total"] = table.sum()
