@@ -40,10 +40,9 @@ def _spellings(identifier: str) -> list[set[str]]:
 def _shortened(identifier: str) -> list[str]:
     """The id less a prefix or a suffix such as `_profile`, or both as in a path, longest first."""
     cuts = [match.start() for match in re.finditer(r"[\W_]", identifier)]
-    pieces = [identifier[:cut] for cut in cuts] + [identifier[cut + 1 :] for cut in cuts]
-    inner = (identifier[start + 1 : end] for start, end in combinations(cuts[-16:], 2))
-    pieces += [piece for piece in inner if not piece.isdecimal()]
-    return sorted(filter(None, pieces), key=len, reverse=True)
+    edges = [-1, *cuts[:8], *cuts[8:][-16:], len(identifier)]  # a description has too many words to pair all
+    parts = ((identifier[a + 1 : b], a < 0 or b == edges[-1]) for a, b in combinations(edges, 2))
+    return sorted((p for p, is_end in parts if p and (is_end or not p.isdecimal())), key=len, reverse=True)
 
 
 def likely_pairs(strays: Iterable[str], candidates: Iterable[str]) -> dict[str, list[str]]:

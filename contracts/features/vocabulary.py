@@ -29,7 +29,6 @@ def most_prevalent(shares: pd.DataFrame, max_features: int | None) -> tuple[str,
     # Rounded so that the order of summation cannot break a tie or cross the threshold.
     mean = shares.fillna(0.0).mean(axis=1).round(12)
     floor = MIN_PREVALENCE if max_features is None else MIN_PREVALENCE_WITH_CAP
-    common = mean[mean >= floor]
-    if len(common) > (max_features or len(common)):
+    if len(common := mean[mean >= floor]) > (max_features or len(mean)):
         common = common.sort_index().sort_values(ascending=False, kind="stable")
     return tuple(sorted(common.index[:max_features].tolist()))

@@ -128,11 +128,9 @@ def _by_label(
     relative = one_scale and profiles.value_unit not in LOGARITHMIC
     steady = made_values.steady_by_label(values, is_case, relative, one_scale)
     minor = values.sum(axis=0) < _DOMINANT * profiles.totals.sum()
-    yield Leak(
-        [*features[steady & (minor | (not abundances))]],
-        "all but one value in cases and another in controls",
-        True,
-    )
+    if abundances:
+        steady &= minor
+    yield Leak([*features[steady]], "all but one value in cases and another in controls", True)
 
     suspect = np.array([any(names_outcome(_SERIAL.sub("0", name)) for name in own) for own in names])
     numbering = values[0] % 1 == 0
