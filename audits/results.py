@@ -32,6 +32,7 @@ class Metric(Record):
     note: str = ""
     """The caveats' texts in one line."""
     caveats: list[Caveat] = []
+    contrast: str | None = None
 
     @property
     def key(self) -> str:
@@ -106,9 +107,10 @@ Chart = Annotated[Forest | Bars | Plot | HeatMap | Grid, Field(discriminator="ki
 
 
 class Verdict(Record):
-    question: Literal["signal", "transfer", "added_value"]
+    question: Literal["signal", "transfer", "added_value", "specificity"]
     cohort: str
-    """A study id, `all` (the sources together) or `macro` (the mean over sources left out in turn)."""
+    """A study id, `all` (the sources together) or `macro` (the mean over sources left out in turn).
+    For `specificity`, the group that the contrast leaves out."""
     verdict: Literal["supported", "not shown", "opposite", "withheld"]
     value: float | None = None
     low: float | None = None
@@ -123,7 +125,8 @@ class Verdict(Record):
     baselines: list[str] = []
     """For `added_value`: what the profile was set against."""
     next_step: str = ""
-    """What could give an outside result the verdict that is withheld."""
+    """For an outside result that was judged as scores alone: what would be a stronger test."""
+    contrast: str | None = None
 
 
 class Headline(Record):
@@ -136,6 +139,7 @@ class Headline(Record):
 class Section(Record):
     analysis: str
     title: str
+    contrast: str | None = None
     skipped: str | None = None
     """Why the project's data cannot support the analysis."""
     summary: list[str] = []

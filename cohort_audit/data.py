@@ -127,8 +127,13 @@ class ValidatedData:
         return [study for study, facts in self._data.studies.items() if facts.role == role]
 
     def _require_fittable(self) -> None:
-        if len(self._profiled) < len(self._index) or self._data.samples["label"].isna().any():
-            raise InputError("Some of these samples lack a label or a profile. Use `validated()` for models.")
+        if (
+            len(self._profiled) < len(self._index)
+            or not self._data.samples["label"].isin(["case", "control"]).all()
+        ):
+            raise InputError(
+                "Some of these are no case or control, or lack a profile. Use `validated()` for models."
+            )
 
     def _external(self, role: str) -> Splitter:
         self._require_fittable()

@@ -26,7 +26,7 @@ from cohort_audit.registry.project_files import load_project
 from cohort_audit.registry.sources import scratch_folder
 from cohort_audit.registry.warehouse.frames import finding_frames
 from cohort_audit.registry.warehouse.reading import open_warehouse
-from cohort_audit.registry.warehouse.validated import read_all, read_fittable, read_sample_details
+from cohort_audit.registry.warehouse.validated import read_all, read_fittable
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ class CheckResult:
 
     broken_rules: tuple[str, ...]
     findings: pd.DataFrame = field(repr=False)
-    """rule, severity (`error` or `warning`), study, sample, message."""
+    """rule, severity (`error` or `warning`), study, sample, message, contrast."""
     rules: pd.DataFrame = field(repr=False)
     """rule, study, status (`pass`, `fail`, `not checkable` or `not applicable`), missing."""
     exclusions: pd.DataFrame = field(repr=False)
@@ -54,7 +54,7 @@ class RunResult(CheckResult):
     """What `cohort-audit run` finds. While a contract is broken, there are no verdicts or metrics."""
 
     verdicts: pd.DataFrame = field(repr=False)
-    """question, cohort, verdict, value, low, high, p_adjusted, reason, result, of_signature, baselines."""
+    """As the warehouse's view of that name."""
     metrics: pd.DataFrame = field(repr=False)
     """analysis, cohort, metric, variant, value, low, high, n, note."""
     report: Path
@@ -83,6 +83,8 @@ class Project:
         model: Any = None,
         only: str | Iterable[str] | None = None,
         out: str | PathLike[str] | None = None,
+        *,
+        contrast: str | None = None,
     ) -> RunResult:
         """The whole run, which writes the warehouse and reports to `out` or the project, and the ledger.
 
@@ -101,6 +103,7 @@ class Project:
             only=None if names is None else [name.strip().lower() for name in names],
             jobs=cpu_count(),
             own_model=model,
+            contrast=contrast,
         )
         return _run(options)
 
@@ -122,22 +125,24 @@ class Project:
         of splits, that made them, and `y` and `groups` are what it was given. The report and its warehouse
         go to `out`, or to reviews/NAME in the project, and the look goes into the ledger.
         """
-        labels = cache(lambda: self.validated().y)
+        labels = cache(lambda: self.validated(contrast=keys.get("contrast")).y)
         result = given_result(load_project(self.file), scores, cv, y, groups, labels, {"name": name, **keys})
         folder = self.file.parent / "reviews" / name if out is None else Path(out).expanduser()
         return _run(RunOptions("run", self.file, folder, self.mirrors, only=["review"], result=result))
 
-    def validated(self, *, fittable: bool = True) -> ValidatedData:
+    def validated(self, *, fittable: bool = True, contrast: str | None = None) -> ValidatedData:
         """The validated samples that have a label and a profile; all of them with `fittable=False`.
 
+        Of several [[contrasts]], name one; with `fittable=False` and no name, each label is a group's.
         Raises ContractError if any contract on the data is broken.
         """
         with checked_project(self.file, self.mirrors) as (examined, warehouse):
             records, looks = examined.review.project.records, BenchmarkLooks(examined)
+            name = records.config.contrast(contrast, "contrast").name if fittable or contrast else ""
             if not fittable:
-                profiled = read_sample_details(warehouse)["has_profile"].to_numpy()
-                return ValidatedData(read_all(warehouse, records), profiled, looks)
-            data = read_fittable(warehouse, records)
+                data, details = read_all(warehouse, records, name)
+                return ValidatedData(data, details["has_profile"].to_numpy(), looks)
+            data = read_fittable(warehouse, records, name)
         if data.samples.empty:
             raise InputError(
                 "No validated sample has both a label and a profile. "

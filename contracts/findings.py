@@ -31,6 +31,10 @@ class Finding:
     if_kept: Literal["", "goes", "warns", "spoils"] = ""
     """What a `keep` decision makes of it; "" where none can cover it."""
     kept: bool = False
+    contrast: str = ""
+    """The one contrast in which it holds."""
+    against: str = ""
+    """A group that the contrast leaves out, if the finding lies between it and the cases."""
     columns: tuple[str, ...] = ()
     """Those whose roles, stated under [columns], would settle it."""
     offer: str = ""

@@ -1,7 +1,7 @@
 """Which studies are not independent of each other."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import combinations
 from typing import Literal, NamedTuple
 
@@ -31,6 +31,18 @@ def through_samples(ties: Iterable[Tie]) -> Iterator[StudyLink]:
     for (a, b, kind), (in_a, in_b, hows) in shared.items():
         detail = "; ".join(sorted(hows - {""}))
         yield StudyLink(a, b, kind, min(len(in_a), len(in_b)), detail)  # type: ignore[arg-type]
+
+
+def is_overlap_known(study: str, linked: Collection[str], links: Iterable[StudyLink]) -> bool:
+    """Whether ids or copies name all who are in two studies. A paper, or look-alikes, name only some."""
+    block = [link for link in links if not link.lifted and link.study_a in {study, *linked}]
+    named = {link[:2] for link in block if link.kind == "subject"}
+    vague = (
+        link
+        for link in block
+        if link.kind in ("publication", "declared") or (link.kind == "profile" and link.detail)
+    )
+    return all(link[:2] in named for link in vague)
 
 
 def chains(studies: Iterable[str], links: Iterable[StudyLink]) -> dict[str, frozenset[str]]:

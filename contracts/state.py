@@ -1,7 +1,7 @@
 """What is known of a project at one stage of its review. Each step gives a new value."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple, Self
@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from cohort_audit.contracts import headings
-from cohort_audit.contracts.cells.evidence import Evidence
+from cohort_audit.contracts.cells.evidence import Evidence, meaning_of
 from cohort_audit.contracts.cells.identifiers import publication_id
 from cohort_audit.contracts.cells.specimens import NO_BODY_SITE, Specimen, names_blank
 from cohort_audit.contracts.columns.column import Column
 from cohort_audit.contracts.columns.leaning import Lean
 from cohort_audit.contracts.columns.roles import ColumnRole
+from cohort_audit.contracts.declarations.contrasts import Contrast
 from cohort_audit.contracts.declarations.decisions import STUDY_RULES, Decision
 from cohort_audit.contracts.declarations.project import ProjectFile
 from cohort_audit.contracts.declarations.study import Fields, StudyFile
@@ -24,6 +25,9 @@ from cohort_audit.contracts.graph import Bar, Grouping, SampleKey, Tie, among, u
 from cohort_audit.contracts.kinds import KINDS, FeatureKind
 from cohort_audit.contracts.links import StudyLink, chains, through_samples
 from cohort_audit.contracts.records import ProjectRecords, StudyRecords
+
+OTHER_GROUP = "label.contrast"
+"""Stands for a rule, where one contrast leaves a sample out."""
 
 
 class Excluded(NamedTuple):
@@ -80,6 +84,8 @@ class StudyState:
     """How its covariates repeat beyond chance; "" if they do not, and None if they are too few to tell."""
     leans: Leans | None = None
     """None without both cases and controls."""
+    contrast: Contrast | None = None
+    """Given one, each label is that of its side."""
 
     @cached_property
     def config(self) -> StudyFile:
@@ -112,7 +118,7 @@ class StudyState:
 
     @cached_property
     def labelled(self) -> list[str]:
-        return [sample for sample in self.active if self.label(sample) in ("case", "control")]
+        return [sample for sample in self.active if self.label(sample) not in (None, "exclude")]
 
     @cached_property
     def profiled(self) -> list[str]:
@@ -145,7 +151,7 @@ class StudyState:
     def has_one_label(self) -> bool:
         """Once the rules have run: whether the study's counts give the label of any sample in it."""
         validated = [sample for sample in self.active if sample not in self.blocked]
-        return len({*map(self.label, validated or self.active)} & {"case", "control"}) == 1
+        return len({*map(self.label, validated or self.active)} - {None, "exclude"}) == 1
 
     def status(self, sample: str) -> str:
         return "blocked" if sample in self.blocked else "excluded" if sample in self.excluded else "validated"
@@ -180,13 +186,26 @@ class StudyState:
         return subject and subject.casefold()
 
     def label(self, sample: str) -> str | None:
-        """`case`, `control` or `exclude`, where every source matches and all agree."""
+        """Its group (such as `case`) or `exclude`, where every source matches and all agree."""
         return self._labels.get(sample)
 
     @cached_property
     def _labels(self) -> dict[str, str | None]:
         matched = (s for s in self.known if all(item.meaning.matched for item in self.evidence("label", s)))
-        return {sample: self.value("label", sample) for sample in matched}
+        groups = {sample: self.value("label", sample) for sample in matched}
+        return {s: self.contrast.side(group) for s, group in groups.items()} if self.contrast else groups
+
+    def of_specimens(self, contrast: Contrast) -> list[str]:
+        """The labelled samples, of any group, that are of the contrast's specimens."""
+        wanted = {meaning_of("specimen", text).value for text in contrast.specimens}
+        return [sample for sample in self.labelled if not wanted or self.specimen_name(sample) in wanted]
+
+    def within(self, contrast: Contrast) -> Self:
+        """With the contrast's two sides alone; or with no sample, if it lacks one."""
+        sides = {s: side for s in self.of_specimens(contrast) if (side := contrast.side(self.label(s)))}
+        outside = self.known.difference(sides if len(set(sides.values())) == 2 else ())
+        excluded = dict.fromkeys(outside, Excluded(OTHER_GROUP, "")) | dict(self.excluded)
+        return replace(self, contrast=contrast, excluded=excluded)
 
     def named_specimens(self, sample: str) -> list[Specimen]:
         return [named for item in self.evidence("specimen", sample) for named in item.meaning.specimens]
@@ -264,6 +283,16 @@ class ProjectState:
 
     def __iter__(self) -> Iterator[StudyState]:
         return iter(self.studies.values())
+
+    def within(self, contrast: Contrast) -> Self:
+        if not self.config.contrasts:
+            return self
+        return replace(self, studies={study.id: study.within(contrast) for study in self})
+
+    def left_out_of(self, contrast: Contrast) -> list[str]:
+        """The groups on neither side, among its specimens."""
+        groups = {study.label(sample) or "" for study in self for sample in study.of_specimens(contrast)}
+        return sorted(groups.difference(contrast.cases, contrast.controls))
 
     @property
     def config(self) -> ProjectFile:

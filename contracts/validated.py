@@ -35,6 +35,8 @@ class StudyFacts:
     """The rules whose open findings leave the study unable to support a verdict."""
     picture: tuple[str, ...] = ()
     """The measurements of the patient that tell its cases from its controls."""
+    overlap_known: bool = False
+    """Whether the units hold everyone whom it and the linked studies share."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +66,22 @@ class Validated:
     """Rows as in `samples`; a text column for each column whose role is `batch`. No model sees them."""
     doubted: frozenset[tuple[str, str]] = frozenset()
     """The study and id of each sample without which a verdict must also hold."""
+    left_out: Mapping[str, Mapping[str, tuple[str, ...]]] = field(default_factory=dict)
+    """The groups that the contrast leaves out; for each, by study, the rules that set it apart from cases.
+    Only `specificity` is given their samples, with the label `other` and a column `group`."""
+
+    usual: np.ndarray | None = None
+    """True for the rows that have a say in how values are prepared, where `other` rows are there too."""
+
+    def take(self, rows: np.ndarray) -> "Validated":
+        samples, covariates, batches = (
+            table.reindex(rows).reset_index(drop=True)
+            for table in (self.samples, self.covariates, self.batches)
+        )
+        profiles = self.profiles.take(rows)
+        return replace(
+            self, samples=samples, covariates=covariates, batches=batches, profiles=profiles, usual=None
+        )
 
     @cached_property
     def logarithms(self) -> Profiles:
@@ -72,7 +90,8 @@ class Validated:
             return self.profiles
         values = np.array(self.profiles.values)
         for study, rows in self.samples.groupby("study").indices.items():
-            values[rows] = logarithms(values[rows], self.studies[study].value_unit)
+            usual = slice(None) if self.usual is None else self.usual[rows]
+            values[rows] = logarithms(values[rows], self.studies[study].value_unit, usual)
         return replace(self.profiles, values=values)
 
     @cached_property

@@ -308,8 +308,10 @@ def read_project(project: DeclaredProject, inputs: Inputs) -> ProjectRecords:
         known = {name for study in studies if study.profiles for name in study.profiles.features.features}
         listing = inputs.one(features.vocabulary, project.file, "features.vocabulary")
         vocabulary = _vocabulary(listing, features, known)
-    labels = ProjectLabels(studies if project.config.results else ())
-    results = tuple(read_result(result, labels, inputs, project.file) for result in project.config.results)
+    results = tuple(
+        read_result(one, ProjectLabels(studies, project.config.contrast(one.contrast)), inputs, project.file)
+        for one in project.config.results
+    )
     return ProjectRecords(
         project.config, project.file.name, project.file.sha256, studies, vocabulary, signature, results
     )

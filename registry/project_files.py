@@ -15,6 +15,7 @@ from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.messages import explain_invalid, suggestion
 from cohort_audit.contracts.rules import RULES, results
+from cohort_audit.registry.groups import Groups
 from cohort_audit.registry.layout import find_project_file, relative_name, study_files
 from cohort_audit.registry.sources import SourceFile
 
@@ -80,7 +81,12 @@ def load_project(project: Path) -> DeclaredProject:
                 f'{file.name}: studies: no file matches "{pattern}". '
                 "Draft a study file with `cohort-audit add METADATA [PROFILES]`."
             )
-    studies = [DeclaredStudy(*_read(p, path.parent, StudyFile)) for p in study_files(path, config.studies)]
+    groups, read = (
+        Groups(config),
+        (_read(p, path.parent, StudyFile) for p in study_files(path, config.studies)),
+    )
+    studies = [DeclaredStudy(own, groups.in_study(study, own.name)) for own, study in read]
+    config = groups.in_project(config, file.name)
     declared = DeclaredProject(file, config, tuple(sorted(studies, key=lambda study: study.config.id)))
     _check_references(declared)
     return declared
@@ -109,6 +115,8 @@ def _check_references(project: DeclaredProject) -> None:
                 raise InputError(f"{where}: a decision with `studies` belongs in {project.file.name}.")
     for number, result in enumerate(project.config.results, 1):
         check_result(result, project, f"{project.file.name}: results[{number}]")
+    for number, claim in enumerate(project.config.claims, 1):
+        project.config.contrast(claim.contrast, f"{project.file.name}: claims[{number}].contrast")
     for number, decision in enumerate(project.config.decisions, 1):
         where = f"{project.file.name}: decisions[{number}]"
         _check_rule(decision, where)
@@ -119,6 +127,7 @@ def _check_references(project: DeclaredProject) -> None:
 
 def check_result(result: ResultFile, project: DeclaredProject, where: str) -> None:
     studies = [study.config.id for study in project.studies]
+    project.config.contrast(result.contrast, f"{where}: contrast")
     for key in ("trained_on", "scored_on"):
         for name in getattr(result, key) or ():
             if name not in studies:

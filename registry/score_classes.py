@@ -11,6 +11,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from cohort_audit.contracts.declarations.contrasts import CASE_CONTROL, Contrast
 from cohort_audit.contracts.declarations.project import ResultFile
 from cohort_audit.contracts.outside.matching import Directory
 from cohort_audit.contracts.records import StudyRecords
@@ -66,14 +67,16 @@ def _no_is_the_case(coding: Coding) -> bool:
 class ProjectLabels:
     """What the studies call their classes, and which sample is in which."""
 
-    def __init__(self, studies: Sequence[StudyRecords]) -> None:
-        self._studies = {study.config.id: StudyState(study, study.roles) for study in studies}
+    def __init__(self, studies: Sequence[StudyRecords], contrast: Contrast = CASE_CONTROL) -> None:
+        self._studies = {s.config.id: StudyState(s, s.roles, contrast=contrast) for s in studies}
         self._codings = [
             _agreed(
-                (class_name(item.raw_value), item.meaning.value)
+                (class_name(name), side)
                 for items in study.evidence.get("label", {}).values()
                 for item in items
-                if item.raw_value and item.meaning.value in ("case", "control")
+                if (side := contrast.side(item.meaning.value))
+                for name in (item.raw_value, contrast.name and item.meaning.value)
+                if name
             )
             for study in studies
         ]

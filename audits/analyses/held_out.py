@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from cohort_audit.audits.evaluation.blocks import blocks, is_capped
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.fit import Fitted
 from cohort_audit.audits.evaluation.measured import Measured, mean_of
 from cohort_audit.audits.evaluation.pairs import within_studies
-from cohort_audit.audits.evaluation.predictions import Predictions
-from cohort_audit.audits.evaluation.splits import independent
+from cohort_audit.audits.evaluation.predictions import Predictions, join
 from cohort_audit.audits.evaluation.strata import Strata
 from cohort_audit.audits.evaluation.verdicts import Question, ask
 from cohort_audit.audits.results import Estimate
@@ -28,21 +28,26 @@ class HeldOut:
     aucs: dict[str, Measured]
     features: dict[str, pd.DataFrame]
     """Each model's features: `importance`, and whether the scored study has `observed` them."""
-    independent: list[str]
+    blocks: dict[str, Measured]
+    """Linked studies together, under their joined names, and every other study alone."""
     summary: RandomEffects | None
-    """Of the independent studies, on the logit scale."""
+    """Of the blocks, on the logit scale."""
 
 
 def measure_studies(context: Context, models: Mapping[str, Fitted]) -> HeldOut:
     aucs = {study: context.measure(model.predictions) for study, model in models.items()}
-    studies, effects = independent(context.data, aucs), []
-    for study in studies:
-        rows = context.layout.rows_of(study)
+    together, effects = {}, []
+    for block in blocks(context.data, aucs):
+        joined = join([models[study].predictions for study in block])
+        measured = within_studies(context, joined) if len(block) > 1 else aucs[block[0]]
+        assert measured
+        together[" + ".join(sorted(block))] = measured
+        rows = context.layout.rows_of(*(block[:1] if is_capped(context.data, block) else block))
         units, labels = context.layout.unit[rows], context.labels[rows]
-        effects.append(logit_auc(aucs[study].value, len(set(units[labels])), len(set(units[~labels]))))
-    summary = random_effects(*np.array(effects).T) if len(studies) > 1 else None
+        effects.append(logit_auc(measured.value, len(set(units[labels])), len(set(units[~labels]))))
+    summary = random_effects(*np.array(effects).T) if len(together) > 1 else None
     return HeldOut(
-        aucs, {study: _features(context, model) for study, model in models.items()}, studies, summary
+        aucs, {study: _features(context, model) for study, model in models.items()}, together, summary
     )
 
 
@@ -57,12 +62,11 @@ def _features(context: Context, model: Fitted) -> pd.DataFrame:
 def ask_for_transfer(
     context: Context, cohort: str, scored: Mapping[str, Predictions], about: str
 ) -> list[Question]:
-    """On the mean over the scored studies, in which linked ones count once."""
+    """On the mean over the scored studies, in which linked ones are one block."""
 
     def measure(studies: list[str], finer: Strata | None) -> Measured | None:
-        parts = [
-            within_studies(context, scored[study], finer) for study in independent(context.data, studies)
-        ]
+        joined = (join([scored[study] for study in block]) for block in blocks(context.data, studies))
+        parts = [within_studies(context, predictions, finer) for predictions in joined]
         return mean_of([part for part in parts if part]) if any(parts) else None
 
     return ask(context, "transfer", cohort, list(scored), measure, about)
@@ -83,16 +87,18 @@ def describe_studies(context: Context, writeup: Writeup, found: HeldOut) -> list
     writeup.tables[f"{writeup.analysis}_features"] = pd.concat(tables, ignore_index=True)[columns]
 
     estimates = [estimate(study, measured, "study") for study, measured in found.aucs.items()]
-    mean = mean_of(list(found.aucs.values()))
+    for name, measured in found.blocks.items():
+        if name not in found.aucs:
+            writeup.add(name, "auc", measured, remark="linked studies as one, each person counted once")
+            writeup.say(f"{name}, which are linked and count as one study: AUC {figure(measured)}", measured)
+            estimates.append(estimate(name, measured, "linked studies as one"))
+    mean = mean_of(list(found.blocks.values()))
     writeup.add("macro", "auc", mean)
-    if len(found.aucs) > 1:
-        writeup.say(f"Mean over {len(found.aucs):,} studies: AUC {figure(mean)}", mean)
+    if len(found.blocks) > 1:
+        writeup.say(f"Mean over {len(found.blocks):,} independent studies: AUC {figure(mean)}", mean)
         estimates.append(estimate("Mean over studies", mean, "summary"))
-    counted_once = mean_of([found.aucs[study] for study in found.independent])
-    if len(found.independent) < len(found.aucs):
-        writeup.add("macro", "auc", counted_once, "independent", remark="of linked studies, only the largest")
     if found.summary:
-        estimates += _describe_summary(writeup, found.summary, counted_once, len(found.independent))
+        estimates += _describe_summary(writeup, found.summary, mean, len(found.blocks))
     return estimates
 
 

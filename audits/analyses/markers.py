@@ -7,16 +7,14 @@ import pandas as pd
 
 from cohort_audit.audits.analyses import directions
 from cohort_audit.audits.analyses.directions import Moments
+from cohort_audit.audits.evaluation.blocks import blocks, is_capped
 from cohort_audit.audits.evaluation.context import Context, Unsupported
 from cohort_audit.audits.evaluation.fit import Steps
 from cohort_audit.audits.evaluation.guard import lifted_links
 from cohort_audit.audits.evaluation.layout import NO_ROWS, Rows
 from cohort_audit.audits.evaluation.measured import Measured
 from cohort_audit.audits.evaluation.predictions import Predictions
-from cohort_audit.audits.evaluation.splits import (
-    external_training_rows,
-    independent,
-)
+from cohort_audit.audits.evaluation.splits import external_training_rows
 from cohort_audit.audits.results import Caveat, HeatMap
 from cohort_audit.audits.stats.meta import random_effects
 from cohort_audit.audits.stats.resampling import permutation_p, shuffle_labels, stream
@@ -220,13 +218,15 @@ def _by_country(context: Context, writeup: Writeup, by_study: pd.DataFrame) -> N
 
 
 def _random_effects(context: Context, by_study: pd.DataFrame) -> pd.DataFrame:
-    """Each feature's correlation over independent studies, on Fisher's z with variance 1 / (units − 3)."""
-    studies = independent(context.data, by_study)
-    units = np.array(
-        [len(np.unique(context.layout.unit[context.layout.rows_of(study)])) for study in studies]
-    )
-    rows = []
-    for r in by_study[studies].to_numpy():
+    """Each feature's correlation over blocks of studies, on Fisher's z with variance 1 / (units − 3)."""
+    layout, correlations, sizes = context.layout, [], []
+    for block in blocks(context.data, by_study):
+        of_each = [len(np.unique(layout.unit[layout.rows_of(study)])) for study in block]
+        together = len(np.unique(layout.unit[layout.rows_of(*block)]))
+        correlations.append((by_study[block] * of_each).sum(axis=1) / (by_study[block].notna() @ of_each))
+        sizes.append(max(of_each) if is_capped(context.data, block) else together)
+    units, rows = np.array(sizes), []
+    for r in np.column_stack(correlations):
         usable = np.isfinite(r) & (units > 3)
         figures = [np.nan] * 5
         if usable.sum() > 1:

@@ -31,6 +31,8 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
         outcome = f"But {trial.doubt[0]}, so it is judged as scores alone"
     elif trial.has_lead:
         outcome = "It shows no inflation, so it has earned its verdicts"
+    elif trial.auc < null.min():
+        outcome = "That is below every shuffle: check that `score` is higher for a case"
     else:
         outcome = "It shows no inflation, and does not stand out from the shuffles"
     writeup.say(f"Over {count(len(null), 'shuffle')}, {trial.in_words}. {outcome}")

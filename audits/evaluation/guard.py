@@ -38,7 +38,7 @@ class Job:
 
 def without_labels(data: Validated) -> Validated:
     """What `fit_model` is given, so that a job's own labels are the only ones it can see."""
-    return replace(data, samples=data.samples.drop(columns="label"), results=())
+    return replace(data, samples=data.samples.drop(columns=["label", "group"], errors="ignore"), results=())
 
 
 def score(model: Any, samples: Samples) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Who trains and who is scored. Splits are values, made apart from fitting."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -40,15 +39,6 @@ def external_obstacle(data: Validated, study: str) -> str | None:
     if len(np.unique(labels[train])) < 2:
         return "the sources independent of it have one class only"
     return None
-
-
-def independent(data: Validated, studies: Iterable[str]) -> list[str]:
-    """Of studies linked to each other only the largest, as a summary must not count people twice."""
-    chosen: set[str] = set()
-    for study in sorted(studies, key=lambda study: (-len(layout_of(data).rows_of(study)), study)):
-        if not data.studies[study].linked & chosen:
-            chosen.add(study)
-    return sorted(chosen)
 
 
 def internal_splits(

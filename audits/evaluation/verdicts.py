@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, get_args
 
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.measured import CHANCE, Measured
@@ -15,7 +15,7 @@ ALPHA = 0.05
 TOO_SMALL = 0.7
 """A study that could not have shown this AUC is too small to tell."""
 _BESIDE_A_VERDICT = ("lifted link", "optimistic", "saw profiles")
-Topic = Literal["signal", "transfer", "added_value"]
+Topic = Literal["signal", "transfer", "added_value", "specificity"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +38,7 @@ class Question:
     unearned: str = ""
     """Why a verdict that would be `supported` is withheld instead."""
     next_step: str = ""
+    contrast: str | None = None
 
 
 def p_above(measured: Measured) -> float:
@@ -107,7 +108,7 @@ def _why_not_shown(question: Question, measured: Measured, family: int) -> str:
         unmet = [text for text, p in question.conditions.items() if p >= max(ALPHA / family, measured.p)]
         if unmet and measured.value > measured.reference:
             return "; ".join(unmet)
-        return f"it could be chance, given the {family} questions that this run asks"
+        return f"it could be chance, given the {family} questions that are asked"
     if measured.reference != CHANCE:
         return "the interval includes no change"
     if measured.smallest_shown <= TOO_SMALL:
@@ -119,28 +120,33 @@ def _why_not_shown(question: Question, measured: Measured, family: int) -> str:
     return "too small to tell: no AUC could have been shown"
 
 
-def judge(questions: Iterable[Question]) -> list[Verdict]:
-    """The project's own come first. Outside results are a second family, so they change none of those."""
+def judge(questions: Iterable[Question], times: int = 1) -> list[Verdict]:
+    """The project's own come first. Outside results are a second family, so they change none of those.
+
+    The own family counts `times` over, so that running one contrast of several makes its verdicts no easier.
+    """
     everything = list(questions)
-    own = _judge_family([question for question in everything if question.result is None])
+    own = _judge_family([question for question in everything if question.result is None], times)
     outside = _judge_family([question for question in everything if question.result is not None])
     # Under a cohort of its own, no query for the project's verdict can find an outside result's.
     return [*own, *(v.model_copy(update={"cohort": f"{v.result}: {v.cohort}"}) for v in outside)]
 
 
-def _judge_family(questions: Iterable[Question]) -> list[Verdict]:
+def _judge_family(questions: Sequence[Question], times: int = 1) -> list[Verdict]:
     """Of two questions on one topic and cohort, the first stands."""
-    asked: dict[tuple[str | None, str, str], Question] = {}
+    asked: dict[tuple[str | None, ...], Question] = {}
     for question in sorted(questions, key=lambda question: not question.takes_precedence):
-        asked.setdefault((question.result, question.topic, question.cohort), question)
+        asked.setdefault((question.contrast, question.result, question.topic, question.cohort), question)
     tested = [question for question in asked.values() if question.measured]
-    adjusted = dict(zip(tested, holm([_p(question) for question in tested]), strict=True))
-    verdicts = [_verdict(question, adjusted.get(question), len(tested)) for question in asked.values()]
-    order = ["signal", "transfer", "added_value"]
-    return sorted(
-        verdicts,
-        key=lambda v: (v.result or "", order.index(v.question), v.cohort not in ("all", "macro"), v.cohort),
-    )
+    family = [*map(_p, tested), *[1.0] * (len(tested) * (times - 1))]
+    adjusted = dict(zip(tested, holm(family), strict=False))
+    contrasts, topics = [question.contrast for question in questions], get_args(Topic)
+
+    def place(q: Question) -> tuple[object, ...]:
+        is_part = q.cohort not in ("all", "macro")
+        return contrasts.index(q.contrast), q.result or "", topics.index(q.topic), is_part, q.cohort
+
+    return [_verdict(q, adjusted.get(q), len(family)) for q in sorted(asked.values(), key=place)]
 
 
 def _verdict(question: Question, p: float | None, family: int) -> Verdict:
@@ -152,6 +158,7 @@ def _verdict(question: Question, p: float | None, family: int) -> Verdict:
             verdict="withheld",
             reason=question.unearned or question.about,
             next_step=question.next_step,
+            contrast=question.contrast,
             result=question.result,
             of_signature=question.of_signature,
         )
@@ -176,4 +183,6 @@ def _verdict(question: Question, p: float | None, family: int) -> Verdict:
         result=question.result,
         of_signature=question.of_signature,
         baselines=list(question.baselines),
+        next_step=question.next_step if verdict == "supported" else "",
+        contrast=question.contrast,
     )

@@ -39,6 +39,19 @@ def summarise(studies: Sequence[Effects], features: pd.Index, *, fixed: bool = F
     )
 
 
+def as_one(studies: Sequence[Effects], capped: bool) -> Effects:
+    """The fixed-effect mean of linked studies. If `capped`, it is no more precise than the best of them."""
+    if len(studies) == 1:
+        return studies[0]
+    effects, variances, cumulants = np.array(studies).swapaxes(0, 1)
+    weights = np.nan_to_num(1 / variances) * ~np.isnan(effects)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        total = weights.sum(axis=0)
+        variance = 1 / (weights.max(axis=0) if capped else total)
+        third = np.nansum(weights**3 * cumulants, axis=0) / total**3 * (variance * total) ** 1.5
+        return Effects(np.nansum(weights * effects, axis=0) / total, variance, third)
+
+
 def _widening(z: np.ndarray, skewness: np.ndarray) -> np.ndarray:
     """How far the normal curve overstates z, where a rare feature falls in the rarer label.
 

@@ -54,7 +54,10 @@ def shuffle_labels(
 
 
 def shuffle_groups(labels: np.ndarray, units: np.ndarray, studies: np.ndarray) -> np.ndarray:
-    """A number for each group of samples that trade labels. Between groups, a shuffle keeps some truth."""
+    """A number for each group of samples that trade labels; below 0 for a unit that has both.
+
+    Between groups, a shuffle keeps some of the truth.
+    """
     is_mixed = unit_kinds(labels, units)[units] == MIXED
     return np.where(is_mixed, -1 - units, _studies_of_units(units, studies)[units])
 

@@ -61,7 +61,7 @@ def extracted(pattern: str, text: str, flags: int = 0) -> str | None:
 def meaning_of(field: str, text: str, decimal_comma: bool = False) -> Meaning:
     """What a value says once any map has been applied."""
     if field == "label":
-        return Meaning(text.lower()) if text.lower() in LABELS else Meaning(None, matched=False)
+        return Meaning(text.lower() if text.lower() in LABELS else text)
     # Of a covariate such as medication, "none" is an answer.
     if says_nothing(text) and (field in Fields.model_fields or text.lower() != "none"):
         return Meaning(None)
@@ -92,6 +92,13 @@ def interpreter(field: str, source: Source, where: str) -> Callable[..., Meaning
             text = values.get(text, decimal_comma, number.value if number else None)
             if doubt and (text or "").lower() != "exclude" and (text or field != "label"):
                 return Meaning(None, doubt=doubt)
+        if (
+            field == "label"
+            and values is None
+            and source.value is None
+            and (text or "").lower() not in LABELS
+        ):
+            text = None  # only the user names a group, never a stray cell
         if text is None:
             return Meaning(None, matched=field != "label" and says_nothing(cell))
         return meaning_of(field, text, decimal_comma)

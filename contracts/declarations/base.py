@@ -1,8 +1,8 @@
 """What all models of the project files share."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, StringConstraints, Tag
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, StringConstraints, Tag
 
 Site = Literal["oral", "gut", "skin", "airway", "urogenital"]
 Rank = Literal["phylum", "class", "order", "family", "genus", "species", "feature"]
@@ -12,10 +12,15 @@ Unnamed = Literal["keep", "drop"]
 Transform = Literal["rank", "log", "clr", "none"]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 LABELS = ("case", "control", "exclude")
+NAME = r"^[^/:\s]([^/:]*[^/:\s])?$"
+"""Of a result or a contrast, which is part of keys that `/` and `:` divide."""
 
 
-def not_a_label(text: str) -> str:
-    return f'"{text}" is not a label; use "case", "control" or "exclude"'
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+Names = Annotated[list[Text], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
 
 
 class Declared(BaseModel):

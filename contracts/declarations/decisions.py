@@ -8,7 +8,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from cohort_audit.contracts.declarations.base import LABELS, Declared, Text, not_a_label
+from cohort_audit.contracts.declarations.base import Declared, Text
 
 # A duplicate profile surfaces under any of these, so a `keep` under any of them overrules it.
 DUPLICATE_RULES = ("profile.duplicate", "label.conflict", "independence.linked")
@@ -41,8 +41,6 @@ class Decision(Declared):
             raise ValueError(f'action = "{self.action}" needs `samples`')
         if self.action == "set" and self.field not in ("specimen", "label"):
             raise ValueError('"set" settles only a specimen.* or label.* rule, or profile.site')
-        if self.value and self.field == "label" and self.value.lower() not in LABELS:
-            raise ValueError(not_a_label(self.value))
         return self
 
     def _check_keep(self) -> None:

@@ -4,10 +4,24 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from cohort_audit.contracts.declarations.base import Declared, FileRef, Kind, Rank, Site, Text, Unnamed
+from cohort_audit.contracts.declarations.base import (
+    NAME,
+    Declared,
+    FileRef,
+    Kind,
+    Names,
+    Rank,
+    Site,
+    Text,
+    Unnamed,
+    as_list,
+)
+from cohort_audit.contracts.declarations.contrasts import CASE_CONTROL, Contrast
 from cohort_audit.contracts.declarations.decisions import Decision
 from cohort_audit.contracts.declarations.settings import AnalysisSettings, ModelSettings
-from cohort_audit.contracts.declarations.study import Counts, as_list
+from cohort_audit.contracts.declarations.study import Counts
+from cohort_audit.contracts.errors import InputError
+from cohort_audit.contracts.messages import suggestion
 
 
 class Eligibility(Declared):
@@ -56,6 +70,8 @@ class Claim(Declared):
     """In quotes, as the manuscript prints it: its digits set the rounding."""
     bound: Literal["low", "high"] | None = None
     """States an end of the metric's interval instead of its value."""
+    contrast: Text | None = None
+    """Where the project has several."""
 
     @field_validator("value", mode="before")
     @classmethod
@@ -79,14 +95,13 @@ class SuiteFile(Declared):
     view: Text = "validated.samples"
 
 
-Names = Annotated[list[Text], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
-
-
 class ResultFile(Declared):
     """Scores made elsewhere. A column that no key names is looked for under its usual names."""
 
-    name: str = Field(pattern=r"^[^/:\s]([^/:]*[^/:\s])?$")
+    name: str = Field(pattern=NAME)
     """Ends the keys of its metrics, so it has no `/` or `:`."""
+    contrast: Text | None = None
+    """The one that it answers, where the project has several."""
     file: FileRef
     sheet: Text | None = None
     """A sheet of a workbook, or a table in an R file."""
@@ -138,6 +153,7 @@ class ProjectFile(Declared):
     features: FeatureSettings = FeatureSettings()
     model: ModelSettings = ModelSettings()
     analyses: AnalysisSettings = AnalysisSettings()
+    contrasts: list[Contrast] = []
     publications: list[Publication] = []
     decisions: list[Decision] = []
     claims: list[Claim] = []
@@ -145,9 +161,22 @@ class ProjectFile(Declared):
     suites: list[SuiteFile] = []
     results: list[ResultFile] = []
 
-    @field_validator("results")
+    @field_validator("results", "contrasts")
     @classmethod
-    def _named_once(cls, results: list[ResultFile]) -> list[ResultFile]:
-        if len({result.name for result in results}) < len(results):
-            raise ValueError("two results have one `name`; give each its own")
-        return results
+    def _named_once(cls, entries: list[Any]) -> list[Any]:
+        if len({entry.name for entry in entries}) < len(entries):
+            raise ValueError("two have one `name`; give each its own")
+        return entries
+
+    @property
+    def comparisons(self) -> list[Contrast]:
+        return self.contrasts or [CASE_CONTROL]
+
+    def contrast(self, name: str | None, where: str = "--contrast") -> Contrast:
+        """The one of that name; or the only one."""
+        known = {contrast.name: contrast for contrast in self.contrasts}
+        if name is None and len(known) > 1:
+            raise InputError(f"{where}: the project has several contrasts. Name one of {', '.join(known)}.")
+        if name is not None and name not in known:
+            raise InputError(f'{where}: there is no contrast "{name}". {suggestion(name, known)}')
+        return self.comparisons[0] if name is None else known[name]

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from cohort_audit.contracts.declarations.base import LABELS, Declared, FileRef, Scale, Text, not_a_label
+from cohort_audit.contracts.declarations.base import Declared, FileRef, Scale, Text, as_list
 from cohort_audit.contracts.declarations.decisions import Decision
 from cohort_audit.contracts.headings import COVARIATES
 
@@ -13,10 +13,6 @@ Role = Literal["person", "cluster", "batch", "trait", "outcome", "ignore"]
 UNCHOSEN = "?"
 """What a draft holds where only the user can say who is a case."""
 _NO_LABEL = "For a study without a label, write `label = []`"
-
-
-def as_list(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
 
 
 def _as_text(value: Any) -> Any:
@@ -94,17 +90,13 @@ class Fields(Declared):
 
     @field_validator("label")
     @classmethod
-    def _known_labels(cls, sources: list[Source]) -> list[Source]:
+    def _all_chosen(cls, sources: list[Source]) -> list[Source]:
         for source in sources:
             if unchosen := [f'"{key}"' for key, label in (source.map or {}).items() if label == UNCHOSEN]:
                 raise ValueError(
                     f"the label is yet to be chosen for {', '.join(unchosen)}. Run `cohort-audit settle`, or "
                     f'replace each "{UNCHOSEN}" with "case", "control" or "exclude". {_NO_LABEL}'
                 )
-            stated = source.map.values() if source.map is not None else filter(None, [source.value])
-            for label in stated:
-                if label.strip().lower() not in LABELS:
-                    raise ValueError(not_a_label(label))
         return sources
 
 
@@ -188,6 +180,13 @@ class StudyFile(Declared):
             source for listed in {**dict(self.fields), **self.covariates}.values() for source in listed
         )
         return {*self.select, *(name for source in sources for name in source.column_names)}
+
+    @property
+    def groups(self) -> set[str]:
+        """`case` and `control`, unless the label's sources give other names."""
+        stated = (source.map.values() if source.map else [source.value] for source in self.fields.label)
+        named = {name for names in stated for name in names if name} - {"exclude"}
+        return named if named - {"case", "control"} else {"case", "control"}
 
     def columns_of(self, field: str) -> list[str]:
         """The columns that a field or a covariate reads."""

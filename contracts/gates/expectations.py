@@ -41,14 +41,14 @@ def on_samples(rows_read: int) -> list[dict[str, Any]]:
     ]
 
 
-def on_validated(project: ProjectFile, rows_validated: int) -> list[dict[str, Any]]:
+def on_validated(project: ProjectFile, rows_validated: int, groups: list[str]) -> list[dict[str, Any]]:
     """Each validated sample is eligible, has evidence for its label, and has values if it has a profile."""
     site, min_reads = project.eligibility.site, max(project.eligibility.min_reads, 1)
     lowest = _expect("column_values_to_be_between", column="lowest_value", min_value=0, strict_min=True)
     return [
         _expect("table_row_count_to_equal", value=rows_validated),
         _expect("column_values_to_not_be_null", column="unit"),
-        _expect("column_values_to_be_in_set", column="label", value_set=["case", "control"]),
+        _expect("column_values_to_be_in_set", column="label", value_set=groups),
         _expect("column_values_to_be_in_set", column="label_has_evidence", value_set=[True]),
         _expect("column_values_to_be_between", column="reads", min_value=min_reads),
         _expect("column_pair_values_to_be_equal", column_A="has_profile", column_B="has_values"),

@@ -125,7 +125,7 @@ def label_rows(evidence: pd.DataFrame, studies: Mapping[str, StudyFile]) -> pd.D
     required = []
     for cell, label in zip(_cells(evidence), evidence["label"].tolist(), strict=True):
         allowed = {text.lower() for text in read(*cell)}
-        required.append(label if label in allowed else " or ".join(sorted(allowed)) or "unmapped")
+        required.append(label if label.lower() in allowed else " or ".join(sorted(allowed)) or "unmapped")
     return evidence[["study", "sample"]].assign(found=evidence["label"], required=required)
 
 
@@ -156,7 +156,11 @@ def codebook_rows(
         meant.get((column.upper(), _number(raw.replace(",", ".")) or raw.casefold()), "excluded")
         for _, column, raw in _cells(coded)
     ]
-    return coded[["study", "sample"]].assign(found=coded["label"], required=required)
+    rows = coded[["study", "sample"]].assign(found=coded["label"], required=required)
+    # A contrast is bound where it holds both answers.
+    sides = [rows.assign(found=rows["found"].map(one.side)).dropna() for one in project.contrasts]
+    bound = [own for own in sides if {"case", "control"} <= set(own["required"])]
+    return pd.concat([rows.iloc[:0], *bound]) if project.contrasts else rows
 
 
 def exclusion_rows(

@@ -12,32 +12,33 @@ from cohort_audit.contracts.findings import Finding
 
 Check, Column, Schema = pandera.Check, pandera.Column, pandera.DataFrameSchema
 _KEY = ["study", "sample"]
-_LABELS = Check.isin(["case", "control"])
 _NOT_EMPTY = Check(lambda frame: len(frame) > 0, name="at least one row")
 _MAX_REPORTED = 1000  # failures; more would only slow the report
 
 
-def registered_samples() -> pandera.DataFrameSchema:
+def registered_samples(groups: list[str]) -> pandera.DataFrameSchema:
     """From the rules into the warehouse."""
     columns = {
         "study": Column(),
         "sample": Column(),
         "status": Column(checks=Check.isin(["validated", "excluded", "blocked"])),
-        "label": Column(checks=_LABELS, nullable=True),
+        "label": Column(checks=Check.isin(groups), nullable=True),
         "reads": Column(float, Check.ge(0), nullable=True),
         "unit": Column(),
     }
     return Schema(columns, unique=_KEY, name="samples")
 
 
-def validated_samples(project: ProjectFile, labelled_studies: list[str]) -> pandera.DataFrameSchema:
+def validated_samples(
+    project: ProjectFile, labelled_studies: list[str], groups: list[str]
+) -> pandera.DataFrameSchema:
     """Out of the warehouse, towards a model."""
     site = project.eligibility.site
     columns = {
         "study": Column(),
         "sample": Column(),
         "role": Column(checks=Check.isin(["source", "benchmark"])),
-        "label": Column(checks=_LABELS, nullable=True),
+        "label": Column(checks=Check.isin(groups), nullable=True),
         "unit": Column(),
         "site": Column(checks=Check.equal_to(site)) if site else Column(nullable=True),
         "reads": Column(checks=Check.ge(max(project.eligibility.min_reads, 1)), nullable=True),
@@ -59,7 +60,7 @@ def metrics() -> pandera.DataFrameSchema:
     """From the analyses into the warehouse."""
     key = ["analysis", "cohort", "metric", "variant"]
     columns = {**{name: Column() for name in key}, "value": Column(float, Check(np.isfinite, name="finite"))}
-    return Schema(columns, unique=key, name="metrics")
+    return Schema(columns, unique=[*key, "contrast"], name="metrics")
 
 
 def schema_findings(schema: pandera.DataFrameSchema, frame: pd.DataFrame) -> Iterator[Finding]:

@@ -37,6 +37,7 @@ class OutsideResult:
     unchecked: str
     """Why its leaks cannot be told; "" where they can."""
     broken_rules: tuple[str, ...] = ()
+    contrast: str = ""
     trial: Trial | None = None
     """Where `probe` ran the script that made it."""
 

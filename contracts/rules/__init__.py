@@ -8,16 +8,19 @@ from cohort_audit.contracts.findings import Rule
 from cohort_audit.contracts.people.search import with_people
 from cohort_audit.contracts.rules import (
     confounding,
+    contaminants,
     counts,
     duplicates,
     features,
     identity,
     independence,
     label,
+    leak,
     metadata,
     outcome,
     profile,
     results,
+    reversal,
     specimen,
 )
 from cohort_audit.contracts.state import ProjectState
@@ -33,6 +36,8 @@ class Stage(NamedTuple):
     """The field that `set` decisions give a value to here."""
     drops: bool = True
     """False where decisions can no longer exclude a sample."""
+    by_contrast: bool = False
+    """Its rules need two classes, so they are asked of each contrast."""
 
 
 METADATA_STAGES = (
@@ -55,12 +60,19 @@ STAGES = (
     Stage((profile.values, profile.reads_lost, profile.depth)),
     Stage((profile.site, profile.sex)),
     *PEOPLE_STAGES,
+    Stage((counts.expected, counts.published, label.definition, *features.SCREENS), drops=False),
     Stage(
-        (counts.expected, counts.published, label.definition, confounding.batch, confounding.confounded),
+        (
+            confounding.batch,
+            confounding.confounded,
+            leak.leak,
+            contaminants.contaminants,
+            reversal.reversed_labels,
+        ),
         infer.with_leans,
         drops=False,
+        by_contrast=True,
     ),
-    Stage(features.SCREENS, drops=False),
     Stage((outcome.decisions_stale,), drops=False),
 )
 _AFTER_THE_STAGES = (

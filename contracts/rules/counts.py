@@ -29,7 +29,9 @@ def _differences(study: StudyState, stated: Counts, by: str) -> Iterator[Observa
         expected = getattr(stated, name)
         if expected is None or (expected == found[name] and not undecided):
             continue
-        if found[name] <= expected <= found[name] + undecided:
+        if label and label not in study.config.groups:
+            yield NotCheckable(study.id, f'no group is called "{label}", so only `samples` can be compared')
+        elif found[name] <= expected <= found[name] + undecided:
             yield NotCheckable(study.id, f"the count depends on {undecided:,} blocked samples")
         else:
             deposited = as_declared.count(label) if label else len(counted)

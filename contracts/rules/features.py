@@ -4,11 +4,8 @@ from collections.abc import Iterator
 
 from cohort_audit.contracts.findings import Checked, Finding, NotApplicable, Observation, rule
 from cohort_audit.contracts.rules.alignment import misaligned
-from cohort_audit.contracts.rules.contaminants import contaminants
 from cohort_audit.contracts.rules.derived import derived
-from cohort_audit.contracts.rules.leak import leak
 from cohort_audit.contracts.rules.profile import no_profiles
-from cohort_audit.contracts.rules.reversal import reversed_labels
 from cohort_audit.contracts.state import ProjectState
 from cohort_audit.contracts.values.coverage import coverage
 
@@ -68,4 +65,4 @@ def symbols(project: ProjectState) -> Iterator[Observation]:
             yield Finding(study.id, None, f"symbols that are dates ({len(dates)} in all): {named}")
 
 
-SCREENS = (vocabulary_coverage, symbols, leak, derived, contaminants, misaligned, reversed_labels)
+SCREENS = (vocabulary_coverage, symbols, derived, misaligned)

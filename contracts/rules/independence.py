@@ -65,7 +65,7 @@ def _drops_from_sources(
             key for unit in units if unit & own and any(o == source.id for o, _ in unit) for key in unit
         }
         spare = {source.label(sample) for sample in source.active if (source.id, sample) not in shared}
-        if 2 * len(shared & own) > len(own) and {"case", "control"} <= spare:
+        if 2 * len(shared & own) > len(own) and len(spare - {None}) > 1:
             message = f"shared with the benchmark {study.id}, most of which {source.id} contains"
             yield from (Finding(source.id, s, message) for s in source.active if (source.id, s) in shared)
 

@@ -3,13 +3,14 @@
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
 from cohort_audit.contracts.cells.evidence import interpreter
 from cohort_audit.contracts.cells.maps import ValueMap
+from cohort_audit.contracts.declarations.contrasts import Contrast
 from cohort_audit.contracts.findings import (
     Checked,
     Finding,
@@ -23,6 +24,7 @@ from cohort_audit.contracts.graph import Bar, Tie, among
 from cohort_audit.contracts.privacy import MIN_GROUP
 from cohort_audit.contracts.state import ProjectState, StudyState
 
+_SIDES = {"case", "control"}
 _NO_LABEL = "[fields] has no `label`"
 
 
@@ -99,20 +101,23 @@ def opposite_labels(project: ProjectState, ties: Iterable[Tie]) -> Iterator[Find
         }
         for study, sample in members:
             label, own = study.label(sample), _condition(study)
-            if label not in ("case", "control") or (study.id, sample) in reported:
+            if (study.id, sample) in reported:
                 continue
             # A diabetic may well be a control in a study of periodontitis.
             rivals = [
                 key
                 for (other, condition), key in example.items()
-                if {label, other} == {"case", "control"} and (condition == own or not (condition and own))
+                if any({one.side(label), one.side(other)} == _SIDES for one in project.config.comparisons)
+                if condition == own or not (condition and own)
             ]
             if rivals:
                 reported.add((study.id, sample))
                 other_study, other = min(rivals)
                 relation = what.get(tie.kind, f"has the profile ({tie.how}) of")
                 message = f"{relation} {other} in {other_study}, which has the opposite label"
-                yield Finding(study.id, sample, message, detail=f"This one is a {label}.")
+                yield Finding(
+                    study.id, sample, message, detail=f"This one is {'a ' * (label in _SIDES)}{label}."
+                )
 
 
 @rule(
@@ -150,13 +155,26 @@ def _variable(heading: str) -> str:
     return re.sub(r"([._][XY]|\.\d)$", "", heading.upper())
 
 
-def _contradictions(study: StudyState, index: int, column: str) -> Iterator[Finding]:
+def _misplaced(book: Mapping[str, Any], groups: Mapping[str, str | None], contrast: Contrast) -> list[str]:
+    """The codes that a contrast compares against their meaning. An answer in between needs its own side."""
+    sides = {code: contrast.side(group) for code, group in groups.items()}
+    yes, no = ({sides[code] for code in book[label]} - {None} for label in ("case", "control"))
+    allowed = (
+        dict.fromkeys(book["between"], _SIDES - yes - no)
+        | dict.fromkeys(book["case"], {"case"} if no else _SIDES)
+        | {code: {"control"} for code in book["control"]}
+    )
+    return [code for code, side in sides.items() if side and side not in allowed.get(code, ())]
+
+
+def _contradictions(study: StudyState, project: ProjectState, index: int, column: str) -> Iterator[Finding]:
     book = codebooks()[column]
     where = f"{study.records.file}: fields.label"
     # Some tools write a code's meaning in its place.
     meanings = ValueMap(book["codes"] | {word: word for word in book["codes"].values()}, where)
     labels = {code: label for label in ("case", "control") for code in book[label]}
     meant = ValueMap(labels | {book["codes"][code]: label for code, label in labels.items()}, where)
+    spelled = ValueMap({text: code for code, word in book["codes"].items() for text in (code, word)}, where)
     interpret = interpreter("label", study.config.fields.label[index], where)
     holders: dict[str, list[str]] = {}
     for sample in study.active:
@@ -166,10 +184,15 @@ def _contradictions(study: StudyState, index: int, column: str) -> Iterator[Find
     # The map is wrong even where no sample has the code today.
     for code in sorted({*book["codes"], *holders}):
         mapped, right = interpret((code,), False).value, meant.get(code) or "exclude"
-        if mapped not in (None, right):
+        wrong = f"so it belongs to {right}, but the map gives {mapped}" if mapped not in (None, right) else ""
+        if project.config.contrasts:
+            coded = spelled.get(code) or code
+            groups = {own: interpret((own,), False).value for own in book["codes"]} | {coded: mapped}
+            against = (one for one in project.config.contrasts if coded in _misplaced(book, groups, one))
+            wrong = next((f"so it cannot be a {one.side(mapped)} of {one.name}" for one in against), "")
+        if wrong:
             message = (
-                f'{column} code "{code}" means {meanings.get(code) or "nothing in the codebook"}, '
-                f"so it belongs to {right}, but the map gives {mapped}"
+                f'{column} code "{code}" means {meanings.get(code) or "nothing in the codebook"}, {wrong}'
             )
             published = "" if meanings.get(code) else f"the map gives {mapped} to a code that {column} lacks"
             concerned: list[str | None] = [*holders.get(code, [])] or [None]
@@ -190,7 +213,7 @@ def codebook(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     if not coded:
         yield NotApplicable(study.id, "no label column has a shipped codebook")
     for index, column in coded:
-        yield from _contradictions(study, index, column)
+        yield from _contradictions(study, project, index, column)
 
 
 @rule(

@@ -22,7 +22,7 @@ from cohort_audit.contracts.outside.holding import Relatives, hold
 from cohort_audit.contracts.outside.result import OutsideResult
 from cohort_audit.contracts.outside.trial import Trial
 from cohort_audit.contracts.records import ResultRecords
-from cohort_audit.contracts.state import ProjectState
+from cohort_audit.contracts.state import OTHER_GROUP, ProjectState
 from cohort_audit.contracts.wording import listed
 
 # Honest studies have a few profiles that are alike by chance. Those scores are left out, and break nothing.
@@ -72,9 +72,14 @@ def review_results(
         findings.record(rule, [] if given else [NotApplicable(None, "the project has no [[results]]")])
     if not given:
         return ()
-    relatives, results = Relatives(project), []
+    related: dict[str, Relatives] = {}
+    results = []
     for records in given:
-        result = replace(hold(records, relatives), trial=trial)
+        contrast = project.config.contrast(records.config.contrast)
+        if contrast.name not in related:
+            related[contrast.name] = Relatives(project.within(contrast))
+        relatives = related[contrast.name]
+        result = replace(hold(records, relatives), trial=trial, contrast=contrast.name)
         observed = {
             ineligible: list(_ineligible(result, relatives)),
             leak: list(_leaks(result, relatives)),
@@ -120,6 +125,8 @@ def _ineligible(result: OutsideResult, relatives: Relatives) -> Iterator[Observa
             yield Finding(None, sample, f"{did} that the project lacks{why}")
         elif fault == kinds.UNLABELLED:
             yield Finding(study, sample, f"{did} that has no label in the project")
+        elif fault == OTHER_GROUP:
+            yield Finding(study, sample, f"{did} that its contrast leaves out", anonymous=True)
         elif fault == kinds.RELABELLED:
             yield Finding(study, sample, f"{did} under another label than the project's", anonymous=True)
         else:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from cohort_audit.pipeline.commands.options import add_out, add_project
+from cohort_audit.pipeline.commands.options import add_contrast, add_out, add_project
 
 HELP = "show the whole trail behind a sample, a study, a rule or a metric"
 
@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_project(parser)
     add_out(parser)
+    add_contrast(parser)
 
 
 def execute(args: argparse.Namespace) -> int:
@@ -23,6 +24,6 @@ def execute(args: argparse.Namespace) -> int:
     from cohort_audit.pipeline.explain.rows import printable
 
     with open_built(args.project, args.out) as warehouse:
-        accounts = explain(warehouse, args.name.strip())
+        accounts = explain(warehouse, args.name.strip(), args.contrast)
     print("\n\n\n".join("\n".join(map(printable, lines)) for lines in accounts))
     return 0

@@ -24,6 +24,7 @@ def execute(args: argparse.Namespace) -> int:
         Lock,
         differences,
         now,
+        protocol_id,
         upgraded,
         write_lock,
     )
@@ -46,9 +47,8 @@ def execute(args: argparse.Namespace) -> int:
             f"{LOCK_FILE} holds another protocol:{changes}\n"
             "Use --replace to give it up. Benchmarks scored under it then become exploratory."
         )
-    write_lock(examined.declared.root, Lock(frozen_at=now(), protocol=protocol, id=examined.protocol_id))
-    print(
-        f"Froze protocol {examined.protocol_id} in {LOCK_FILE}. Commit it, and {LEDGER_FILE} after each run."
-    )
+    new_id = protocol_id(protocol, examined.review.project)
+    write_lock(examined.declared.root, Lock(frozen_at=now(), protocol=protocol, id=new_id))
+    print(f"Froze protocol {new_id} in {LOCK_FILE}. Commit it, and {LEDGER_FILE} after each run.")
     print("A benchmark is confirmatory only if it is first scored from now on.")
     return 0

@@ -76,3 +76,7 @@ def add_script(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--script", metavar="COMMAND", help='the model of every fit, such as "Rscript model.R"'
     )
+
+
+def add_contrast(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--contrast", metavar="NAME", help="that one of the project's [[contrasts]] alone")

@@ -3,7 +3,7 @@
 import argparse
 
 from cohort_audit.pipeline.commands import check
-from cohort_audit.pipeline.commands.options import add_jobs, positive
+from cohort_audit.pipeline.commands.options import add_contrast, add_jobs, positive
 
 HELP = "run your own analysis on the true labels and on shuffled ones, and review it"
 
@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     check.add_arguments(parser)
     parser.add_argument("--shuffles", type=positive, default=19, metavar="N", help="default: 19")
     add_jobs(parser)
+    add_contrast(parser)
 
 
 def execute(args: argparse.Namespace) -> int:
@@ -25,4 +26,4 @@ def execute(args: argparse.Namespace) -> int:
     if args.shuffles < 2:
         args.parser.error("--shuffles: one shuffle cannot be told from chance; give 2 or more")
     options = {"only": ["probe", "review"], "shuffles": args.shuffles, "jobs": args.jobs or cpu_count()}
-    return check.audit_and_print("run", args, script=args.script, **options)
+    return check.audit_and_print("run", args, script=args.script, contrast=args.contrast, **options)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.wording import count
-from cohort_audit.pipeline.commands.options import add_jobs, add_mirror, add_out, add_project
+from cohort_audit.pipeline.commands.options import add_contrast, add_jobs, add_mirror, add_out, add_project
 from cohort_audit.registry.layout import find_project_file
 
 HELP = "fit the project's model on all sources, and write it with its card to a file for `predict`"
@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_out(parser)
     add_mirror(parser)
     add_jobs(parser)
+    add_contrast(parser)
     parser.add_argument("--script", help=argparse.SUPPRESS)
 
 
@@ -33,7 +34,7 @@ def execute(args: argparse.Namespace) -> int:
     from cohort_audit.pipeline.shipping.card import RESEARCH_ONLY
     from cohort_audit.pipeline.shipping.train import train
 
-    model = train(project, args.out, args.mirror, args.jobs or cpu_count())
+    model = train(project, args.out, args.mirror, args.jobs or cpu_count(), args.contrast)
     write_model(model, args.model)
     card, sites = model.card, " or ".join(model.eligibility.sites)
     print(card.description)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from cohort_audit.contracts.cells.missing import says_nothing
 from cohort_audit.contracts.columns.roles import ColumnRole, find_roles
 from cohort_audit.contracts.declarations.decisions import toml_text
 from cohort_audit.contracts.declarations.project import ProjectFile
@@ -84,9 +85,9 @@ def _specimen(
         )
 
 
-def _label_line(candidate: LabelCandidate) -> str:
+def _label_line(candidate: LabelCandidate, groups: dict[str, str] | None = None) -> str:
     extract = f", extract = {toml.pattern_text(candidate.extract)}" if candidate.extract else ""
-    choices = toml.inline_table(dict.fromkeys(candidate.counts, UNCHOSEN))
+    choices = toml.inline_table(groups or dict.fromkeys(candidate.counts, UNCHOSEN))
     return f"label = {{ column = {toml_text(candidate.column.name)}{extract}, map = {choices} }}"
 
 
@@ -102,6 +103,11 @@ def _label(draft: Draft, candidates: Sequence[LabelCandidate], likely: bool) -> 
         step = f"Choose the label: run `cohort-audit settle` or, in the `label` line, {choose}. {no_label}"
         lines = [*toml.comment(_counts(candidates[0])), _label_line(candidates[0])]
         draft.found.append(f"likeliest label column, {_counts(candidates[0])}")
+        groups = {cell: "exclude" if says_nothing(cell) else cell.strip("*") for cell in candidates[0].counts}
+        if len({*groups.values()} - {"exclude"}) > 2:
+            offer = "To compare several groups, use this line instead, and add [[contrasts]] to audit.toml."
+            lines += [*toml.comment(offer), *toml.disabled(_label_line(candidates[0], groups))]
+            draft.found.append("its values can also be groups, for [[contrasts]]: see the draft")
     else:
         how = f"one of the candidates below it, and {choose}" if others else "one like the example below it"
         step = f'Choose the label: replace the line `label = "{UNCHOSEN}"` with {how}. {no_label}'

@@ -3,6 +3,7 @@
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.messages import suggestion
 from cohort_audit.pipeline.explain import metric, rule, sample, study
+from cohort_audit.pipeline.report import contrasts
 from cohort_audit.pipeline.report.model import Results
 from cohort_audit.registry.warehouse.reading import Reader
 
@@ -12,9 +13,13 @@ _NAMES = """
     UNION (SELECT sample FROM samples ORDER BY levenshtein(sample, ?) LIMIT 3) ORDER BY 1"""
 
 
-def explain(warehouse: Reader, name: str) -> list[list[str]]:
+def explain(warehouse: Reader, name: str, contrast: str | None = None) -> list[list[str]]:
     """The lines of one account for each thing that goes by the name."""
     results = Results.model_validate_json(warehouse.run["results"])
+    if contrast is not None and contrast not in (names := [one.name for one in results.contrasts]):
+        raise InputError(f'--contrast: there is no contrast "{contrast}". {suggestion(contrast, names)}')
+    if contrast is not None:
+        results = contrasts.only(results, contrast).model_copy(update={"studies": results.studies})
     kinds = (rule, study, metric, sample)
     accounts = [list(lines) for kind in kinds for lines in kind.accounts(warehouse, results, name)]
     if not accounts:

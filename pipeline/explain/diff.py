@@ -12,10 +12,7 @@ from cohort_audit.registry.warehouse.reading import Reader
 _SAMPLES = """
     SELECT study, sample, label, site, specimen, status || coalesce(' (' || rule || ')', '') AS status
     FROM samples LEFT JOIN exclusions USING (study, sample)"""
-_FINDINGS = "SELECT rule, severity, study, sample, message FROM findings"
-_METRICS = """
-    SELECT concat_ws('/', analysis, cohort, metric, nullif(variant, '')) AS key, value, low, high
-    FROM metrics"""
+_FINDINGS = "FROM findings"
 _MAX_IDS = 10
 
 
@@ -46,6 +43,7 @@ def _finding_changes(a: Reader, b: Reader) -> Iterator[tuple[str, str | None]]:
     def identity(row: dict[str, Any]) -> tuple[str, str | None]:
         # A sample's message cites row numbers, which move when nothing about the finding has changed.
         what = f"{row['rule']} ({row['severity']}) in {row['study'] or 'the project'}"
+        what += f", for {row['contrast']}" if row.get("contrast") else ""
         return (what, row["sample"]) if row["sample"] else (f"{what}: {row['message']}", None)
 
     before, after = ({identity(row) for row in w.rows(_FINDINGS)} for w in (a, b))
@@ -57,8 +55,13 @@ def _figure(row: dict[str, Any]) -> str:
     return f"{row['value']:.6g}" + ("" if row["low"] is None else f" ({row['low']:.4g} to {row['high']:.4g})")
 
 
+def _key(row: dict[str, Any]) -> str:
+    key = "/".join(filter(None, (row[part] for part in ("analysis", "cohort", "metric", "variant"))))
+    return f"{row['contrast']}: {key}" if row.get("contrast") else key
+
+
 def _metric_changes(a: Reader, b: Reader) -> Lines:
-    before, after = ({row["key"]: _figure(row) for row in w.rows(_METRICS)} for w in (a, b))
+    before, after = ({_key(row): _figure(row) for row in w.rows("FROM metrics")} for w in (a, b))
     old, new = (Counter(key.partition("/")[0] for key in side) for side in (before, after))
     for verb, own, other in (("went", old, new), ("came", new, old)):
         yield from (
@@ -73,7 +76,14 @@ def _metric_changes(a: Reader, b: Reader) -> Lines:
 def _described(warehouse: Reader) -> dict[str, Any]:
     results = Results.model_validate_json(warehouse.run["results"])
     files = {file.name: file.sha256 for file in results.inputs}
-    return {**results.settings, "quick": results.quick, "versions": results.versions, "file": files}
+    contrasts = {contrast.name: contrast.in_words for contrast in results.contrasts}
+    return {
+        **results.settings,
+        "contrasts": contrasts,
+        "quick": results.quick,
+        "versions": results.versions,
+        "file": files,
+    }
 
 
 def compare(a: Reader, b: Reader) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from cohort_audit.audits.results import Metric, Section
 from cohort_audit.pipeline.explain.layout import Lines, link_line, section
 from cohort_audit.pipeline.explain.study import study_inputs
+from cohort_audit.pipeline.report import digest
 from cohort_audit.pipeline.report.model import Results
 from cohort_audit.registry.warehouse.reading import Reader
 
@@ -14,7 +15,7 @@ _FITS = """
     WHERE analysis = $1 AND m.cohort = $2 AND m.metric = $3 AND m.variant = $4 ORDER BY fit"""
 _MEMBERS = """
     SELECT purpose, study, count(DISTINCT sample) AS samples,
-           count(DISTINCT sample) FILTER (label = 'case') AS cases
+           count(DISTINCT sample) FILTER (list_contains($3, label)) AS cases
     FROM {view} JOIN samples USING (study, sample)
     WHERE analysis = $1 AND fit IN (SELECT unnest($2)) GROUP BY ALL ORDER BY ALL"""
 _OUTSIDE = """
@@ -61,9 +62,15 @@ def _outside_result(warehouse: Reader, metric: Metric) -> Lines:
 
 def _account(warehouse: Reader, results: Results, analysis: Section, metric: Metric) -> Lines:
     interval = "" if metric.low is None else f" ({metric.low:.4f} to {metric.high:.4f})"
-    yield f"{metric.key} = {metric.value:.4f}{interval}" + ("" if metric.n is None else f", n = {metric.n:,}")
+    size, of = (
+        "" if metric.n is None else f", n = {metric.n:,}",
+        f" in {metric.contrast}" if metric.contrast else "",
+    )
+    yield f"{metric.key}{of} = {metric.value:.4f}{interval}{size}"
+    cases = next((one.cases for one in results.contrasts if one.name == metric.contrast), ["case"])
     yield from section(analysis.title, filter(None, (analysis.method, analysis.limits, metric.note)))
     fits = warehouse.rows(_FITS, metric.analysis, metric.cohort, metric.metric, metric.variant)
+    fits = [fit for fit in fits if fit.get("contrast") == metric.contrast]
     named = (f"{fit['fit']} ({fit['scope']}): {fit['description']}" for fit in fits[:_MAX_FITS_NAMED])
     title = f"Fits ({len(fits):,}{', the first few' if len(fits) > _MAX_FITS_NAMED else ''})"
     reviewed = metric.analysis == "review"
@@ -74,7 +81,7 @@ def _account(warehouse: Reader, results: Results, analysis: Section, metric: Met
         yield from _outside_result(warehouse, metric)
     view = "inflation_samples" if any(fit["scope"] == "inflation" for fit in fits) else "fit_samples"
     members = (
-        warehouse.rows(_MEMBERS.format(view=view), metric.analysis, [fit["fit"] for fit in fits])
+        warehouse.rows(_MEMBERS.format(view=view), metric.analysis, [fit["fit"] for fit in fits], cases)
         if fits
         else []
     )
@@ -94,4 +101,4 @@ def accounts(warehouse: Reader, results: Results, name: str) -> Iterator[Lines]:
         yield from (_account(warehouse, results, analysis, m) for m in analysis.metrics if m.key == name)
         if name == analysis.analysis:
             listed = section("Metrics", (f"{m.key} = {m.value:.4g}" for m in analysis.metrics))
-            yield iter([analysis.title, *filter(None, (analysis.skipped, analysis.method)), *listed])
+            yield iter([digest.title(analysis), *filter(None, (analysis.skipped, analysis.method)), *listed])

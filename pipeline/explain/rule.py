@@ -13,9 +13,8 @@ _EFFECTS = {
     "warning": "It is a warning: it is reported, and the run goes on.",
 }
 _KEEPS = "It is a violation: the run ends with exit 1, and keeps its figures."
-_FLAGGED = """
-    SELECT study, sample, message FROM findings WHERE rule = $1
-    UNION ALL SELECT study, sample, 'excluded: ' || reason FROM exclusions WHERE rule = $1 ORDER BY ALL"""
+_EXCLUDED = "SELECT study, sample, 'excluded: ' || reason AS message FROM exclusions WHERE rule = $1"
+_FLAGGED = f"SELECT * EXCLUDE (rule, severity) FROM findings WHERE rule = $1 UNION ALL BY NAME {_EXCLUDED}"
 
 
 def _account(warehouse: Reader, results: Results, rule: RuleResult) -> Lines:
@@ -27,7 +26,15 @@ def _account(warehouse: Reader, results: Results, rule: RuleResult) -> Lines:
         for status in rule.studies
     )
     yield from section("Outcome", statuses)
-    flagged = (": ".join(filter(None, row.values())) for row in warehouse.rows(_FLAGGED, rule.id))
+    shown = {None, *(contrast.name for contrast in results.contrasts)}
+    rows = (
+        row
+        for row in warehouse.rows(f"FROM ({_FLAGGED}) ORDER BY ALL", rule.id)
+        if row.get("contrast") in shown
+    )
+    flagged = (
+        ": ".join(filter(None, map(row.get, ("contrast", "study", "sample", "message")))) for row in rows
+    )
     yield from section("Flagged", flagged, "nothing")
     yield from section("Remedy", {group.remedy for group in results.findings if group.rule == rule.id})
     yield from section("Decisions", (decision_line(d) for d in results.decisions if d.rule == rule.id))

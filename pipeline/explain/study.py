@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
+from cohort_audit.contracts.wording import listed
 from cohort_audit.pipeline.explain.layout import Lines, decision_line, input_line, link_line, section
+from cohort_audit.pipeline.report.flow import in_words
 from cohort_audit.pipeline.report.model import Results, Study
 from cohort_audit.registry.warehouse.reading import Reader
 
@@ -21,7 +23,7 @@ def _flow(study: Study) -> Lines:
         yield f"{lost.samples:,} excluded under {lost.rule}{' by a decision' if lost.by_decision else ''}"
     if study.blocked:
         yield f"{study.blocked:,} blocked by a violation"
-    yield f"{study.validated:,} validated: {study.cases:,} cases and {study.controls:,} controls"
+    yield f"{study.validated:,} validated: {listed(in_words(study.labelled), 20)}"
 
 
 def _account(warehouse: Reader, results: Results, study: Study) -> Lines:

@@ -15,7 +15,7 @@ from cohort_audit.contracts.features.profiles import Profiles
 from cohort_audit.pipeline import __version__
 from cohort_audit.pipeline.run.checked import checked_project
 from cohort_audit.registry.spreadsheet import as_cell
-from cohort_audit.registry.warehouse.validated import read_all, read_sample_details
+from cohort_audit.registry.warehouse.validated import read_all
 
 ID = "sample-id"
 # QIIME 2 takes these for the id column's header, whatever their case, and refuses them elsewhere.
@@ -132,7 +132,9 @@ def _parquet(samples: pd.DataFrame, profiles: Profiles, folder: Path) -> None:
 _WRITERS = {"tsv": _tsv, "biom": _biom, "parquet": _parquet}
 
 
-def write_tables(project: Path, mirrors: Sequence[Path], file_format: str, folder: Path) -> list[str]:
+def write_tables(
+    project: Path, mirrors: Sequence[Path], file_format: str, folder: Path, contrast: str | None = None
+) -> list[str]:
     """Checks the project afresh and fills the folder. Returns what the user should know of the data."""
     with checked_project(project, mirrors) as (examined, warehouse):
         config, kind = examined.declared.config, examined.review.project.kind
@@ -140,8 +142,8 @@ def write_tables(project: Path, mirrors: Sequence[Path], file_format: str, folde
             raise InputError(
                 "BIOM cannot tell a feature that was not measured from a zero. Use tsv or parquet."
             )
-        data = read_all(warehouse, examined.review.project.records)
-        details = read_sample_details(warehouse)
+        name = "" if contrast is None else config.contrast(contrast).name
+        data, details = read_all(warehouse, examined.review.project.records, name)
     details["value_unit"] = details["value_unit"].map(kind.harmonised_unit, na_action="ignore").astype("str")
     samples = pd.concat([data.samples.astype({"reads": "Int64"}), details], axis=1)
     table = _sample_table(samples.assign(simulated=True) if config.simulated else samples, data.covariates)

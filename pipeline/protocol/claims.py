@@ -20,6 +20,7 @@ def rounds_to(found: float, stated: str) -> bool:
 def judge_claim(claim: project.Claim, sections: Sequence[Section], unchecked: str | None) -> Claim:
     """`unchecked` says why this run cannot speak to the claim."""
     name = f"{claim.metric} ({claim.bound})" if claim.bound else claim.metric
+    name += f" in {claim.contrast}" if claim.contrast else ""
     if unchecked:
         return Claim(metric=name, stated=claim.value, found=None, status="not checkable", note=unchecked)
     metrics = {metric.key: metric for section in sections for metric in section.metrics}

@@ -133,6 +133,8 @@ def current_protocol(project: ProjectState, own_model: OwnModel | None = None) -
         del tables["analyses"][key]
     if own_model:
         tables["model"]["estimator"] = f"{own_model.name} ({own_model.fingerprint[:12]})"
+    if contrasts := project.config.contrasts:
+        tables["contrasts"] = {one.name: one.model_dump(exclude={"name"}) for one in contrasts}
     return {
         **tables,
         "vocabulary": list(vocabulary),
@@ -140,6 +142,18 @@ def current_protocol(project: ProjectState, own_model: OwnModel | None = None) -
         "sources": {study.id: _source(study, project) for study in sources},
         "versions": versions(with_gates=False),
     }
+
+
+def without_later_contrasts(protocol: dict[str, Any], lock: Lock | None) -> dict[str, Any]:
+    """A contrast that is added after a freeze changes no frozen score. It is exploratory itself."""
+    if lock is None:
+        return protocol
+    own = {key: value for key, value in protocol.items() if key != "contrasts"}
+    if frozen := lock.protocol.get("contrasts"):
+        own["contrasts"] = {
+            name: one for name, one in protocol.get("contrasts", {}).items() if name in frozen
+        }
+    return own
 
 
 def upgraded(lock: Lock, current: dict[str, Any]) -> Lock:
@@ -229,7 +243,7 @@ def write_lock(root: Path, lock: Lock) -> None:
 
 
 def frozen_findings(lock: Lock, protocol: dict[str, Any], config: ProjectFile) -> list[Observation]:
-    frozen = upgraded(lock, protocol).protocol
+    frozen, protocol = upgraded(lock, protocol).protocol, without_later_contrasts(protocol, lock)
     changes = [f"since the freeze, {text}" for text in differences(frozen, protocol)]
     if "script" in frozen and "script" not in protocol:
         changes[0] += f". The frozen model is `{frozen['script']['name']}`: give its command as --script"

@@ -1,8 +1,9 @@
 """Gathers what a run found into `Results`, as the terminal and the warehouse have it."""
 
 import uuid
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from cohort_audit.contracts.declarations.decisions import decision_block
@@ -34,6 +35,9 @@ _FLOW = f"""
         SELECT *, site IS NOT NULL OR count(DISTINCT unit) OVER (PARTITION BY study, status, specimen)
             >= {MIN_GROUP} AS shown FROM store.samples
     ) USING (study) GROUP BY study"""
+_GROUPS = """
+    SELECT study, label, count(*) AS samples FROM samples
+    WHERE status = 'validated' AND label IS NOT NULL GROUP BY ALL ORDER BY ALL"""
 _EXCLUSIONS = "SELECT study, rule, by_decision, count(*) AS samples FROM exclusions GROUP BY ALL"
 
 
@@ -47,7 +51,9 @@ def describe_studies(
         warehouse.rows(_EXCLUSIONS), key=lambda row: (list(RULES).index(row["rule"]), row["by_decision"])
     ):
         lost.setdefault(row.pop("study"), []).append(model.Exclusion(**row))
-    studies = []
+    studies, groups = [], defaultdict[str, dict[str, int]](dict)
+    for row in warehouse.rows(_GROUPS):
+        groups[row["study"]][row["label"]] = row["samples"]
     for study in project:
         profiles, processing, standing = (
             study.records.profiles,
@@ -63,6 +69,7 @@ def describe_studies(
                 **flows[study.id],
                 publications=project.publications(study),
                 exclusions=lost.get(study.id, []),
+                groups=groups[study.id] if project.config.contrasts else {},
                 has_profiles=profiles is not None,
                 has_subjects=study.has_subjects,
                 preparation=project.kind.describe(profiles, project.config.features.rank)
@@ -106,6 +113,7 @@ def _offer(rule: Rule, findings: Sequence[Finding]) -> str:
 
 
 def _examples(findings: Sequence[Finding]) -> list[model.Example]:
+    findings = [replace(f, message=f"in {f.contrast}, {f.message}") if f.contrast else f for f in findings]
     unnamed = Counter(finding.message for finding in findings if finding.anonymous and finding.sample)
     shown = [(None, f"{message} ({count(n, 'sample')})") for message, n in sorted(unnamed.items())]
     named = {(f.sample, f.message): None for f in findings if not (f.anonymous and f.sample)}
@@ -120,9 +128,16 @@ def _examples(findings: Sequence[Finding]) -> list[model.Example]:
 def finding_groups(
     findings: Iterable[tuple[Rule, Finding]], project: ProjectState
 ) -> Iterator[model.FindingGroup]:
-    groups: dict[tuple[str, str, str | None, bool, str], list[Finding]] = {}
+    groups: dict[tuple[str, str, str | None, bool, str, str], list[Finding]] = {}
     for rule, finding in findings:
-        kind = (severity(rule, finding), rule.id, finding.study, not finding.spoils, finding.offer)
+        kind = (
+            severity(rule, finding),
+            rule.id,
+            finding.study,
+            not finding.spoils,
+            finding.offer,
+            finding.contrast,
+        )
         groups.setdefault(kind, []).append(finding)
     order = list(RULES)
     for key in sorted(groups, key=lambda key: (key[0], order.index(key[1]), key[2] or "", *key[3:])):
@@ -132,6 +147,7 @@ def finding_groups(
             rule=rule.id,
             severity=severity(rule, members[0]),
             study=key[2],
+            contrast=members[0].contrast or None,
             count=len(members),
             examples=_examples(members),
             remedy=rule.remedy,
@@ -158,6 +174,20 @@ def _decisions(project: ProjectState) -> Iterator[model.Decision]:
         )
 
 
+def _contrasts(examined: Examined) -> Iterator[model.Contrast]:
+    lock = examined.lock
+    for contrast in examined.declared.config.contrasts:
+        view = examined.review.contrasts[contrast.name]
+        sides = Counter(study.label(sample) for study in view for sample in study.active)
+        yield model.Contrast(
+            **contrast.model_dump(),
+            case_samples=sides["case"],
+            control_samples=sides["control"],
+            sitting_out=[study.id for study in view if not study.active],
+            after_freeze=bool(lock and contrast.name not in lock.protocol.get("contrasts", ())),
+        )
+
+
 def build_results(
     examined: Examined,
     command: Literal["run", "check"],
@@ -181,6 +211,7 @@ def build_results(
         results_kept=models.kept,
         frozen=examined.lock is not None,
         passed=not findings.broken_rules,
+        contrasts=list(_contrasts(examined)),
         verdicts=models.verdicts,
         studies=studies,
         contracts=[model.ContractResult(**one._asdict(), status=status) for one, status in contracts.items()],

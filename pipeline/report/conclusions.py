@@ -31,6 +31,8 @@ def _plain(verdict: Verdict) -> Verdict:
 def question(verdict: Verdict) -> str:
     if verdict.result is not None:
         return f"[{verdict.result}] {question(_plain(verdict))}"
+    if verdict.question == "specificity":
+        return f"Specific, against {verdict.cohort}"
     whole = verdict.cohort in ("all", "macro")
     if verdict.question == "transfer":
         return "Transfer between sources" if whole else f"Transfer to {verdict.cohort}"
@@ -58,12 +60,16 @@ def p_value(verdict: Verdict) -> str:
     return "p < 0.001" if verdict.p_adjusted < 0.001 else f"p = {verdict.p_adjusted:.3f}"
 
 
+def _is_withheld_study(verdict: Verdict) -> bool:
+    return verdict.verdict == "withheld" and verdict.question != "specificity"
+
+
 def shown(results: Results) -> list[Verdict]:
     """A spoiled source is withheld on every question, which is said once."""
     sources = {study.id for study in results.studies if study.role == "source"}
     first: dict[tuple[str, str], Verdict] = {}
     for verdict in results.verdicts:
-        spoiled = verdict.verdict == "withheld" and _plain(verdict).cohort in sources
+        spoiled = _is_withheld_study(verdict) and _plain(verdict).cohort in sources
         first.setdefault(("" if spoiled else verdict.question, verdict.cohort), verdict)
     return list(first.values())
 
@@ -94,6 +100,9 @@ def _clause(verdict: Verdict) -> str:
         ("added_value", "supported"): f"added to {baselines}",
         ("added_value", "not shown"): f"were not shown to add to {baselines}",
         ("added_value", "opposite"): f"did worse than {baselines} alone",
+        ("specificity", "supported"): f"set cases apart from {verdict.cohort}, which they never saw",
+        ("specificity", "not shown"): f"were not shown to be specific against {verdict.cohort}",
+        ("specificity", "opposite"): f"scored {verdict.cohort} above the cases",
     }
     return f"{words[verdict.question, verdict.verdict]} ({figure(verdict).replace(' (', ', ').rstrip(')')})"
 
@@ -120,7 +129,7 @@ def _sentence(results: Results, subject: str, verdicts: list[Verdict]) -> str:
         supported = sum(verdict.verdict == "supported" for verdict in benchmarks)
         clauses.append(f"were shown to transfer to {supported} of {len(benchmarks)} benchmarks")
     opening = f"For {results.target} in simulated data" if results.simulated else f"For {results.target}"
-    withheld = {verdict.cohort for verdict in verdicts if verdict.verdict == "withheld"} - {"all", "macro"}
+    withheld = {verdict.cohort for verdict in verdicts if _is_withheld_study(verdict)} - {"all", "macro"}
     left_out = f"; {listed(sorted(withheld), 4)} could not be judged" if withheld else ""
     return f"{opening}, {subject} {listed(clauses, 10)}{left_out}; intervals are 95%."
 
@@ -162,7 +171,10 @@ def _unearned(results: Results, verdicts: list[Verdict]) -> list[str]:
         (v.question, v.cohort) == ("added_value", "all") for v in unsupported
     ):
         claims.append("that the profile adds to covariates or depth")
-    withheld = {verdict.cohort for verdict in verdicts if verdict.verdict == "withheld"}
+    specific = {verdict.verdict for verdict in verdicts if verdict.question == "specificity"}
+    if results.contrasts and specific != {"supported"}:
+        claims.append(f"that it is specific to {listed(results.contrasts[0].cases)}")
+    withheld = {verdict.cohort for verdict in verdicts if _is_withheld_study(verdict)}
     if names := sorted(withheld - {"all", "macro", *benchmarks}):
         claims.append(f"any figure from {listed(names, 4)}")
     return claims
@@ -178,8 +190,8 @@ def next_steps(results: Results) -> list[str]:
     warnings, steps = digest.warnings(results), []
     if step := settle_step(results):
         steps.append(step)
-    remedies = {group.rule: group.remedy for group in digest.violations(results)}
-    steps += [sentence(f"Mend {rule}. {remedy}") for rule, remedy in remedies.items()]
+    if broken := list(dict.fromkeys(group.rule for group in digest.violations(results))):
+        steps.append(f"Mend {listed(broken)}: see the remedy below.")
     steps += dict.fromkeys(verdict.next_step for verdict in results.verdicts if verdict.next_step)
     if results.quick:
         steps.append("Run again without --quick before you quote a figure.")

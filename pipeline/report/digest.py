@@ -66,6 +66,10 @@ def completed(results: Results) -> list[Section]:
     return [section for section in results.analyses if section.skipped is None]
 
 
+def title(section: Section) -> str:
+    return f"{section.contrast}: {section.title}" if section.contrast else section.title
+
+
 def probed(results: Results) -> list[str]:
     """What `probe` found, where it ran."""
     return [text for section in results.analyses if section.analysis == "probe" for text in section.summary]
@@ -77,7 +81,7 @@ def skipped(results: Results) -> dict[str, list[str]]:
     for section in results.analyses:
         if section.skipped is not None:
             reasons.setdefault(section.skipped, []).append(section.analysis)
-    return reasons
+    return {reason: list(dict.fromkeys(analyses)) for reason, analyses in reasons.items()}
 
 
 def leading(results: Results) -> list[str]:
@@ -91,17 +95,15 @@ def leading(results: Results) -> list[str]:
 
 
 def _heavy_exclusions(results: Results) -> list[str]:
-    """Of the samples that the user chose to compare."""
+    """Of the samples that the user chose to compare; the largest first."""
     told = []
     for study in results.studies:
         unasked = [one for one in study.exclusions if one.rule in _UNASKED and not one.by_decision]
         chosen = study.validated + study.blocked + sum(one.samples for one in unasked)
-        told += [
-            f"{study.id} loses {one.samples:,} of its {chosen:,} samples {_UNASKED[one.rule]} ({one.rule})"
-            for one in unasked
-            if one.samples > _HEAVY * chosen
-        ]
-    return told
+        for one in (one for one in unasked if one.samples > _HEAVY * chosen):
+            lost = f"{study.id} loses {one.samples:,} of its {chosen:,} samples"
+            told.append((-one.samples, f"{lost} {_UNASKED[one.rule]} ({one.rule})"))
+    return [text for _, text in sorted(told)]
 
 
 def headline_metrics(section: Section) -> list[Metric]:

@@ -1,52 +1,74 @@
 """All the figures of a run, each drawn once for the page and for its own file."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, replace
 
 from cohort_audit.audits.results import Bars, Chart, Estimate, Forest, Plot
-from cohort_audit.pipeline.report import conclusions, digest
+from cohort_audit.pipeline.report import conclusions, contrasts, digest
 from cohort_audit.pipeline.report.charts.data import as_csv
 from cohort_audit.pipeline.report.flow_diagram import flow_diagram
 from cohort_audit.pipeline.report.link_graph import link_graph
 from cohort_audit.pipeline.report.model import Results
-from cohort_audit.pipeline.report.overview import overview
+from cohort_audit.pipeline.report.overview import Overview, overview
 from cohort_audit.pipeline.report.svg import Figure
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Of one contrast, or of a project without any."""
+
+    results: Results
+    verdicts: Figure | None
+    overview: Overview
+    overview_figure: Figure | None
 
 
 @dataclass(frozen=True)
 class Figures:
     flow: Figure
     links: Figure | None
-    verdicts: Figure | None
-    overview: Figure | None
+    summaries: list[Summary]
     analyses: list[list[Figure]]
     """In the order of `Results.analyses`."""
 
     def all(self) -> list[Figure]:
+        summaries = [figure for one in self.summaries for figure in (one.verdicts, one.overview_figure)]
         charts = [figure for section in self.analyses for figure in section]
-        return [figure for figure in (self.flow, self.links, self.verdicts, self.overview, *charts) if figure]
+        return [figure for figure in (self.flow, self.links, *summaries, *charts) if figure]
 
 
 def draw_figures(results: Results) -> Figures:
-    marks = digest.marks(results)
-    summary = None
-    if rows := overview(results).rows:
-        estimates = [row for row in rows if isinstance(row, Estimate)]
+    marks, drawn = digest.marks(results), Counter[str]()
+
+    def named(chart: Chart, stem: str, contrast: str | None, numbered: bool = False) -> tuple[Chart, str]:
+        name = "-".join(re.sub(r"[^a-z0-9]+", "_", part.lower())[:40] for part in (contrast, stem) if part)
+        drawn[name] += 1
+        titled = chart.model_copy(update={"title": f"{contrast}: {chart.title}"}) if contrast else chart
+        return titled, f"{name}-{drawn[name]}" if numbered or drawn[name] > 1 else name
+
+    def summary(part: Results) -> Summary:
+        contrast = part.contrasts[0].name if part.contrasts else None
+        main, forest = overview(part), conclusions.forest(part)
+        estimates = [row for row in main.rows if isinstance(row, Estimate)]
         chart = Forest(title="The main AUCs of this run", x_label="AUC (0.5 is chance)", estimates=estimates)
-        summary = _draw(chart, "overview", marks, rows)
-    analyses = []
-    drawn: dict[str, int] = {}
-    for section in results.analyses:
-        stem = re.sub(r"[^a-z0-9]+", "_", section.analysis.lower())[:40]
-        figures = []
-        for section_chart in filter(_has_data, section.charts):
-            drawn[stem] = drawn.get(stem, 0) + 1
-            figures.append(_draw(section_chart, f"{stem}-{drawn[stem]}", marks))
-        analyses.append(figures)
-    links, forest = link_graph(results) if results.links else None, conclusions.forest(results)
-    return Figures(
-        flow_diagram(results), links, _draw(forest, "verdicts", marks) if forest else None, summary, analyses
-    )
+        return Summary(
+            part,
+            _draw(*named(forest, "verdicts", contrast), marks) if forest else None,
+            main,
+            _draw(*named(chart, "overview", contrast), marks, main.rows) if main.rows else None,
+        )
+
+    analyses = [
+        [
+            _draw(*named(chart, one.analysis, one.contrast, True), marks)
+            for chart in one.charts
+            if _has_data(chart)
+        ]
+        for one in results.analyses
+    ]
+    links = link_graph(results) if results.links else None
+    return Figures(flow_diagram(results), links, list(map(summary, contrasts.parts(results))), analyses)
 
 
 def _draw(chart: Chart, name: str, marks: list[str], headed: list[Estimate | str] | None = None) -> Figure:

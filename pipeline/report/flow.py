@@ -1,9 +1,10 @@
 """Where every deposited sample went."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from cohort_audit.contracts.wording import count
 from cohort_audit.pipeline.report.model import Exclusion, Study
 
 FAMILY_ORDER = ("identity", "specimen", "label", "metadata", "profile")
@@ -15,8 +16,7 @@ class Arm:
 
     role: str
     studies: int
-    cases: int
-    controls: int
+    labelled: Counter[str]
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,26 @@ class Flow:
     @property
     def analysable(self) -> int:
         """Validated samples with both a label and a profile."""
-        return sum(arm.cases + arm.controls for arm in self.arms)
+        return sum(arm.labelled.total() for arm in self.arms)
+
+
+def tally(counts: Iterable[Mapping[str, int]]) -> Counter[str]:
+    total: Counter[str] = Counter()
+    for own in counts:
+        total.update(own)
+    return total
+
+
+def headings(studies: Sequence[Study]) -> dict[str, str]:
+    """Each group, with what a column of its counts is called."""
+    groups = tally(study.groups for study in studies)
+    return {group: group for group in groups} or {"case": "cases", "control": "controls"}
+
+
+def in_words(labelled: Mapping[str, int]) -> list[str]:
+    return [
+        count(n, name) if name in ("case", "control") else f"{n:,} {name}" for name, n in labelled.items()
+    ]
 
 
 def exclusion_reason(exclusion: Exclusion) -> str:
@@ -50,8 +69,8 @@ def sample_flow(studies: Sequence[Study]) -> Flow:
             reasons[exclusion_reason(exclusion)] += exclusion.samples
     arms = []
     for role in ("source", "benchmark"):
-        if fitted := [s for s in studies if s.role == role and s.has_profiles and s.cases + s.controls]:
-            arms.append(Arm(role, len(fitted), sum(s.cases for s in fitted), sum(s.controls for s in fitted)))
+        if fitted := [s for s in studies if s.role == role and s.has_profiles and any(s.labelled.values())]:
+            arms.append(Arm(role, len(fitted), tally(s.labelled for s in fitted)))
     return Flow(
         studies=len(studies),
         deposited=sum(study.deposited for study in studies),

@@ -4,9 +4,10 @@ from xml.etree.ElementTree import Element
 
 from cohort_audit.contracts.wording import count
 from cohort_audit.pipeline.report import digest, svg
-from cohort_audit.pipeline.report.flow import Arm, sample_flow
+from cohort_audit.pipeline.report.flow import Arm, in_words, sample_flow
 from cohort_audit.pipeline.report.model import Results
 from cohort_audit.pipeline.report.svg import label, shape
+from cohort_audit.pipeline.report.wording import shorten
 
 WIDTH = 440
 STAGE_WIDTH, STAGE_HEIGHT = 212, 48
@@ -84,10 +85,8 @@ def _arms(drawing: Element, top: float, arms: list[Arm]) -> float:
     for position, arm in enumerate(arms):
         x = 1 + position * (WIDTH - STAGE_WIDTH - 2)
         _arrow_down(drawing, f"M{SPINE} {top}v12h{x - 1}v16")
-        title = f"{arm.cases + arm.controls:,} in {count(arm.studies, arm.role)}"
-        bottom = _stage(
-            drawing, top + 28, title, f"{count(arm.cases, 'case')}, {count(arm.controls, 'control')}", x
-        )
+        title = f"{arm.labelled.total():,} in {count(arm.studies, arm.role)}"
+        bottom = _stage(drawing, top + 28, title, shorten(", ".join(in_words(arm.labelled)), 44), x)
     return bottom
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from cohort_audit.contracts.wording import count, listed
-from cohort_audit.pipeline.report import conclusions, digest, tables
+from cohort_audit.pipeline.report import conclusions, contrasts, digest, tables
 from cohort_audit.pipeline.report.findings import example_line, few
 from cohort_audit.pipeline.report.methods import methods
 from cohort_audit.pipeline.report.model import FindingGroup, Results
@@ -83,10 +83,14 @@ def _blocks(results: Results) -> Iterator[str]:
 def _conclusions(results: Results) -> Iterator[str]:
     if not results.verdicts:
         return
-    yield from _table("## Verdicts", tables.verdicts(results))
-    if abstract := conclusions.abstract(results):
-        yield f"**You may write:** {escaped(abstract)}"
-    yield f"**You may not claim:** {escaped('; '.join(conclusions.forbidden(results)))}."
+    yield from _table("## Contrasts", tables.overview(results))
+    yield _paragraph(" ".join(contrasts.notes(results)))
+    for part in (part for part in contrasts.parts(results) if part.verdicts):
+        of = f" on {escaped(part.contrasts[0].name)}" if part.contrasts else ""
+        yield from _table(f"## Verdicts{of}", tables.verdicts(part))
+        if abstract := conclusions.abstract(part):
+            yield f"**You may write:** {escaped(abstract)}"
+        yield f"**You may not claim:** {escaped('; '.join(conclusions.forbidden(part)))}."
     if steps := conclusions.next_steps(results):
         yield "**Next steps**"
         yield "\n".join(f"{number}. {_ours(step)}" for number, step in enumerate(steps, 1))
@@ -97,7 +101,7 @@ def _analyses(results: Results) -> Iterator[str]:
     if digest.completed(results):
         yield "## Results" + "".join(f" ({mark.lower()})" for mark in digest.marks(results))
     for section in digest.completed(results):
-        yield f"### {escaped(section.title)} ({_code(section.analysis)})"
+        yield f"### {escaped(digest.title(section))} ({_code(section.analysis)})"
         yield _paragraph(" ".join(section.summary))
         yield from _table("", tables.metrics(digest.headline_metrics(section), MAX_METRICS))
         for grid in (chart for chart in section.charts if chart.kind == "grid"):

@@ -4,8 +4,8 @@ from cohort_audit.audits.models.description import describe_estimator, describe_
 from cohort_audit.contracts.declarations.settings import AnalysisSettings, ModelSettings
 from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.wording import count, listed
-from cohort_audit.pipeline.report import digest
-from cohort_audit.pipeline.report.flow import sample_flow
+from cohort_audit.pipeline.report import contrasts, digest
+from cohort_audit.pipeline.report.flow import in_words, sample_flow, tally
 from cohort_audit.pipeline.report.model import Results
 from cohort_audit.pipeline.report.wording import sentence
 
@@ -32,6 +32,7 @@ def methods(results: Results) -> list[str]:
         _unchecked(results),
         eligibility(results),
         attrition(results),
+        _contrasts(results),
         _preparation(results),
         _decisions(results),
         independence(results),
@@ -67,9 +68,15 @@ def _shared(results: Results) -> list[str]:
         parts.append(f"The model was {own if results.own_model else describe_estimator(model)}.")
     if primary := [verdict for verdict in results.verdicts if verdict.result is None]:
         tested = sum(verdict.p_adjusted is not None for verdict in primary)
+        is_specific = any(verdict.question == "specificity" for verdict in primary)
+        asked = (
+            "signal, transfer, added value or specificity"
+            if is_specific
+            else "signal, transfer or added value"
+        )
         parts.append(
-            f"The primary analysis was {count(tested, 'two-sided test')} of signal, transfer or added "
-            "value, on case/control pairs within a study, adjusted together by Holm's method at 5%; where "
+            f"The primary analysis was {count(tested, 'two-sided test')} of {asked}, "
+            "on case/control pairs within a study, adjusted together by Holm's method at 5%; where "
             "depth followed the label or batches were recorded, a result also had to hold on pairs alike "
             "in them. All other figures are unadjusted estimates."
         )
@@ -86,6 +93,15 @@ def _shared(results: Results) -> list[str]:
             "variance doubled wherever scored samples also trained one another's models."
         )
     return parts
+
+
+def _contrasts(results: Results) -> str:
+    compared = [f"{one.name} ({one.in_words})" for one in results.contrasts]
+    return (
+        " ".join([f"The contrasts were {listed(compared, 30)}.", *contrasts.notes(results)])
+        if compared
+        else ""
+    )
 
 
 def _preparation(results: Results) -> str:
@@ -118,10 +134,9 @@ def attrition(results: Results) -> str:
     text = f"Of {count(flow.deposited, 'deposited sample')}, {lost if reasons else 'none was excluded'}"
     if digest.is_blocked(results):
         return f"{text}. A contract was broken, so there are no model results."
-    cases, controls = sum(arm.cases for arm in flow.arms), sum(arm.controls for arm in flow.arms)
+    labelled = tally(arm.labelled for arm in flow.arms) or {"case": 0, "control": 0}
     return (
-        f"{text}; {flow.analysable:,} remained with a label and a profile "
-        f"({count(cases, 'case')}, {count(controls, 'control')})."
+        f"{text}; {flow.analysable:,} remained with a label and a profile ({', '.join(in_words(labelled))})."
     )
 
 
@@ -133,7 +148,8 @@ def independence(results: Results) -> str:
     if standing:
         text = (
             f"{count(len(standing), 'pair of studies was', 'pairs of studies were')} found to be linked; "
-            "a model scored on an external study may learn from no study linked to it."
+            "a model scored on an external study may learn from no study linked to it, and in summaries "
+            "linked studies counted as one."
         )
     else:
         text = "" if lifted else "No link between studies was found in the evidence available."

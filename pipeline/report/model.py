@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from cohort_audit.audits.results import Record, Section, Verdict
+from cohort_audit.contracts.declarations import contrasts
 from cohort_audit.contracts.declarations.base import Kind
 from cohort_audit.contracts.findings import Effect, Status
 
@@ -38,6 +39,8 @@ class Study(Record):
     cases: int
     controls: int
     """Of the validated samples."""
+    groups: dict[str, int] = {}
+    """In their place, where the project has [[contrasts]]."""
     has_profiles: bool
     has_subjects: bool
     preparation: str | None = None
@@ -51,6 +54,10 @@ class Study(Record):
     standing: Literal["confirmatory", "exploratory"] | None = None
     looks: int | None = None
     """For a benchmark: the distinct protocols under which its labels have been used."""
+
+    @property
+    def labelled(self) -> dict[str, int]:
+        return self.groups or {"case": self.cases, "control": self.controls}
 
 
 class StudyStatus(Record):
@@ -102,6 +109,7 @@ class FindingGroup(Record):
     """While it stands, its study supports no verdict."""
     leads: bool = False
     """A warning that the reports give first."""
+    contrast: str | None = None
     asks: bool = False
     """`cohort-audit settle` has a question that would settle it."""
 
@@ -138,6 +146,15 @@ class Coverage(Record):
     """The mean share of a sample's total that lies outside the vocabulary."""
 
 
+class Contrast(contrasts.Contrast):
+    case_samples: int
+    control_samples: int
+    sitting_out: list[str] = []
+    """The studies that lack a side."""
+    after_freeze: bool = False
+    """It was added since, so it is exploratory."""
+
+
 class Claim(Record):
     metric: str
     stated: str
@@ -163,6 +180,7 @@ class Results(Record):
     """The analyses come from an earlier run on the same inputs."""
     frozen: bool = False
     passed: bool
+    contrasts: list[Contrast] = []
     verdicts: list[Verdict] = []
     contracts: list[ContractResult] = []
     own_model: str | None = None

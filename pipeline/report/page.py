@@ -5,14 +5,13 @@ from markupsafe import Markup
 
 from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.wording import count
-from cohort_audit.pipeline.report import conclusions, digest, tables, wording
+from cohort_audit.pipeline.report import conclusions, contrasts, digest, tables, wording
 from cohort_audit.pipeline.report.checklists import checklist
 from cohort_audit.pipeline.report.figures import Figures
 from cohort_audit.pipeline.report.findings import few
 from cohort_audit.pipeline.report.flow import sample_flow
 from cohort_audit.pipeline.report.methods import methods
 from cohort_audit.pipeline.report.model import Results
-from cohort_audit.pipeline.report.overview import overview
 
 
 def audit_html(results: Results, figures: Figures) -> str:
@@ -34,7 +33,7 @@ def audit_html(results: Results, figures: Figures) -> str:
         kind=KINDS[results.kind],
         figures=figures,
         flow=sample_flow(results.studies),
-        overview=overview(results),
+        contrast_notes=contrasts.notes(results),
         methods=methods(results),
         checklist=checklist(results),
     )

@@ -3,16 +3,18 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 from cohort_audit.audits.results import Metric
 from cohort_audit.contracts.wording import count, listed
-from cohort_audit.pipeline.report import conclusions, digest
-from cohort_audit.pipeline.report.flow import exclusion_reason, sample_flow
+from cohort_audit.pipeline.report import conclusions, contrasts, digest
+from cohort_audit.pipeline.report.flow import exclusion_reason, headings, sample_flow
 from cohort_audit.pipeline.report.model import Link, Results, RuleResult, Study
 from cohort_audit.pipeline.report.wording import interval, percent, point
 
 MAX_ROWS = 200
+_STYLES = {"supported": "pass", "not shown": "routine", "opposite": "fail", "withheld": "warn"}
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,29 @@ def table(headers: Sequence[str], rows: Sequence[Sequence[Cell | str]], limit: i
     )
 
 
+def overview(results: Results) -> ShownTable:
+    """Contrasts by question; empty unless there are several."""
+    rows: list[list[Cell | str]] = []
+    parts = contrasts.parts(results)
+    for part in parts if len(parts) > 1 else ():
+        [contrast] = part.contrasts
+        sizes = f"{contrast.in_words}: {contrast.case_samples:,} and {contrast.control_samples:,} samples"
+        for line, verdicts in enumerate(zip_longest(*contrasts.by_question(part))):
+            cells = [
+                Cell(f"{v.verdict} {contrasts.place(v)}".strip(), conclusions.figure(v), _STYLES[v.verdict])
+                if v
+                else Cell("")
+                for v in verdicts
+            ]
+            rows.append(["" if line else Cell(contrast.name, sizes, "strong"), *cells])
+    return table(["Contrast", *map(str.capitalize, contrasts.QUESTIONS.values())], rows)
+
+
 def verdicts(results: Results) -> ShownTable:
-    styles = {"supported": "pass", "not shown": "routine", "opposite": "fail", "withheld": "warn"}
     rows: list[list[Cell | str]] = [
         [
             Cell(conclusions.question(verdict), verdict.reason, "strong"),
-            Cell(verdict.verdict, style=styles[verdict.verdict]),
+            Cell(verdict.verdict, style=_STYLES[verdict.verdict]),
             Cell(conclusions.figure(verdict), conclusions.p_value(verdict)),
         ]
         for verdict in conclusions.shown(results)
@@ -87,6 +106,7 @@ def standing(study: Study) -> str:
 
 
 def studies(results: Results) -> ShownTable:
+    groups = headings(results.studies)
     any_blocked = any(study.blocked for study in results.studies)
     rows: list[list[Cell | str]] = []
     for study in sorted(results.studies, key=lambda study: study.role != "source"):
@@ -101,10 +121,14 @@ def studies(results: Results) -> ShownTable:
                 f"{study.deposited:,}",
                 f"{sum(exclusion.samples for exclusion in study.exclusions):,}",
                 f"{study.blocked:,}" if any_blocked else "",
-                *(f"{samples:,}" for samples in (study.validated, study.cases, study.controls)),
+                *(
+                    f"{samples:,}"
+                    for samples in (study.validated, *(study.labelled.get(g, 0) for g in groups))
+                ),
             ]
         )
-    counts = [">Deposited", ">Excluded", ">Blocked", ">Validated", ">Cases", ">Controls"]
+    counts = [">Deposited", ">Excluded", ">Blocked", ">Validated"]
+    counts += [f">{name if results.contrasts else name.title()}" for name in groups.values()]
     return table(["Study", "Role", "A case is", "Specimens", *counts], rows, limit=1000)
 
 

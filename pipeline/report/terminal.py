@@ -2,12 +2,13 @@
 
 import textwrap
 from collections.abc import Sequence
+from itertools import zip_longest
 
-from cohort_audit.audits.results import Section
+from cohort_audit.audits.results import Section, Verdict
 from cohort_audit.contracts.wording import count, listed
-from cohort_audit.pipeline.report import conclusions, digest
+from cohort_audit.pipeline.report import conclusions, contrasts, digest
 from cohort_audit.pipeline.report.findings import example_line, few
-from cohort_audit.pipeline.report.flow import exclusion_reason, sample_flow
+from cohort_audit.pipeline.report.flow import exclusion_reason, headings, sample_flow
 from cohort_audit.pipeline.report.model import FindingGroup, Results
 from cohort_audit.pipeline.report.wording import interval, plain, plain_block, point, shorten
 
@@ -29,8 +30,7 @@ def summary(results: Results, verbose: bool = False) -> str:
         + _scales(results),
         [line for text in results.scores_read for line in _wrap(text, 0, 2)],
         [line for text in digest.probed(results) if results.passed for line in _wrap(text, 0, 2)],
-        _verdicts(results),
-        *_conclusions(results),
+        *_answers(results, verbose),
     ]
     violations = [_finding(group) for group in digest.violations(results)]
     if results.verdicts and not verbose:
@@ -74,6 +74,45 @@ def _scales(results: Results) -> list[str]:
     )
 
 
+def _answers(results: Results, verbose: bool) -> list[list[str]]:
+    parts = contrasts.parts(results)
+    blocks = [_overview(parts), _wrap(" ".join(contrasts.notes(results)), 0, 2)]
+    for part in parts if verbose or len(parts) == 1 else ():
+        blocks += [_verdicts(part), *_conclusions(part)]
+    steps = enumerate(conclusions.next_steps(results) if results.verdicts else (), 1)
+    lines = [line for number, step in steps for line in _wrap(f"{number}. {step}", 2, 3)]
+    return [*blocks, ["Next steps", *lines] if lines else []]
+
+
+def _overview(parts: Sequence[Results]) -> list[str]:
+    if len(parts) < 2 or not any(part.verdicts for part in parts):
+        return []
+
+    def cell(verdict: Verdict | None) -> str:
+        if verdict is None:
+            return ""
+        form = "+.2f" if verdict.question == "added_value" else ".2f"
+        value = "" if verdict.value is None else f"{verdict.value:{form}}"
+        return " ".join(filter(None, [verdict.verdict, value, shorten(contrasts.place(verdict), 15)]))
+
+    rows = [["contrast", "cases/controls", *contrasts.QUESTIONS.values()]]
+    for part in parts:
+        [one] = part.contrasts
+        for line, verdicts in enumerate(zip_longest(*contrasts.by_question(part))):
+            first = (
+                ["", ""] if line else [shorten(one.name, 20), f"{one.case_samples:,}/{one.control_samples:,}"]
+            )
+            rows.append([*first, *map(cell, verdicts)])
+    used = list(zip(*(column for column in zip(*rows, strict=True) if any(column[1:])), strict=True))
+    return [
+        "Verdicts and their AUCs (p adjusted for all of them)",
+        *_columns(used, "<" * len(used[0]), 2),
+        *_wrap(
+            "Claim only what is supported. The report and --verbose give intervals, reasons and sentences."
+        ),
+    ]
+
+
 def _verdicts(results: Results) -> list[str]:
     verdicts = conclusions.shown(results)
     own = [verdict for verdict in verdicts if not verdict.result]
@@ -86,7 +125,8 @@ def _verdicts(results: Results) -> list[str]:
         for v in kept
     ]
     family = "[NAME] is an outside result, with p adjusted apart" if outside else "p adjusted for all of them"
-    lines = [f"Verdicts (95% intervals; {family})"]
+    of = f" on {shorten(results.contrasts[0].name, 30)}" if results.contrasts else ""
+    lines = [f"Verdicts{of} (95% intervals; {family})"]
     for verdict, row in zip(kept, _columns(cells, "<<<<", 2), strict=True):
         lines += [row, *(_wrap(verdict.reason, 6) if verdict.reason else [])]
     if len(verdicts) > len(kept):
@@ -97,12 +137,10 @@ def _verdicts(results: Results) -> list[str]:
 def _conclusions(results: Results) -> list[list[str]]:
     if not results.verdicts:
         return []
-    abstract, steps = conclusions.abstract(results), enumerate(conclusions.next_steps(results), 1)
-    step_lines = [line for number, step in steps for line in _wrap(f"{number}. {step}", 2, 3)]
+    abstract = conclusions.abstract(results)
     return [
         _wrap(f"You may write: {abstract}", 0, 2) if abstract else [],
         _wrap(f"You may not claim: {'; '.join(conclusions.forbidden(results))}.", 0, 2),
-        ["Next steps", *step_lines] if step_lines else [],
     ]
 
 
@@ -125,16 +163,18 @@ def _columns(rows: Sequence[Sequence[str]], alignment: str, indent: int) -> list
 
 
 def _flow(results: Results) -> list[str]:
-    rows = [["study", "role", "deposited", "excluded", "blocked", "validated", "cases", "controls"]]
-    totals = [0] * 6
+    groups = headings(results.studies)
+    rows = [["study", "role", "deposited", "excluded", "blocked", "validated", *groups.values()]]
+    totals = [0] * (4 + len(groups))
     for study in results.studies:
         excluded = sum(exclusion.samples for exclusion in study.exclusions)
-        counts = [study.deposited, excluded, study.blocked, study.validated, study.cases, study.controls]
+        counts = [study.deposited, excluded, study.blocked, study.validated]
+        counts += [study.labelled.get(group, 0) for group in groups]
         totals = [total + added for total, added in zip(totals, counts, strict=True)]
         rows.append([shorten(study.id, 28), study.role, *(f"{n:,}" for n in counts)])
     if len(results.studies) > 1:
         rows.append(["all", "", *(f"{n:,}" for n in totals)])
-    lines = ["Sample flow", *_columns(rows, "<<>>>>>>", 2)]
+    lines = ["Sample flow", *_columns(rows, "<<" + ">" * len(totals), 2)]
     for reason, samples in sample_flow(results.studies).exclusions.items():
         shares = [
             f"{exclusion.samples:,} in {study.id}"
@@ -182,7 +222,7 @@ def _results(results: Results, tags: str) -> list[str]:
 
 
 def _analysis(section: Section) -> list[str]:
-    lines = _wrap(f"{section.analysis}: {section.title}", 2, 2)
+    lines = _wrap(f"{section.analysis}: {digest.title(section)}", 2, 2)
     metrics = digest.headline_metrics(section)
     if not metrics:
         return lines + [line for text in digest.gist(section) for line in _wrap(text, 4, 2)]

@@ -11,7 +11,7 @@ from cohort_audit.audits.analyses.catalogue import ANALYSES, NAMES, Analysis
 from cohort_audit.audits.evaluation.context import Context, Unsupported
 from cohort_audit.audits.evaluation.fit import Steps
 from cohort_audit.audits.evaluation.guard import Guard, without_labels
-from cohort_audit.audits.evaluation.verdicts import judge
+from cohort_audit.audits.evaluation.verdicts import Question, judge
 from cohort_audit.audits.models.presets import Recipe
 from cohort_audit.audits.models.script import ScriptModel
 from cohort_audit.audits.results import Section, Tables, Verdict
@@ -32,7 +32,7 @@ QUICK_NOTE = "Quick run: fewer repeats than the project's settings ask for."
 @dataclass(frozen=True, eq=False)
 class Audit:
     sections: list[Section]
-    verdicts: list[Verdict]
+    questions: list[Question]
     fits: pd.DataFrame
     """analysis, fit, scope, scored, left_out, description, saw_scored"""
     fit_members: pd.DataFrame
@@ -42,6 +42,11 @@ class Audit:
     predictions: pd.DataFrame
     """analysis, fit, row, score"""
     tables: Tables
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        """Of these questions alone."""
+        return judge(self.questions)
 
 
 def choose_analyses(config: ProjectFile, only: Collection[str] | None, everything: bool = False) -> list[str]:
@@ -55,8 +60,14 @@ def choose_analyses(config: ProjectFile, only: Collection[str] | None, everythin
             raise InputError(
                 f'--only {",".join(only)}: for kind = "{config.features.kind}", choose from {names}.'
             )
+        if "specificity" in only and not config.contrasts:
+            raise InputError("--only specificity: it needs [[contrasts]] that leave a group out.")
         return [name for name in NAMES if name in only]
-    unasked = {"probe"} if config.results else {"probe", "review"}
+    unasked = {
+        "probe",
+        *([] if config.results else ["review"]),
+        *([] if config.contrasts else ["specificity"]),
+    }
     suited = [analysis for analysis in suited if analysis.name not in unasked]
     if everything or run == "all":
         return [analysis.name for analysis in suited]
@@ -128,7 +139,7 @@ def run_analyses(
             else Section(analysis=one.name, title=one.title, skipped=skipped[one.name])
             for one in chosen
         ],
-        verdicts=judge(question for writeup in writeups for question in writeup.questions),
+        questions=[question for writeup in writeups for question in writeup.questions],
         fits=guard.fits(),
         fit_members=guard.fit_members(),
         member_sets=dict(sorted(guard.member_sets.items())),

@@ -22,6 +22,7 @@ from cohort_audit.pipeline.protocol.lock import (
     table_versions,
     upgraded,
     versions,
+    without_later_contrasts,
 )
 from cohort_audit.pipeline.run.gate import OwnSuites, read_suite
 from cohort_audit.registry.assemble import read_project
@@ -54,7 +55,7 @@ class Examined:
     def protocol_id(self) -> str:
         """A frozen protocol keeps the id that it was frozen under."""
         lock = self.lock and upgraded(self.lock, self.protocol)
-        if lock and lock.protocol == self.protocol:
+        if lock and lock.protocol == without_later_contrasts(self.protocol, lock):
             return lock.id
         return protocol_id(self.protocol, self.review.project)
 

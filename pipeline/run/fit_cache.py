@@ -42,7 +42,16 @@ def _content(data: Validated) -> str:
     ]
     units = {study: facts.value_unit for study, facts in data.studies.items()}
     return fingerprint(
-        [matrix, data.profiles.features, tables, units, data.kind, data.max_features, data.vocabulary]
+        [
+            matrix,
+            data.profiles.features,
+            tables,
+            units,
+            data.kind,
+            data.max_features,
+            data.vocabulary,
+            data.usual,
+        ]
     )
 
 

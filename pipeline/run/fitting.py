@@ -1,21 +1,22 @@
 """From a warehouse that passed its gate to model results: by the project's model, or by a script."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from cohort_audit.contracts.errors import LeakError
 from cohort_audit.contracts.findings import Checked, Finding
+from cohort_audit.contracts.review import Review
 from cohort_audit.contracts.rules.independence import leak
 from cohort_audit.contracts.rules.results import review_results
 from cohort_audit.contracts.validated import Validated
 from cohort_audit.pipeline.run.examine import Examined, GivenResult
-from cohort_audit.pipeline.run.model_results import ModelResults, from_audit
+from cohort_audit.pipeline.run.model_results import ModelResults, Part, from_audits
 from cohort_audit.pipeline.scripts.command import Command
 from cohort_audit.pipeline.scripts.processes import open_processes
 from cohort_audit.registry.warehouse.reading import open_warehouse
-from cohort_audit.registry.warehouse.validated import read_fittable, with_results
+from cohort_audit.registry.warehouse.validated import read_fittable, read_validated, with_results
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class RunOptions:
     script: str | None = None
     """A command line: the model of every fit or, with `shuffles`, a whole analysis to probe."""
     shuffles: int = 0
+    contrast: str | None = None
 
 
 def analyse(examined: Examined, file: Path, options: RunOptions, command: Command | None) -> ModelResults:
@@ -42,16 +44,15 @@ def analyse(examined: Examined, file: Path, options: RunOptions, command: Comman
     from cohort_audit.pipeline.scripts.probing import probe
     from cohort_audit.pipeline.scripts.script import CONSTANT, Script
 
-    review = examined.review
-    with open_warehouse(file) as warehouse:
-        data = read_fittable(warehouse, review.project.records)
     if command is None:
-        return _fit(examined, file, data, options)
+        return _fit(examined, file, options)
+    review = examined.review
     with open_processes() as processes:
         script = Script(command, processes, review.project.config.model.seed)
         if not options.shuffles:
-            with_script = replace(options, own_model=ScriptModel(script))
-            models = _fit(examined, file, data, with_script, command.names_its_code)
+            models = _fit(
+                examined, file, replace(options, own_model=ScriptModel(script)), command.names_its_code
+            )
             # One fit may well learn nothing, as a lasso does in a study without signal.
             kept = models.tables.get("predictions")
             if (
@@ -61,35 +62,47 @@ def analyse(examined: Examined, file: Path, options: RunOptions, command: Comman
             ):
                 raise script.failure(f"{CONSTANT}, in every fit.")
             return models
+        contrast = review.project.config.contrast(options.contrast).name
+        with open_warehouse(file) as warehouse:
+            data = read_fittable(warehouse, review.project.records, contrast)
         records, trial = probe(script, data, options.shuffles, options.jobs)
+    records = replace(records, config=records.config.model_copy(update={"contrast": options.contrast}))
     review.results = review_results(review.project, [records], review.findings, trial)
     # Without a refit, starting the workers would take longer than the few fits that are left.
-    return _fit(examined, file, data, options if trial.doubt else replace(options, jobs=1))
+    return _fit(examined, file, options if trial.doubt else replace(options, jobs=1))
 
 
-def _fit(
-    examined: Examined, file: Path, data: Validated, options: RunOptions, cached: bool = False
-) -> ModelResults:
+def _to_analyse(
+    review: Review, file: Path, contrast: str, names: Sequence[str]
+) -> Iterator[tuple[Validated, list[str]]]:
+    """Only `specificity` is given the groups that the contrast leaves out."""
+    records, results = review.project.records, [one for one in review.results if one.contrast == contrast]
+    barred = {"specificity", "review"} if review.results and not results else {"specificity"}
+    with open_warehouse(file) as warehouse:
+        data = with_results(warehouse, read_fittable(warehouse, records, contrast), results)
+        yield data, [name for name in names if name not in barred]
+        if "specificity" in names and data.left_out and len(data.samples):
+            yield read_validated(warehouse, records, "has_profile", contrast), ["specificity"]
+
+
+def _fit(examined: Examined, file: Path, options: RunOptions, cached: bool = False) -> ModelResults:
     from cohort_audit.pipeline.run.analyses import choose_analyses, run_analyses
 
     findings, config = examined.review.findings, examined.review.project.config
-    with open_warehouse(file) as warehouse:
-        data = with_results(warehouse, data, examined.review.results)
+    contrasts = config.comparisons if options.contrast is None else [config.contrast(options.contrast)]
+    chosen = choose_analyses(config, options.only, options.everything)
+    how = {name: getattr(options, name) for name in ("own_model", "quick", "jobs", "scheduler")}
     try:
-        audit = run_analyses(
-            data,
-            config.model,
-            config.analyses,
-            choose_analyses(config, options.only, options.everything),
-            own_model=options.own_model,
-            cached=cached,
-            quick=options.quick,
-            jobs=options.jobs,
-            scheduler=options.scheduler,
-        )
+        parts = [
+            Part(
+                one.name, data, run_analyses(data, config.model, config.analyses, names, cached=cached, **how)
+            )
+            for one in contrasts
+            for data, names in list(_to_analyse(examined.review, file, one.name, chosen))
+        ]
     except LeakError as error:
         findings.record(leak, [Finding(None, None, str(error))])
         return ModelResults()
-    if len(audit.fits):
+    if any(len(part.audit.fits) for part in parts):
         findings.record(leak, [Checked(None)])
-    return from_audit(audit, data, options.quick)
+    return from_audits(parts, options.quick, len(config.comparisons) // len(contrasts))

@@ -82,13 +82,20 @@ def read_suite(file: SourceFile) -> list[dict[str, Any]]:
     return listed
 
 
+def _groups(review: Review) -> list[str]:
+    decided = {
+        item.meaning.value or "" for s in review.project for item in s.settled.get("label", {}).values()
+    }
+    return sorted(decided.union(*(study.config.groups for study in review.project)))
+
+
 def _counts(warehouse: Reader, review: Review) -> pd.DataFrame:
     found = {row["study"]: row for row in warehouse.rows(_COUNTS, list(COUNTED_AFTER))}
     rows = [
         (study.id, found.get(study.id, {}).get(name, 0), expected)
         for study in review.project
         for name, expected in study.config.expect or ()
-        if expected is not None
+        if expected is not None and (name == "samples" or name.removesuffix("s") in study.config.groups)
     ]
     return pd.DataFrame(rows, columns=["study", "found", "required"])
 
@@ -132,7 +139,9 @@ class Gate:
     def publish(self, own_suites: OwnSuites) -> None:
         """Writes the records, adds `expectations.failed` to the review's findings, and opens or blocks."""
         review, frames = self._review, record_frames(self._review)
-        findings = list(schemas.schema_findings(schemas.registered_samples(), frames["samples"]))
+        findings = list(
+            schemas.schema_findings(schemas.registered_samples(_groups(review)), frames["samples"])
+        )
         with write_warehouse(self._path) as writer:
             writer.create()
             writer.insert({**frames, **finding_frames(review.findings), "spoiled": _spoiled(review)})
@@ -192,9 +201,11 @@ class Gate:
         else:
             validated = warehouse.frame(_VALIDATED)
             labelled = [study.id for study in review.project if study.config.fields.label]
-            yield from schemas.schema_findings(schemas.validated_samples(config, labelled), validated)
+            yield from schemas.schema_findings(
+                schemas.validated_samples(config, labelled, _groups(review)), validated
+            )
             yield from self._hold(_contract_rows(warehouse, review))
-            checks = expectations.on_validated(config, statuses.count("validated"))
+            checks = expectations.on_validated(config, statuses.count("validated"), _groups(review))
             suites.append(Suite("validated.samples", validated, checks))
             if len(counts := _counts(warehouse, review)):
                 suites.append(Suite("[expect]", counts, expectations.found_as_required()))
@@ -222,7 +233,7 @@ def _spoiled(review: Review) -> pd.DataFrame:
     pairs = {
         (study, rule.id)
         for rule, finding in review.findings.items
-        if finding.spoils
+        if finding.spoils and not finding.contrast
         for study in ([finding.study] if finding.study else review.project.studies)
     }
     return pd.DataFrame(sorted(pairs), columns=["study", "rule"])

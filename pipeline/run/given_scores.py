@@ -92,7 +92,7 @@ def given_result(
     check_result(config, project, "review")
 
     def read(records: ProjectRecords) -> tuple[ResultRecords, ...]:
-        known, taught = ProjectLabels(records.studies), training
+        known, taught = ProjectLabels(records.studies, project.config.contrast(config.contrast)), training
         if cv is None and isinstance(scores, pd.DataFrame) and (y is None or list(scores) != [0, 1]):
             table = scores if _only_counts_rows(scores.index) else _with_index(scores)
         else:

@@ -1,8 +1,10 @@
 """A run's model results, fresh from the analyses or kept from the last run."""
 
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -52,31 +54,74 @@ class ModelResults:
         return any(section.analysis == "review" and not section.skipped for section in self.sections)
 
 
-def from_audit(audit: "Audit", data: Validated, quick: bool) -> ModelResults:
-    sets = audit.member_sets
-    metrics = [metric.model_dump() for section in audit.sections for metric in section.metrics]
-    members = {
-        "member_set": pd.Categorical.from_codes(
-            np.repeat(np.arange(len(sets)), [len(rows) for rows in sets.values()]),
-            pd.Index(sets, dtype="str"),
-        ),
+class Part(NamedTuple):
+    """Some analyses of one contrast, whose name is "" in a project without [[contrasts]]."""
+
+    contrast: str
+    data: Validated
+    audit: "Audit"
+
+
+def _marked(table: pd.DataFrame, contrast: str, column: bool = True) -> pd.DataFrame:
+    """A fit's name starts with its contrast's, so that `analysis` and `fit` still make its key."""
+    if contrast and "fit" in table:
+        table = table.assign(fit=f"{contrast}/" + table["fit"])
+    return (
+        table.assign(contrast=pd.Series(contrast or None, table.index, dtype="string")) if column else table
+    )
+
+
+def _fit_tables(parts: Sequence[Part]) -> dict[str, pd.DataFrame]:
+    """Each part's rows follow the last's."""
+    tables: dict[str, list[pd.DataFrame]] = defaultdict(list)
+    sets, start = dict[str, np.ndarray](), 0
+    for contrast, data, audit in parts:
+        sets |= {f"{start}:{name}": rows + start for name, rows in audit.member_sets.items()}
+        members = audit.fit_members.assign(member_set=f"{start}:" + audit.fit_members["member_set"])
+        scores = audit.predictions.assign(row=audit.predictions["row"] + start)
+        tables["fit_rows"].append(data.samples[["study", "sample"]].assign(row=data.samples.index + start))
+        tables["fits"].append(_marked(audit.fits, contrast))
+        tables["fit_members"].append(_marked(members, contrast, column=False))
+        tables["predictions"].append(_marked(scores, contrast, column=False))
+        start += len(data.samples)
+    codes = np.repeat(np.arange(len(sets)), [len(rows) for rows in sets.values()])
+    member_sets = {
+        "member_set": pd.Categorical.from_codes(codes, pd.Index(sets, dtype="str")),
         "row": np.concatenate([np.empty(0, np.int32), *sets.values()], dtype=np.int32),
     }
-    tables = {
-        "fit_rows": data.samples[["study", "sample"]].assign(row=data.samples.index),
-        "fits": audit.fits,
-        "fit_members": audit.fit_members,
-        "member_sets": pd.DataFrame(members),
-        "predictions": audit.predictions,
+    stacked = {name: pd.concat(own, ignore_index=True) for name, own in tables.items()}
+    return stacked | {"member_sets": pd.DataFrame(member_sets)}
+
+
+def from_audits(parts: Sequence[Part], quick: bool, times: int = 1) -> ModelResults:
+    """All their verdicts are one family, which counts `times` over."""
+    from cohort_audit.audits.evaluation.verdicts import Question, judge
+
+    sections, questions, own_tables = [], [], defaultdict(list)
+    for contrast, data, audit in parts:
+        mark = {"contrast": contrast or None}
+        for section in audit.sections:
+            marked = [metric.model_copy(update=mark) for metric in section.metrics]
+            sections.append(section.model_copy(update={**mark, "metrics": marked}))
+        asked = audit.questions
+        if contrast and data.samples.empty and not asked:
+            asked = [Question("signal", "all", None, "no study has profiles of both its sides")]
+        questions += [replace(question, contrast=contrast or None) for question in asked]
+        for name, table in audit.tables.items():
+            own_tables[name].append(_marked(table, contrast))
+    verdicts = judge(questions, times)
+    metrics = [metric.model_dump() for section in sections for metric in section.metrics]
+    tables = _fit_tables(parts) | {
         "metrics": pd.DataFrame(metrics, columns=list(Metric.model_fields))
         .astype({"value": float})
         .drop(columns="caveats"),
         "verdicts": pd.DataFrame(
-            [v.model_dump() | {"baselines": ", ".join(v.baselines)} for v in audit.verdicts],
+            [v.model_dump() | {"baselines": ", ".join(v.baselines)} for v in verdicts],
             columns=list(Verdict.model_fields),
         ),
     }
-    return ModelResults(audit.sections, tables, audit.tables, quick, verdicts=audit.verdicts)
+    stacked = {name: pd.concat(own, ignore_index=True) for name, own in sorted(own_tables.items())}
+    return ModelResults(sections, tables, stacked, quick, verdicts=verdicts)
 
 
 def kept_results(warehouse_file: Path, fingerprint: str) -> ModelResults:

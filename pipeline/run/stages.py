@@ -27,7 +27,9 @@ from cohort_audit.registry.warehouse.reading import open_warehouse
 from cohort_audit.registry.warehouse.writing import write_warehouse
 
 
-def _why_unchecked(metric: str, models: ModelResults, options: RunOptions, blocked: bool) -> str | None:
+def _why_unchecked(
+    metric: str, contrast: str | None, models: ModelResults, options: RunOptions, blocked: bool
+) -> str | None:
     analysis = metric.partition("/")[0]
     if blocked:
         return "a contract is broken, so no model was fitted"
@@ -39,18 +41,25 @@ def _why_unchecked(metric: str, models: ModelResults, options: RunOptions, block
         return "--quick uses fewer repeats"
     from cohort_audit.audits.analyses.catalogue import NAMES
 
-    ran = {section.analysis for section in models.sections}
-    if (models.kept or options.only is not None) and analysis in NAMES and analysis not in ran:
+    ran = {section.analysis for section in models.sections if section.contrast == contrast}
+    if (
+        (models.kept or options.only is not None or options.contrast not in (None, contrast))
+        and analysis in NAMES
+        and analysis not in ran
+    ):
         return "the run left its analysis out"
     return None
 
 
 def _judge_claims(examined: Examined, models: ModelResults, options: RunOptions) -> list[Claim]:
     findings, blocked = examined.review.findings, bool(examined.review.blocking_rules)
-    claims = [
-        judge_claim(claim, models.sections, _why_unchecked(claim.metric, models, options, blocked))
-        for claim in examined.declared.config.claims
-    ]
+    config, claims = examined.declared.config, []
+    for claim in config.claims:
+        contrast = config.contrast(claim.contrast).name or None
+        sections = [section for section in models.sections if section.contrast == contrast]
+        claims.append(
+            judge_claim(claim, sections, _why_unchecked(claim.metric, contrast, models, options, blocked))
+        )
     findings.record(claims_mismatch, claim_findings(claims, recipe_hint(examined.declared.config)))
     return claims
 
@@ -141,6 +150,8 @@ def audit_project(options: RunOptions, gate_process: Executor | None = None) -> 
     else:
         script = command.identity if command else None
         examined = examine(options.project, options.mirrors, own_model=options.own_model, script=script)
+    if options.contrast is not None:
+        examined.declared.config.contrast(options.contrast)
     out = options.out or examined.declared.root
     with replacing_outputs(out) as staging:
         gate = Gate(staging.warehouse, examined.review, gate_process)

@@ -38,6 +38,7 @@ def probe(script: Script, data: Validated, shuffles: int, jobs: int) -> tuple[Re
         null=np.nan_to_num(aucs[1:], nan=0.5),
         renamed_auc=auc_within(truth, mean_scores(renamed, dealt.ids), groups) if renamed else np.nan,
         blind_auc=float(np.mean([auc_within(truth, own, groups) for own in scores[1:]])),
+        is_paired=bool((groups < 0).any()),
     )
     return _under_own_ids(runs[0], dealt), trial
 

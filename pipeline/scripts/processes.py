@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.registry.sources import scratch_folder
@@ -25,19 +26,27 @@ class Processes:
     group: int
 
     def run(self, words: Sequence[str], paths: Sequence[Path]) -> tuple[int, str]:
-        """In the caller's folder. Returns the exit code and the end of the error output."""
-        with tempfile.TemporaryFile(dir=self.folder) as errors:
+        """In the caller's folder. Returns the exit code and the end of the error output, or else of the
+        other: Rscript tells there that it found no script."""
+        with (
+            tempfile.TemporaryFile(dir=self.folder) as errors,
+            tempfile.TemporaryFile(dir=self.folder) as out,
+        ):
             code = subprocess.run(
                 [*words, *(path.absolute() for path in paths)],
                 stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
+                stdout=out,
                 stderr=errors,
                 env=_ONE_THREAD | dict(os.environ),
                 process_group=self.group,
                 check=False,
             ).returncode
-            errors.seek(max(0, errors.seek(0, os.SEEK_END) - _TAIL_BYTES))
-            return code, "\n".join(errors.read().decode(errors="replace").splitlines()[-_TAIL_LINES:])
+            return code, _tail(errors) or _tail(out)
+
+
+def _tail(file: IO[bytes]) -> str:
+    file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
+    return "\n".join(file.read().decode(errors="replace").strip().splitlines()[-_TAIL_LINES:])
 
 
 @contextmanager

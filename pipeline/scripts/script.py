@@ -18,6 +18,7 @@ from cohort_audit.pipeline.scripts.processes import Processes
 from cohort_audit.pipeline.scripts.tables import Dealt, mean_scores, read_scores
 
 _FORM = "Its last argument is the file to write: the columns `sample` and `score`, higher for a case."
+_HOLD_OUT = "If it holds a test set out, write every row, with a column `set` that says `train` or `test`."
 CONSTANT = "gave every sample the same score"
 
 
@@ -57,8 +58,8 @@ class Script:
                 raise self.failure(f"wrote {str(error).partition('. ')[0]}. {_FORM}", errors) from error
         trained = [] if records.training is None else records.training["id"]
         if lacking := len(set(wanted[np.isnan(mean_scores(records, wanted))]).difference(trained)):
-            problem = f"gave no score to {lacking:,} of the {len(wanted):,} samples that need one. {_FORM}"
-            raise self.failure(problem, errors)
+            problem = f"gave no score to {lacking:,} of the {len(wanted):,} samples that need one"
+            raise self.failure(f"{problem}. {_HOLD_OUT if len(wanted) == len(labels) else _FORM}", errors)
         return records
 
     def __call__(

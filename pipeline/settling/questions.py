@@ -14,7 +14,9 @@ from cohort_audit.contracts.cells.evidence import extracted
 from cohort_audit.contracts.cells.maps import ValueMap
 from cohort_audit.contracts.columns.column import Column
 from cohort_audit.contracts.columns.leaning import FEW_LEVELS
-from cohort_audit.contracts.declarations.study import UNCHOSEN, StudyFile, as_list
+from cohort_audit.contracts.declarations.base import as_list
+from cohort_audit.contracts.declarations.project import ProjectFile
+from cohort_audit.contracts.declarations.study import UNCHOSEN, StudyFile
 from cohort_audit.contracts.state import StudyState
 from cohort_audit.contracts.wording import count
 from cohort_audit.pipeline.drafting.columns import RawColumn
@@ -34,7 +36,7 @@ from cohort_audit.registry.project_files import (
     read_project_file,
 )
 
-_LABELS = {"case": "", "control": "", "exclude": "neither; its samples are left out"}
+_EXCLUDE = {"exclude": "its samples are left out"}
 _ROLES = {
     "outcome": "it restates the diagnosis, or follows from it; verdicts stand",
     "trait": "it is a confounder of the people; it joins the baselines",
@@ -73,7 +75,7 @@ def _write_label(path: Path, source: int, value: str, label: str) -> None:
         as_list(document["fields"]["label"])[source]["map"][value] = label
 
 
-def _of_label(path: Path, root: Path, mirrors: Sequence[Path], target: str) -> Iterator[Question]:
+def _of_label(path: Path, root: Path, mirrors: Sequence[Path], project: ProjectFile) -> Iterator[Question]:
     file, document = read_document(path, root)
     if not _unchosen(document):
         return
@@ -83,7 +85,7 @@ def _of_label(path: Path, root: Path, mirrors: Sequence[Path], target: str) -> I
     rows = [row for row in range(len(joined.keys)) if row not in joined.unselected]
     if label == UNCHOSEN:
         columns = [RawColumn(str(name), list(cells)) for name, cells in joined.every_column(rows)[0].items()]
-        found = {one.column.name: one for one in label_candidates(columns, [], [], target)}
+        found = {one.column.name: one for one in label_candidates(columns, [], [], project.target)}
         choices = {name: tally(one.counts) for name, one in found.items()}
         if choices:
             text = f"Which column of {study.config.id} holds the label?"
@@ -96,7 +98,10 @@ def _of_label(path: Path, root: Path, mirrors: Sequence[Path], target: str) -> I
             matches = ValueMap({value: value or "empty"}, file.name)
             evidence = f"{study.config.id}: {count(sum(bool(matches.get(cell)) for cell in cells), 'sample')}"
             text = f"What is {shown(value)} in the column {source.get('column', 'of labels')}?"
-            yield Question(text, evidence, _LABELS, partial(_write_label, path, number, value))
+            groups = {group: "" for one in project.comparisons for group in (*one.cases, *one.controls)}
+            if project.contrasts and value.strip() and not set(value) & set("*?<>"):
+                groups.setdefault(value, "a group of its own, which no contrast compares")
+            yield Question(text, evidence, groups | _EXCLUDE, partial(_write_label, path, number, value))
 
 
 def _against_label(study: StudyState, heading: str) -> str:
@@ -113,13 +118,14 @@ def _against_label(study: StudyState, heading: str) -> str:
 def _of_findings(project: Path, mirrors: Sequence[Path]) -> Iterator[Question]:
     examined = examine(project, mirrors, enforce_lock=False)
     root, state, findings = examined.declared.root, examined.review.project, examined.review.findings.items
-    for _, finding in findings:
-        for heading in () if finding.kept else finding.columns:
-            study = state.studies[finding.study or ""]
-            write = partial(write_role, root / study.records.file, heading)
-            text = f"The column {heading} follows the label. What is it?"
-            yield Question(text, _against_label(study, heading), _ROLES, write)
-    for group in (group for group in finding_groups(findings, state) if group.decision):
+    asked = ((one.study or "", heading) for _, one in findings if not one.kept for heading in one.columns)
+    for id, heading in dict.fromkeys(asked):
+        write = partial(write_role, root / state.studies[id].records.file, heading)
+        text = f"The column {heading} follows the label. What is it?"
+        yield Question(text, _against_label(state.studies[id], heading), _ROLES, write)
+    # One decision settles a finding in every contrast.
+    offers = {(group.decision_file, group.decision): group for group in finding_groups(findings, state)}
+    for group in (group for group in offers.values() if group.decision):
         [decision] = tomllib.loads(group.decision)["decisions"]
         what = "exclude these samples" if decision["action"] == "exclude" else "go on as it is"
         evidence = [f"{group.study} ({count(group.count, 'finding')}):", *map(example_line, few(group, 6))]
@@ -131,7 +137,7 @@ def open_questions(project: Path, mirrors: Sequence[Path]) -> list[list[Question
     """Those that several studies share stand together. Without every label, no rule can be asked about."""
     file, config = read_project_file(project)
     paths = study_files(file.path, config.studies)
-    found = [one for path in paths for one in _of_label(path, file.path.parent, mirrors, config.target)]
+    found = [one for path in paths for one in _of_label(path, file.path.parent, mirrors, config)]
     shared: dict[str, list[Question]] = {}
     for question in found or _of_findings(project, mirrors):
         shared.setdefault(question.text, []).append(question)

@@ -6,6 +6,7 @@ import numpy as np
 
 from cohort_audit.audits.models.description import describe_estimator
 from cohort_audit.audits.models.samples import Samples
+from cohort_audit.contracts.declarations.contrasts import Contrast
 from cohort_audit.pipeline.protocol.lock import published_files, settings, table_versions, versions
 from cohort_audit.pipeline.report import conclusions
 from cohort_audit.pipeline.run.examine import Examined
@@ -15,11 +16,11 @@ from cohort_audit.pipeline.shipping.card import RESEARCH_ONLY, Card, CardVerdict
 from cohort_audit.registry.layout import WAREHOUSE
 
 
-def last_verdicts(examined: Examined, out: Path) -> list[CardVerdict]:
+def last_verdicts(examined: Examined, out: Path, contrast: str) -> list[CardVerdict]:
     """Those on the project's model, if the last run had these very inputs and settings."""
     verdicts, last = [], kept_results(out / WAREHOUSE, examined.fingerprint)
     for verdict in last.verdicts:
-        if verdict.result is not None or verdict.of_signature:
+        if verdict.result is not None or verdict.of_signature or (verdict.contrast or "") != contrast:
             continue
         outcome = ", ".join(filter(None, [verdict.verdict, conclusions.figure(verdict)]))
         fields = verdict.model_dump(include=set(CardVerdict.model_fields))
@@ -46,14 +47,19 @@ def _source(examined: Examined, samples: Samples) -> Source:
 
 
 def make_card(
-    examined: Examined, samples: Samples, verdicts: list[CardVerdict], labels: np.ndarray, called: np.ndarray
+    examined: Examined,
+    contrast: Contrast,
+    samples: Samples,
+    verdicts: list[CardVerdict],
+    labels: np.ndarray,
+    called: np.ndarray,
 ) -> Card:
     """`called` tells which of the training samples reach the threshold out of fold."""
     project = examined.review.project
     return Card(
         use=RESEARCH_ONLY,
         project=project.config.name,
-        target=project.config.target,
+        target=project.config.target + (f" ({contrast.in_words})" if contrast.name else ""),
         simulated=project.config.simulated,
         model=describe_estimator(project.config.model),
         trained_on=[_source(examined, study) for study in samples.by_study()],

@@ -43,14 +43,17 @@ Sources = list[tuple[StudyState, list[str]]]
 """Each source study, with its training samples."""
 
 
-def train(project: Path, out: Path | None, mirrors: Sequence[Path], jobs: int) -> Model:
+def train(
+    project: Path, out: Path | None, mirrors: Sequence[Path], jobs: int, contrast: str | None = None
+) -> Model:
     """Raises ContractError unless every contract holds."""
     with checked_project(project, mirrors) as (examined, warehouse):
         if examined.script:
             raise InputError(f"The frozen model is `{examined.script['name']}`. {NO_SCRIPTS}")
-        data = read_fittable(warehouse, examined.review.project.records)
+        compared = examined.declared.config.contrast(contrast)
+        data = read_fittable(warehouse, examined.review.project.records, compared.name)
     state = examined.review.project
-    verdicts = last_verdicts(examined, out or examined.declared.root)
+    verdicts = last_verdicts(examined, out or examined.declared.root, compared.name)
     context = Context(data, Recipe(state.config.model, state.kind), state.config.analyses)
     pipeline, out_of_fold = _fit(context, jobs)
     samples = Samples(data, out_of_fold.rows)
@@ -78,7 +81,7 @@ def train(project: Path, out: Path | None, mirrors: Sequence[Path], jobs: int) -
     threshold = float(np.nan_to_num(youden_threshold(labels, calibrated), nan=0.5))
     digests = (accessions.of_training_sample(study, sample) for study, own in sources for sample in own)
     model = Model(
-        card=make_card(examined, samples, verdicts, labels, calibrated >= threshold),
+        card=make_card(examined, compared, samples, verdicts, labels, calibrated >= threshold),
         threshold=threshold,
         calibration=calibration,
         eligibility=_eligibility(examined, sources),

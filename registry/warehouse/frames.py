@@ -12,7 +12,7 @@ from cohort_audit.contracts.cells.maps import as_number
 from cohort_audit.contracts.declarations.study import Fields
 from cohort_audit.contracts.findings import Findings, severity
 from cohort_audit.contracts.graph import Bar, Tie
-from cohort_audit.contracts.links import StudyLink
+from cohort_audit.contracts.links import StudyLink, is_overlap_known
 from cohort_audit.contracts.review import Review
 from cohort_audit.contracts.state import ProjectState, StudyState
 from cohort_audit.contracts.values.coverage import coverage
@@ -42,6 +42,7 @@ def _studies(review: Review) -> Iterator[Row]:
             records.processing.description if records.processing else None,
             [records.file, *records.data_hashes],
             [lean.name for lean in study.leans.picture] if study.leans else [],
+            is_overlap_known(study.id, linked, review.project.links),
         )
 
 
@@ -101,6 +102,33 @@ def _batches(project: ProjectState) -> Iterator[Row]:
                 yield from ((study.id, sample, name, cell) for sample, cell in cells.items())
 
 
+def _contrast_samples(review: Review) -> Iterator[Row]:
+    for contrast in review.project.config.contrasts:
+        for study in review.project:
+            if review.contrasts[contrast.name].studies[study.id].active:
+                for sample in study.of_specimens(contrast):
+                    yield contrast.name, study.id, sample, contrast.side(study.label(sample)) or "other"
+
+
+def _contrast_facts(review: Review) -> Iterator[Row]:
+    """What depends on the label, as `validated.studies` has it for a project without contrasts."""
+    for rule, found in review.findings.items:
+        if found.contrast and (found.spoils or found.against):
+            for id in [found.study] if found.study else review.project.studies:
+                yield found.contrast, id, "spoiled by", rule.id, found.against or None
+    for contrast in review.project.config.contrasts:
+        yield from (
+            (contrast.name, None, "leaves out", g, None) for g in review.project.left_out_of(contrast)
+        )
+        for whole, own in zip(review.project, review.contrasts[contrast.name], strict=True):
+            facts = {
+                "picture": [lean.name for lean in own.leans.picture] if own.leans else [],
+                "no covariate": sorted(set(whole.covariate_names).difference(own.covariate_names)),
+                "no batch": [h for h, was in whole.roles.items() if was.role == "batch" != own.roles[h].role],
+            }
+            yield from ((contrast.name, own.id, fact, name, None) for fact in facts for name in facts[fact])
+
+
 def _decisions(project: ProjectState) -> Iterator[Row]:
     for ruling in project.rulings:
         said = ruling.decision
@@ -149,7 +177,7 @@ def record_frames(review: Review) -> dict[str, pd.DataFrame]:
         "studies": _frame(
             map(_lists_as_text, _studies(review)),
             "study role file aliases country condition publications value_unit label_of has_subjects "
-            "linked lifted processing data_files picture",
+            "linked lifted processing data_files picture overlap_known",
         ),
         "samples": samples.assign(sample_id=samples.index),
         "evidence": _frame(
@@ -157,6 +185,8 @@ def record_frames(review: Review) -> dict[str, pd.DataFrame]:
         ),
         "covariates": _frame(_covariates(project), "study sample name value number"),
         "batches": _frame(_batches(project), "study sample name value"),
+        "contrast_samples": _frame(_contrast_samples(review), "contrast study sample label"),
+        "contrast_facts": _frame(_contrast_facts(review), "contrast study fact name against"),
         "columns": _frame(
             ((s.id, name, r.role, r.declared) for s in project for name, r in sorted(s.roles.items())),
             "study column role declared",
@@ -180,7 +210,14 @@ def record_frames(review: Review) -> dict[str, pd.DataFrame]:
 
 def finding_frames(findings: Findings) -> dict[str, pd.DataFrame]:
     rows = (
-        (rule.id, severity(rule, f), f.study, f.sample, f"{f.message}. {f.detail}" if f.detail else f.message)
+        (
+            rule.id,
+            severity(rule, f),
+            f.study,
+            f.sample,
+            ". ".join(filter(None, [f.message, f.detail])),
+            f.contrast or None,
+        )
         for rule, f in findings.items
     )
     outcomes = (
@@ -189,6 +226,6 @@ def finding_frames(findings: Findings) -> dict[str, pd.DataFrame]:
         for study, outcome in by_study.items()
     )
     return {
-        "findings": _frame(rows, "rule severity study sample message"),
+        "findings": _frame(rows, "rule severity study sample message contrast"),
         "rule_results": _frame(outcomes, "rule study status missing"),
     }

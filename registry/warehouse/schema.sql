@@ -11,7 +11,7 @@ CREATE TABLE store.inputs (name TEXT, sha256 TEXT, url TEXT, pinned BOOLEAN, loc
 CREATE TABLE store.studies (
   study TEXT, role TEXT, file TEXT, aliases TEXT, country TEXT, condition TEXT, publications TEXT,
   value_unit TEXT, label_of TEXT, has_subjects BOOLEAN, linked TEXT, lifted TEXT, processing TEXT,
-  data_files TEXT, picture TEXT
+  data_files TEXT, picture TEXT, overlap_known BOOLEAN
 );
 CREATE TABLE store.samples (
   sample_id INTEGER, study TEXT, sample TEXT, accession TEXT, alias TEXT, subject TEXT, specimen TEXT,
@@ -25,7 +25,9 @@ CREATE TABLE store.covariates (study TEXT, sample TEXT, name TEXT, value TEXT, n
 CREATE TABLE store.batches (study TEXT, sample TEXT, name TEXT, value TEXT);
 CREATE TABLE store.columns (study TEXT, "column" TEXT, role TEXT, declared BOOLEAN);
 CREATE TABLE store.exclusions (study TEXT, sample TEXT, rule TEXT, reason TEXT, by_decision BOOLEAN);
-CREATE TABLE store.findings (rule TEXT, severity TEXT, study TEXT, sample TEXT, message TEXT);
+CREATE TABLE store.findings (rule TEXT, severity TEXT, study TEXT, sample TEXT, message TEXT, contrast TEXT);
+CREATE TABLE store.contrast_samples (contrast TEXT, study TEXT, sample TEXT, label TEXT);
+CREATE TABLE store.contrast_facts (contrast TEXT, study TEXT, fact TEXT, name TEXT, against TEXT);
 CREATE TABLE store.rule_results (rule TEXT, study TEXT, status TEXT, missing TEXT);
 CREATE TABLE store.decisions (
   study TEXT, file TEXT, rule TEXT, action TEXT, value TEXT, targets TEXT, matched TEXT, reason TEXT
@@ -51,14 +53,14 @@ CREATE TABLE store.profiles (sample_id INTEGER, feature_id INTEGER, value DOUBLE
 
 CREATE TABLE store.fit_rows ("row" INTEGER, study TEXT, sample TEXT);
 CREATE TABLE store.fits (
-  analysis TEXT, fit TEXT, scope TEXT, scored TEXT, left_out TEXT, description TEXT, saw_scored BOOLEAN
+  analysis TEXT, fit TEXT, scope TEXT, scored TEXT, left_out TEXT, description TEXT, saw_scored BOOLEAN, contrast TEXT
 );
 CREATE TABLE store.fit_members (analysis TEXT, fit TEXT, purpose TEXT, member_set TEXT);
 CREATE TABLE store.member_sets (member_set TEXT, "row" INTEGER);
 CREATE TABLE store.predictions (analysis TEXT, fit TEXT, "row" INTEGER, score DOUBLE);
 CREATE TABLE store.metrics (
   analysis TEXT, cohort TEXT, metric TEXT, variant TEXT, value DOUBLE, low DOUBLE, high DOUBLE, n BIGINT,
-  note TEXT
+  note TEXT, contrast TEXT
 );
 
 CREATE VIEW run AS SELECT format_version, run_id, created, project, simulated, quick, blocked FROM store.run;

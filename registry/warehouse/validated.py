@@ -1,5 +1,6 @@
 """The only way from the warehouse to a model: the `validated.*` views, read into values."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,11 +14,16 @@ from cohort_audit.contracts.outside.result import UNKNOWN_STUDY, OutsideResult
 from cohort_audit.contracts.records import ProjectRecords
 from cohort_audit.contracts.state import covariate_column
 from cohort_audit.contracts.validated import StudyFacts, Validated
-from cohort_audit.registry.warehouse.reading import Reader
+from cohort_audit.registry.warehouse.reading import Reader, quoted
 
 _SAMPLES = """
     SELECT *, (row_number() OVER (ORDER BY study, sample) - 1)::INTEGER AS position
-    FROM validated.samples WHERE {condition}"""
+    FROM {view} WHERE {condition}"""
+_IN_CONTRAST = """(
+    SELECT s.* REPLACE (c.label AS label), c."group"
+    FROM validated.samples s JOIN validated.contrast_samples c USING (study, sample)
+    WHERE contrast = {name})"""
+_COMPARED = "label IN ('case', 'control')"
 _FEATURES = """
     SELECT feature, (row_number() OVER (ORDER BY feature) - 1)::INTEGER AS position
     FROM (SELECT DISTINCT feature FROM validated.features WHERE study IN (SELECT study FROM chosen))"""
@@ -49,18 +55,41 @@ def _profiles(warehouse: Reader, prefix: str, samples: pd.DataFrame, is_sparse: 
     return Profiles(tuple(samples["sample"]), tuple(features), matrix)
 
 
-def _by_name(long: pd.DataFrame, samples: pd.DataFrame) -> pd.DataFrame:
+def _literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _facts(contrast: str, fact: str) -> str:
+    return f"FROM validated.contrast_facts WHERE contrast = {_literal(contrast)} AND fact = '{fact}'"
+
+
+def _by_name(warehouse: Reader, view: str, samples: pd.DataFrame, barred: str) -> pd.DataFrame:
+    long = warehouse.frame(f"FROM validated.{view} ANTI JOIN ({barred}) USING (study, name)")
     wide = long.pivot(index=["study", "sample"], columns="name", values="value")
     return wide.reindex(pd.MultiIndex.from_frame(samples[["study", "sample"]])).reset_index(drop=True)
 
 
-def _covariates(warehouse: Reader, samples: pd.DataFrame) -> pd.DataFrame:
-    wide = _by_name(warehouse.view("validated.covariates"), samples)
+def _covariates(warehouse: Reader, samples: pd.DataFrame, contrast: str) -> pd.DataFrame:
+    wide = _by_name(warehouse, "covariates", samples, _facts(contrast, "no covariate"))
     return pd.DataFrame({name: covariate_column(wide[name]) for name in sorted(wide)}, index=samples.index)
 
 
-def _studies(warehouse: Reader, samples: pd.DataFrame) -> dict[str, StudyFacts]:
+def _batches(warehouse: Reader, samples: pd.DataFrame, contrast: str) -> pd.DataFrame:
+    return _by_name(warehouse, "batches", samples, _facts(contrast, "no batch"))
+
+
+def _named(warehouse: Reader, contrast: str, fact: str) -> dict[str | None, dict[str, tuple[str, ...]]]:
+    """By the group that they are against, if any; then by study."""
+    found: dict[str | None, dict[str, tuple[str, ...]]] = defaultdict(dict)
+    query = f"SELECT against, study, list(DISTINCT name ORDER BY name) AS names {_facts(contrast, fact)}"
+    for row in warehouse.rows(f"{query} GROUP BY ALL"):
+        found[row["against"]][row["study"]] = tuple(row["names"])
+    return found
+
+
+def _studies(warehouse: Reader, samples: pd.DataFrame, contrast: str) -> dict[str, StudyFacts]:
     present = set(samples["study"])
+    spoiled, picture = (_named(warehouse, contrast, fact)[None] for fact in ("spoiled by", "picture"))
     return {
         row["study"]: StudyFacts(
             id=row["study"],
@@ -71,8 +100,9 @@ def _studies(warehouse: Reader, samples: pd.DataFrame) -> dict[str, StudyFacts]:
             country=row["country"],
             has_subjects=row["has_subjects"],
             label_of=row["label_of"],
-            spoiled_by=tuple(row["spoiled_by"]),
-            picture=tuple(row["picture"]),
+            spoiled_by=tuple(sorted({*row["spoiled_by"], *spoiled.get(row["study"], ())})),
+            picture=picture.get(row["study"], tuple(row["picture"])),
+            overlap_known=row["overlap_known"],
         )
         for row in warehouse.rows("SELECT * FROM validated.studies ORDER BY study")
         if row["study"] in present
@@ -84,39 +114,52 @@ def _doubted(warehouse: Reader) -> frozenset[tuple[str, str]]:
     return frozenset((row["study"], row["sample"]) for row in rows)
 
 
-def read_validated(warehouse: Reader, records: ProjectRecords, condition: str) -> Validated:
-    """The validated samples that meet `condition`, an SQL expression on `validated.samples`."""
-    prefix = f"WITH chosen AS ({_SAMPLES.format(condition=condition)}), features AS ({_FEATURES})"
-    columns = f"{', '.join(_TEXT)}, reads::DOUBLE AS reads"
+def _chosen(contrast: str, condition: str) -> str:
+    view = _IN_CONTRAST.format(name=_literal(contrast)) if contrast else "validated.samples"
+    return _SAMPLES.format(view=view, condition=condition)
+
+
+def read_validated(
+    warehouse: Reader, records: ProjectRecords, condition: str, contrast: str = ""
+) -> Validated:
+    """The validated samples that meet `condition`, an SQL expression on `validated.samples`.
+
+    In a contrast, the label is `case`, `control` or `other`.
+    """
+    prefix = f"WITH chosen AS ({_chosen(contrast, condition)}), features AS ({_FEATURES})"
+    text = [*_TEXT, "group"] if contrast else _TEXT
+    columns = f"{', '.join(map(quoted, text))}, reads::DOUBLE AS reads"
     samples = warehouse.frame(f"{prefix} SELECT {columns} FROM chosen ORDER BY position")
-    samples = samples.astype(dict.fromkeys(_TEXT, "str"))
-    features = records.config.features
+    samples = samples.astype(dict.fromkeys(text, "str"))
+    features, spoiled = records.config.features, _named(warehouse, contrast, "spoiled by")
+    left_out = warehouse.rows(f"SELECT name {_facts(contrast, 'leaves out')} ORDER BY name")
     return Validated(
         kind=features.kind,
-        studies=_studies(warehouse, samples),
+        studies=_studies(warehouse, samples, contrast),
         samples=samples,
-        covariates=_covariates(warehouse, samples),
+        covariates=_covariates(warehouse, samples, contrast),
         profiles=_profiles(warehouse, prefix, samples, KINDS[features.kind].sparse),
         max_features=features.max_features,
         vocabulary=records.vocabulary,
         signature=records.signature,
-        batches=_by_name(warehouse.view("validated.batches"), samples),
+        batches=_batches(warehouse, samples, contrast),
         doubted=_doubted(warehouse),
+        left_out={row["name"]: spoiled[row["name"]] for row in left_out},
+        usual=(samples["label"] != "other").to_numpy() if contrast else None,
     )
 
 
-def read_fittable(warehouse: Reader, records: ProjectRecords) -> Validated:
-    return read_validated(warehouse, records, "has_profile AND label IS NOT NULL")
+def read_fittable(warehouse: Reader, records: ProjectRecords, contrast: str = "") -> Validated:
+    return read_validated(warehouse, records, f"has_profile AND {_COMPARED}", contrast)
 
 
 def with_results(warehouse: Reader, data: Validated, results: Sequence[OutsideResult]) -> Validated:
     def members_of(result: OutsideResult) -> Validated:
         samples = result.members[["study", "sample", "label", "unit", "reads"]]
-        studies = _studies(warehouse, samples)
+        studies = _studies(warehouse, samples, result.contrast)
         studies[UNKNOWN_STUDY] = StudyFacts(UNKNOWN_STUDY, "source", "proportions")
         profiles = Profiles(tuple(samples["sample"]), (), np.empty((len(samples), 0)))
-        batches = _by_name(warehouse.view("validated.batches"), samples)
-        covariates = _covariates(warehouse, samples)
+        batches, covariates = (read(warehouse, samples, result.contrast) for read in (_batches, _covariates))
         return Validated(
             data.kind, studies, samples, covariates, profiles, batches=batches, doubted=data.doubted
         )
@@ -124,16 +167,15 @@ def with_results(warehouse: Reader, data: Validated, results: Sequence[OutsideRe
     return replace(data, results=tuple((result, members_of(result)) for result in results))
 
 
-def read_all(warehouse: Reader, records: ProjectRecords) -> Validated:
-    """Also the samples that lack a label or a profile; `read_sample_details` tells which have none."""
-    return read_validated(warehouse, records, "true")
-
-
-def read_sample_details(warehouse: Reader) -> pd.DataFrame:
-    """What analyses have no use for, with the rows of `read_all`."""
-    details = warehouse.frame("""
+def read_all(
+    warehouse: Reader, records: ProjectRecords, contrast: str = ""
+) -> tuple[Validated, pd.DataFrame]:
+    """Also the samples that lack a label or a profile; and, row for row, what analyses have no use for."""
+    condition = _COMPARED if contrast else "true"
+    details = warehouse.frame(f"""
         SELECT v.site, s.accession, s.alias, v.has_profile,
                CASE WHEN v.has_profile THEN t.value_unit END AS value_unit
-        FROM validated.samples v JOIN samples s USING (study, sample) JOIN validated.studies t USING (study)
-        ORDER BY study, sample""")
-    return details.astype(dict.fromkeys(("site", "accession", "alias", "value_unit"), "str"))
+        FROM ({_chosen(contrast, condition)}) v JOIN samples s USING (study, sample)
+        JOIN validated.studies t USING (study) ORDER BY study, sample""")
+    details = details.astype(dict.fromkeys(("site", "accession", "alias", "value_unit"), "str"))
+    return read_validated(warehouse, records, condition, contrast), details

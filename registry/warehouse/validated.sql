@@ -2,7 +2,7 @@
 CREATE SCHEMA IF NOT EXISTS validated;
 
 CREATE OR REPLACE VIEW validated.studies AS
-  SELECT study, role, country, value_unit, label_of, has_subjects, linked, lifted, picture,
+  SELECT study, role, country, value_unit, label_of, has_subjects, linked, lifted, picture, overlap_known,
     coalesce((SELECT list(rule ORDER BY rule) FROM store.spoiled p WHERE p.study = t.study), []) AS spoiled_by
   FROM main.studies t;
 CREATE OR REPLACE VIEW validated.samples AS
@@ -10,6 +10,11 @@ CREATE OR REPLACE VIEW validated.samples AS
     s.doubted
   FROM store.samples s JOIN store.studies t ON t.study = s.study
   WHERE s.status = 'validated';
+CREATE OR REPLACE VIEW validated.contrast_samples AS
+  SELECT c.*, s.label AS "group" FROM store.contrast_samples c
+  JOIN store.samples s ON s.study = c.study AND s.sample = c.sample
+  WHERE s.status = 'validated';
+CREATE OR REPLACE VIEW validated.contrast_facts AS SELECT * FROM store.contrast_facts;
 CREATE OR REPLACE VIEW validated.covariates AS
   SELECT c.* FROM store.covariates c
   JOIN store.samples s ON s.study = c.study AND s.sample = c.sample

@@ -3,7 +3,7 @@
 import pytest
 
 from cohort_audit.contracts.declarations.settings import ModelSettings
-from cohort_audit.pipeline.run.model_results import from_audit
+from cohort_audit.pipeline.run.model_results import Part, from_audits
 from tests.audits.simulated import Plan, audit, metrics, paper_design, simulate
 
 ONE_SOURCE = simulate(Plan("A", age_gap=None), Plan("X", "benchmark"))
@@ -65,4 +65,4 @@ def test_a_perfect_auc_that_luck_could_give_is_not_above_chance():
 @pytest.mark.parametrize(("name", "used"), [("markers", True), ("pooled", False)])
 def test_the_ledger_hears_of_labels_read_without_a_fit(name, used):
     data = simulate(Plan("A", linked=("X",)), Plan("X", "benchmark", linked=("A",)))
-    assert ("X" in from_audit(audit(data, name), data, quick=False).studies_used) == used
+    assert ("X" in from_audits([Part("", data, audit(data, name))], False).studies_used) == used

@@ -101,3 +101,14 @@ def test_periodontitis_review(example, real_data, monkeypatch):
     signal = "SELECT verdict FROM verdicts WHERE question = 'signal'"
     assert query_warehouse(folder / "reviews/random-folds", signal) == [("withheld",)]
     assert query_warehouse(folder / "reviews/by-person", signal) == [("supported",)]
+
+
+def test_ibd(example, real_data):
+    folder = example("ibd")
+    assert main(["check", str(folder), "--mirror", str(real_data)]) == 0
+    links = query_warehouse(folder, "SELECT study_a, study_b, shared FROM study_links")
+    assert links == [("Morgan", "OSCCAR", 80), ("Morgan", "PRISM", 16)]
+    sides = """SELECT contrast, count(*) FILTER (label = 'case'), count(*) FILTER (label = 'control')
+               FROM validated.contrast_samples GROUP BY ALL"""
+    readme = " ".join((folder / "README.md").read_text("utf-8").split())
+    assert sum("{} {}/{} ".format(*row) in readme for row in query_warehouse(folder, sides)) == 6

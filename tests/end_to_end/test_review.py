@@ -57,7 +57,7 @@ def test_scores_alone_must_be_borne_out_by_a_refit(project, capsys, lead, verdic
     assert review_only(add_result(project, table)) == 0
     [found] = project.sql("SELECT verdict, reason FROM verdicts WHERE question = 'signal'")
     assert found[0] == verdict and why in found[1]
-    assert ("cohort-audit probe" in capsys.readouterr().out) == (verdict == "withheld")
+    assert ("cohort-audit probe" in capsys.readouterr().out) == (verdict != "not shown")
     figures = metrics(project)
     gap = figures["all/auc/theirs"] - figures["all/auc_refit/theirs"]
     assert figures["all/lead/theirs"] == pytest.approx(gap)

@@ -148,7 +148,7 @@ WRITE += "open(sys.argv[3], 'w').write('sample,score\\n' + ''.join(f'{id},{%s}\\
     ("text", "problem"),
     [
         ("import sys; sys.exit('a clue')", "exit code 1"),
-        ("import sys; sys.stderr.write('a clue')", "wrote no scores"),
+        ("print('a clue')", "wrote no scores"),
         (WRITE % ("id[1:]", "ids[::2]"), "gave no score to"),
         (WRITE % ("1", "ids"), "the same score"),
         (WRITE % ("id", "ids"), "wrote scores.csv"),

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from cohort_audit.audits.analyses.associations.search import FDR, MIN_CARRIERS, Found
+from cohort_audit.audits.evaluation.blocks import blocks
 from cohort_audit.audits.results import Estimate, Forest, Grid, HeatMap
 from cohort_audit.audits.stats.effect_summary import summarise
 from cohort_audit.audits.writeup import Writeup
@@ -135,6 +136,8 @@ def _notes(data: Validated, found: Found, writeup: Writeup) -> None:
     if untested := len(data.profiles.features) - len(found.summary):
         why = f"found in fewer than {MIN_CARRIERS} source units" if KINDS[data.kind].sparse else "too sparse"
         writeup.notes.append(f"{count(untested, 'feature')} could not be tested: {why}, or not varying.")
+    for block in (block for block in blocks(data, found.sources) if len(block) > 1):
+        writeup.notes.append(f"{listed(block)} are linked: they count as one study, and each person once.")
     if lifted := [study for study in found.sources if data.studies[study].lifted.intersection(found.sources)]:
         writeup.notes.append(f"{listed(lifted)} count as independent because a decision lifted a link.")
     if not all(data.studies[study].has_subjects for study in studies):

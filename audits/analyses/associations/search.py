@@ -1,6 +1,6 @@
 """The effects in each study, their summary over the sources, and their replication in the benchmarks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,12 +9,12 @@ from scipy import sparse
 from scipy.special import chdtrc
 
 from cohort_audit.audits.analyses.associations.design import Design, LeftOut, design_of
+from cohort_audit.audits.evaluation.blocks import blocks, is_capped
 from cohort_audit.audits.evaluation.context import Unsupported
 from cohort_audit.audits.evaluation.layout import Rows, layout_of
-from cohort_audit.audits.evaluation.splits import independent
 from cohort_audit.audits.models.samples import Samples
 from cohort_audit.audits.stats.differential import benjamini_hochberg
-from cohort_audit.audits.stats.effect_summary import summarise
+from cohort_audit.audits.stats.effect_summary import as_one, summarise
 from cohort_audit.audits.stats.rank_effects import Effects, basis_of, explained, rank_effects, rank_scores
 from cohort_audit.contracts.validated import Validated
 from cohort_audit.contracts.wording import listed
@@ -58,26 +58,27 @@ def search(data: Validated) -> Found:
     source_rows = np.sort(np.concatenate([design.rows for design in designs.values()]))
     features = _testable(data, source_rows)
     sources = {study: _effects(data, design, features) for study, design in sorted(designs.items())}
-    adjusted = [study.adjusted for study in sources.values()]
+    adjusted = _by_block(data, {study: own.adjusted for study, own in sources.items()})
+    unadjusted = _by_block(data, {study: own.unadjusted for study, own in sources.items()})
     summary = summarise(adjusted, features)
     if summary.empty:
         raise Unsupported("No feature varies in enough source samples to be tested.")
     summary["q_fixed"] = summarise(adjusted, features, fixed=True)["q"]
-    summary["q_unadjusted"] = summarise([study.unadjusted for study in sources.values()], features)["q"]
+    summary["q_unadjusted"] = summarise(unadjusted, features)["q"]
     summary["confounder"] = _best_rival(list(sources.values()), features)
 
     benchmarks, replications = {}, {}
     for study in _with_role(data, "benchmark"):
-        apart = [found for source, found in sources.items() if source not in data.studies[study].linked]
+        apart = {source: own for source, own in sources.items() if source not in data.studies[study].linked}
         try:
             if not apart:
                 raise LeftOut("no source in the summary is independent of it")
-            design = _design(data, study, [found.design for found in apart])
+            design = _design(data, study, [own.design for own in apart.values()])
         except LeftOut as reason:
             left_out[study] = str(reason)
             continue
         benchmarks[study] = _effects(data, design, features)
-        discovery = summarise([found.adjusted for found in apart], features)
+        discovery = summarise(_by_block(data, {s: own.adjusted for s, own in apart.items()}), features)
         replications[study] = _replication(discovery, summarise([benchmarks[study].adjusted], features))
     order = np.lexsort((-summary["effect"].abs().round(9), summary["p"].map("{:.8e}".format).astype(float)))
     return Found(features, sources, benchmarks, left_out, summary.iloc[order], replications)
@@ -92,32 +93,29 @@ def _design(data: Validated, study: str, counted: Iterable[Design] = ()) -> Desi
     if rules := data.studies[study].spoiled_by:
         raise LeftOut(f"an open finding of {listed(rules)} could explain any difference in it")
     layout = layout_of(data)
-    rows = layout.rows_of(study)
+    rows = everyone = layout.rows_of(study)
     for other in counted:
         rows = rows[~np.isin(layout.unit[rows], other.groups.unit)]
-    return design_of(data, rows)
+    try:
+        return design_of(data, rows)
+    except LeftOut as reason:
+        shared = "without the units that it shares with other studies, " if len(rows) < len(everyone) else ""
+        raise LeftOut(f"{shared}{reason}") from reason
 
 
 def _source_designs(data: Validated, left_out: dict[str, str]) -> dict[str, Design]:
-    """Adds to `left_out`. A study that has no effect must not displace one that is linked to it."""
-    usable = []
-    for study in _with_role(data, "source"):
-        try:
-            _design(data, study)
-            usable.append(study)
-        except LeftOut as reason:
-            left_out[study] = str(reason)
-    chosen = independent(data, usable)
-    for study in set(usable).difference(chosen):
-        kept = listed(sorted(data.studies[study].linked.intersection(chosen)))
-        left_out[study] = f"it is linked to {kept}, and linked studies count once"
+    """Adds to `left_out`."""
     designs: dict[str, Design] = {}
-    for study in chosen:
+    for study in (study for block in blocks(data, _with_role(data, "source")) for study in block):
         try:
             designs[study] = _design(data, study, designs.values())
         except LeftOut as reason:
-            left_out[study] = f"without the units that it shares with other studies, {reason}"
+            left_out[study] = str(reason)
     return designs
+
+
+def _by_block(data: Validated, effects: Mapping[str, Effects]) -> list[Effects]:
+    return [as_one([effects[s] for s in block], is_capped(data, block)) for block in blocks(data, effects)]
 
 
 def _testable(data: Validated, rows: Rows) -> pd.Index:
@@ -133,11 +131,11 @@ def _testable(data: Validated, rows: Rows) -> pd.Index:
 def _effects(data: Validated, design: Design, features: pd.Index) -> StudyEffects:
     groups, samples = design.groups, Samples(data, design.rows)
     label = basis_of(groups.is_case[:, None].astype(float))
-    blocks = max(1, -(-len(features) * len(samples) // _CELLS_AT_ONCE))
+    parts = max(1, -(-len(features) * len(samples) // _CELLS_AT_ONCE))
     adjusted, unadjusted, sums = [], [], []
-    for block in np.array_split(np.arange(len(features)), blocks):
+    for part in np.array_split(np.arange(len(features)), parts):
         # Single precision, so that rounding in a sample's total cannot break a tie.
-        values = samples.values(tuple(features[block])).to_numpy(dtype=np.float32)
+        values = samples.values(tuple(features[part])).to_numpy(dtype=np.float32)
         scores = rank_scores(values, groups)
         adjusted.append(rank_effects(scores, groups, design.basis))
         unadjusted.append(rank_effects(scores, groups, design.basis[:, :1]))

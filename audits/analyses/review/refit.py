@@ -81,6 +81,6 @@ def held_to(
         key = question.topic, question.cohort
         if question.measured and leads.get(key):
             return Question(*key, None, leads[key], next_step=step)
-        return replace(question, unearned=unearned[key], next_step=step) if unearned.get(key) else question
+        return replace(question, unearned=unearned.get(key, "") if question.measured else "", next_step=step)
 
     return list(map(held, asked))

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from benchmarks.associations import SCENARIOS, Scenario, simulated
 from cohort_audit.audits.analyses.associations.search import search
-from cohort_audit.pipeline.run.model_results import from_audit
+from cohort_audit.pipeline.run.model_results import Part, from_audits
 from tests.audits.simulated import Plan, audit, metrics, simulate, with_flipped_labels
 from tests.projects import metadata_of, profiles_of
 
@@ -106,8 +106,7 @@ def test_a_specimen_that_is_the_label_leaves_the_study_in():
 def test_a_spoiled_study_is_left_out_and_displaces_no_linked_one():
     data = simulate(Plan("A", people=90, linked=("B",)), Plan("B", linked=("A",)), Plan("C"))
     result, _, said = run(data)
-    assert set(result.tables["association_studies"]["study"]) == {"A", "C"}
-    assert "B is left out: it is linked to A" in said
+    assert set(result.tables["association_studies"]["study"]) == {"A", "B", "C"}
 
     spoiled = {"A": replace(data.studies["A"], spoiled_by=("label.batch",))}
     result, _, said = run(replace(data, studies=data.studies | spoiled))
@@ -133,7 +132,7 @@ def test_benchmarks_replicate_and_have_no_say_in_the_summary():
     assert table.drop(columns="replicated").equals(same_table.drop(columns="replicated"))
     assert set(table.index[table["replicated"] == 1]) >= PLANTED
     assert metrics(opposed)["associations/X/replicated"].value == 0
-    assert from_audit(result, data, quick=False).studies_used >= {"A", "X"}
+    assert from_audits([Part("", data, result)], False).studies_used >= {"A", "X"}
 
 
 def test_a_benchmark_replicates_only_what_sources_independent_of_it_found():

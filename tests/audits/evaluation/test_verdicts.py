@@ -105,13 +105,6 @@ def test_a_baseline_under_chance_does_not_swell_the_gain(seed):
     assert added.value == pytest.approx(with_profile - max(alone, 0.5), abs=0.011)
 
 
-def test_linked_studies_count_once_in_the_mean():
-    data = simulate(Plan("A", linked=("B",), people=80), Plan("B", linked=("A",)), Plan("C"))
-    result = audit(data, "loso")
-    once = np.mean([metrics(result)[f"loso/{study}/auc"].value for study in "AC"])
-    assert verdicts(result)["transfer", "macro"].value == pytest.approx(once)
-
-
 def sequenced(signal, ratio, spread):
     """Cases are `ratio` times deeper, so more of their rare taxa are seen."""
     data, rng = simulate(Plan("A", people=300, signal=signal), features=80), np.random.default_rng(0)

@@ -53,7 +53,7 @@ def test_a_few_alike_profiles_break_nothing_and_many_do(project, pairs, broken):
         add_result(project.study("A", metadata), scores_for(metadata, fold=in_turn(metadata))).review().review
     )
     ties = [Tie((("A", f"A{n}"), ("A", f"A{n + 16}")), Bar.FOLD, "profile") for n in range(1, pairs + 1)]
-    [result] = review_results(replace(review.project, ties=ties), Findings())
+    [result] = review_results(replace(review.project, ties=ties), review.project.records.results, Findings())
     assert list(result.broken_rules) == broken
     assert (result.leaks != "").sum() == 2 * pairs
 
@@ -70,7 +70,9 @@ def test_one_probable_duplicate_breaks_the_rule_only_across_studies(project, oth
     both = pd.concat([A, B])
     review = add_result(project.study("A").study("B"), scores_for(both, fold=in_turn(both))).review().review
     twin = Tie((("A", "A1"), other), Bar.COPY, "profile", RESEQUENCED)
-    [result] = review_results(replace(review.project, ties=[twin]), Findings())
+    [result] = review_results(
+        replace(review.project, ties=[twin]), review.project.records.results, Findings()
+    )
     assert result.broken_rules == broken and (result.leaks != "").sum() == 2
 
 

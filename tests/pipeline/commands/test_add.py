@@ -117,6 +117,19 @@ def run_table(**columns):
     )
 
 
+@pytest.mark.parametrize(
+    ("values", "offered"), [(["CD", "UC", "healthy", "NA"], True), (["CD", "healthy"] * 2, False)]
+)
+def test_the_values_are_offered_as_groups(user, values, offered):
+    user.add_frames(metadata_of("A", 24).drop(columns="group").assign(diagnosis=values * 6))
+    assert ("[[contrasts]]" in user.text) == offered
+    if offered:
+        user.edit(r"^label = .*\n#.*\n# ", "")
+        with (user.folder / "audit.toml").open("a") as file:
+            file.write('[[contrasts]]\nname = "CD"\ncases = "CD"\ncontrols = "healthy"\n')
+        assert user.labels() == {"CD": 6, "UC": 6, "healthy": 6}
+
+
 def test_the_draft_fails_until_one_edit_chooses_the_label(user, capsys):
     table = run_table(patient=[f"P{n % 6}" for n in range(12)], host_age=range(40, 52), Gender=["f", "m"] * 6)
     user.add_frames(table.iloc[:, ::-1], profiles_of("A", table))

@@ -28,5 +28,5 @@ def test_the_sentence_says_what_was_scored_and_against_what():
 def test_a_violation_that_keeps_the_figures_is_the_first_step():
     results = typical()
     leak = changed(results.findings[0], rule="results.leak", severity="error", remedy="Score again.")
-    assert next_steps(changed(results, findings=[leak]))[0] == "Mend results.leak. Score again."
+    assert next_steps(changed(results, findings=[leak]))[0] == "Mend results.leak: see the remedy below."
     assert not any(step.startswith("Mend") for step in next_steps(results))
