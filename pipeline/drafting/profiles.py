@@ -25,6 +25,9 @@ from cohort_audit.registry.one_sheet import one_row_each
 from cohort_audit.registry.readers import read_profiles
 from cohort_audit.registry.readers.columns import SAMPLE_HEADINGS, could_head_ids, letters
 from cohort_audit.registry.readers.excel import SheetUnchosen
+from cohort_audit.registry.readers.files import unwrapped
+from cohort_audit.registry.readers.formats import grid_of
+from cohort_audit.registry.readers.grid import Request
 from cohort_audit.registry.readers.ids import families
 from cohort_audit.registry.readers.lineages import could_be_taxon, is_opaque, is_probe
 from cohort_audit.registry.readers.parsed import FeatureTable, Table
@@ -37,6 +40,12 @@ _NAMES_FILE = {
 _MAX_SIBLINGS = 6  # each is read whole
 _MOST_CODES = 4
 _HOUSEKEEPING = {"ACTB", "B2M", "GAPDH", "HPRT1", "PGK1", "TBP"}
+_HEADING_ROWS = 5
+# `protein_id` and `UniProt` are not among them, since tables of genes are annotated with these too.
+_OF_AN_ASSAY = re.compile(
+    r"protein[ ._]?(groups?|ids|accessions)|\b(peptides|lfq|ibaq|npx|olink ?id|seqid|m/z|spectral count)\b",
+    re.I,
+)
 
 
 @dataclass(frozen=True)
@@ -132,6 +141,15 @@ def _holds_reads(table: FeatureTable) -> bool:
     return are_otus or (is_sparse and (table.value_unit != "counts" or not (values.data % 1).any()))
 
 
+def _is_headed_as_measurements(path: Path, sheet: str | None) -> bool:
+    """Proteins go by their genes' symbols, and peaks by numbers as OTUs do. Only the headings tell."""
+    with suppress(InputError), unwrapped(source_file(path)) as file:
+        grid = grid_of(file, Request(sheet=sheet), "profiles")
+        headings = [*grid.columns, *(row[0] for row in grid.head[:_HEADING_ROWS])]
+        return letters(headings[0]) == "protein" or any(map(_OF_AN_ASSAY.search, headings))
+    return False
+
+
 def _kind_of(path: Path, ids: Collection[str], sheet: str | None) -> Kind:
     """A new project is one of taxa until its owner says otherwise, which they may not have done yet."""
     try:
@@ -145,6 +163,10 @@ def _kind_of(path: Path, ids: Collection[str], sheet: str | None) -> Kind:
             return "measurements" if isinstance(error, NotTaxa) else "taxa"
         are_otus = all(map(is_opaque, table.names)) and not all(map(str.isdecimal, table.names))
         are_taxa = not isinstance(error, NotTaxa) and (_names_taxa(table) or are_otus)
+    # A search engine names each protein's organism, and so lists a few taxa many times.
+    lists_taxa = _names_taxa(table) and 4 * len(set(table.names)) > len(table.names)
+    if not lists_taxa and _is_headed_as_measurements(path, sheet):
+        return "measurements"
     return "genes" if _holds_genes(table) else "taxa" if are_taxa else "measurements"
 
 
@@ -261,6 +283,12 @@ def _match(column: RawColumn, ids: Sequence[str]) -> KeyMatch:
     return KeyMatch(column, len(set(ids)) - len(unmatched), pairs, strays, forms)
 
 
+def _unexplained(match: KeyMatch) -> int:
+    """A group's name is part of its samples' headings too, but it stands in several rows."""
+    repeats = len(match.column.cells) - len(match.column.counts) if match.forms else 0
+    return len(match.strays) + repeats
+
+
 def match_key(columns: Sequence[RawColumn], ids: Sequence[str]) -> KeyMatch:
     """The column that accounts for most of the profiles' ids."""
     ranked, wanted = by_key_merit(columns), set(ids)
@@ -268,7 +296,7 @@ def match_key(columns: Sequence[RawColumn], ids: Sequence[str]) -> KeyMatch:
     exact = max(ranked, key=lambda c: (len(wanted & c.counts.keys()), bool(c.name) or not c.read.is_numeric))
     rivals = [] if wanted <= exact.counts.keys() else _could_be_keys(columns)
     matches = (_match(column, ids) for column in dict.fromkeys([exact, *rivals]))
-    return min(matches, key=lambda match: (len(match.strays), -match.matched))
+    return min(matches, key=lambda match: (_unexplained(match), -match.matched))
 
 
 def metadata_part(

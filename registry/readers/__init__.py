@@ -76,12 +76,10 @@ def read_profiles(
 ) -> FeatureTable:
     """`names` is a taxonomy or a probe annotation, and `options` are the other fields of a `Request`."""
     request = Request(sample_ids=frozenset(sample_ids) - {""}, kind=KINDS[kind], of_profiles=True, **options)
-    asked = {key: sorted(v) if isinstance(v, set | frozenset) else v for key, v in vars(request).items()} | {
-        "kind": kind
-    }
+    asked = {key: sorted(v) if isinstance(v, set | frozenset) else v for key, v in vars(request).items()}
     table = cached(
         "tables",
-        ["profiles", _reader_version(), source.sha256, names and names.sha256, asked],
+        ["profiles", _reader_version(), source.sha256, names and names.sha256, asked | {"kind": kind}],
         lambda: parse_profiles(source, names, request),
         stored.pack_features,
         stored.unpack_features,

@@ -50,8 +50,10 @@ def _of_several_rows(rows: Sequence[Row], guess: Row) -> tuple[Row, tuple[int, i
     numeric = [row.cells[0] != "" and sum(map(is_number, row.cells)) > row.filled / 2 > 1 for row in rows]
     above = rows[: numeric.index(any(numeric))]
     names = [len({cell for cell in row.cells if not is_number(cell)}) for row in above]
-    if max(names, default=0) <= 2 * len(set(guess.cells)):
+    # The headings of the samples' own columns may stand lower, to the left of the features' names.
+    is_stepped = bool(above) and above[-1].filled > 1 and not any(guess.cells[: above[-1].extent])
+    if max(names, default=0) <= 2 * len(set(guess.cells)) and not is_stepped:
         return guess, (0, 0)
     best = next(row for row, count in zip(above, names, strict=True) if count > 0.9 * max(names))
     start = next(at for at, cell in enumerate(best.cells) if cell)
-    return Row(above[-1].number, [*above[-1].cells[:start], *best.cells[start:]]), (start + 1, 0)
+    return Row(above[-1].number, [*above[-1].cells[:start], *best.cells[start:]]), (start and start + 1, 0)

@@ -124,6 +124,7 @@ def are_profiles(labels: Sequence[str], values: np.ndarray, request: Request) ->
     serial = np.array([shapes[shape(label)] > (not ids and not near) for label in labels])
     sure = serial | [bool(s in near or accessions_in_name(s) or names_blank(s)) for s in labels]
     alike = _alike(values, serial if serial.any() else ~serial, request) if not sure.all() else sure
+    beside += [form.replace("*", "").strip() for form in beside]  # their totals
     return named | ((sure | alike) & [not any(fnmatchcase(s, form) for form in beside) for s in labels])
 
 

@@ -21,7 +21,8 @@ from cohort_audit.registry.readers.names import LINEAGE_HEADINGS, RANK_HEADINGS,
 from cohort_audit.registry.readers.numbers import is_number, is_text
 from cohort_audit.registry.readers.strays import are_words, metadata_blocks
 
-_ID_HEADINGS = (SAMPLE_HEADINGS | FEATURE_HEADINGS) - {"taxonomy", "lineage", *PREFIXES, *SYMBOL_HEADINGS}
+_NAMING = {"taxonomy", "lineage", *PREFIXES, *SYMBOL_HEADINGS}
+_ID_HEADINGS = {*SAMPLE_HEADINGS, *FEATURE_HEADINGS, "assay", "olinkid"} - _NAMING
 # Columns that may well hold numbers, and yet are neither a sample nor a feature.
 _DESCRIPTIONS = frozenset({
     "ncbitaxid", "taxid", "taxonomyid", "chr", "start", "end", "strand", "length", "id", "rankid",
@@ -31,6 +32,8 @@ _DESCRIPTIONS = frozenset({
 
 
 def read_matrix(grid: Grid, request: Request, ids: IdColumn | None) -> Deposit:
+    if ids:  # a row without an id, such as one of units or classes, says nothing of what a column holds
+        grid = replace(grid, head=[row for row in grid.head if row[ids.at]] or grid.head)
     used = [at for at, name in enumerate(grid.columns) if name or any(grid.tops[at])]
     # Bracken gives each sample a column of reads and one of shares.
     if shares := {at for at in used[1:] if grid.columns[at] == grid.columns[at - 1][:-4] + "_frac"}:
@@ -57,7 +60,11 @@ def read_matrix(grid: Grid, request: Request, ids: IdColumn | None) -> Deposit:
         features = _without_metadata(grid, label, labels, numbers, shapes)
         return replace(_by_samples(grid, label, features, request), guessed=len(numbers) - len(features))
     cells = pd.Series([cell.replace(",", ".").rstrip("%") for at in numbers for cell in grid.tops[at]])
-    tops = pd.to_numeric(cells, errors="coerce").to_numpy(float).reshape(len(numbers), -1)
+    tops = pd.to_numeric(cells, errors="coerce").to_numpy(float, copy=True).reshape(len(numbers), -1)
+    if named := [at for at in numbers if request.names(grid.columns[at])]:
+        # What stands among the descriptions, or shares its heading, is no sample by its values alone.
+        edge, times = max((at for at in labels if at < named[0]), default=0), Counter(headings)
+        tops[[at < edge or (times[grid.columns[at]] > 1 and at not in named) for at in numbers]] = np.nan
     samples = list(compress(numbers, are_profiles(headings, tops, request))) or numbers
     annotation = sorted(set(numbers) - set(samples)) if not request.kind.traits else []
     return _by_features(grid, labels + annotation[:20], samples, request)
@@ -132,8 +139,7 @@ def deposit_of(
     else:
         values = scan.values.T if isinstance(scan.values, np.ndarray) else sparse.csr_array(scan.values.T)
         places = [f"column {number}" for number in file_columns]
-    read = {label, *numbers}
-    others = [name for at, name in enumerate(grid.columns) if name and at not in read]
+    others = filter(None, np.delete(np.array(grid.columns, dtype=object), [label, *numbers]))
     return Deposit(
         samples,
         features,

@@ -51,6 +51,7 @@ RANK_HEADINGS = (
 _NAME_HEADINGS = ("name", "taxonname", "taxname", "scientificname", "taxon", "taxa")
 _SYMBOL = re.compile(r"(?!chr|[NX][MR]_\d)[A-Za-z][A-Za-z0-9.@-]{1,15}")
 DECOY = re.compile(r"(REV|CON)__|(DECOY|rev|contam)_")  # a search engine's false proteins and reagents
+_REMARKS = re.compile(r"\b(comment|remark|note|result|spectrum)s?\b", re.I)
 _NUMBERED_RANK = re.compile(r"(rank|ta|taxonomy)\d")
 
 # How much a names file may lack before it is taken for the wrong file. Annotations often list only
@@ -63,7 +64,7 @@ def with_names(deposit: Deposit, grid: Grid, text: Mapping[int, list[str]], requ
     """`text` has the columns that describe the features, that of their ids first."""
     kind, labels = request.kind, list(text)
     if not kind.traits:
-        return replace(deposit, features=_measurement_names(text, request))
+        return replace(deposit, features=_measurement_names(grid, text, request))
     if "abundances" in kind.traits and (ranked := _with_rank_column(deposit, grid, text)):
         return ranked
     naming = name_columns(grid, kind, labels)
@@ -79,12 +80,13 @@ def with_names(deposit: Deposit, grid: Grid, text: Mapping[int, list[str]], requ
     return replace(deposit, names=names, features=names if labels[0] in naming else deposit.features)
 
 
-def _measurement_names(text: Mapping[int, list[str]], request: Request) -> list[str]:
+def _measurement_names(grid: Grid, text: Mapping[int, list[str]], request: Request) -> list[str]:
     """Each row's first cell that no other row has. Numbers come last: a sort order matches by chance."""
     table = pd.DataFrame(text, dtype="str")
     own = table.where(~table.apply(pd.Series.duplicated, keep=False) & (table != ""))
     known = own.isin(set(request.feature_ids)).sum()
-    useful = own.columns[own.count() >= len(own) / 10]
+    useful = [at for at in text if own[at].count() >= len(own) / 10 or grid.columns[at].endswith(" name")]
+    useful = [at for at in useful if at == table.columns[0] or not _REMARKS.search(grid.columns[at])]
     numeric = {at: counts_rows(text[at]) + (not any(map(is_text, text[at]))) for at in useful}
     marks = {at: len(text) > 1 and any(map(DECOY.match, text[at])) for at in useful}
     order = sorted(useful, key=lambda at: (not known[at], not marks[at], numeric[at]))
@@ -128,11 +130,8 @@ def name_columns(grid: Grid, kind: FeatureKind, among: Sequence[int]) -> list[in
 
 def names_from(headings: Sequence[str], columns: Sequence[Sequence[str]], kind: FeatureKind) -> list[str]:
     if "abundances" in kind.traits:
-        return (
-            joined_ranks(headings, columns)
-            if len(columns) > 1 or rank_columns(headings)
-            else list(columns[0])
-        )
+        are_ranks = len(columns) > 1 or rank_columns(headings)
+        return joined_ranks(headings, columns) if are_ranks else list(columns[0])
     cells = map(_assigned_symbols, columns[0]) if letters(headings[0]) == "geneassignment" else columns[0]
     return ["" if cell.lower() in MISSING or cell == "---" else cell for cell in cells]
 

@@ -48,7 +48,8 @@ def parse_profiles(source: SourceFile, names: SourceFile | None, request: Reques
             "", f'this table holds taxa, not {request.kind.title}. Set `kind = "taxa"` under [features].'
         )
     if "expression" in request.kind.traits:
-        deposit = without_sums(strays.without_summary_rows(deposit), subtotals=False)
+        unplaced = list(map(strays.SUMMARY_ROW.fullmatch, deposit.features))
+        deposit = without_sums(deposit.without_features(unplaced, "summary"), subtotals=False)
     if names is not None:
         deposit = strays.without_ignored(_named(deposit, source, names, request), request.ignore)
     if not (deposit.features and deposit.samples) and deposit.left_out:

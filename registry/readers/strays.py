@@ -24,7 +24,7 @@ _FEWEST_SUMS, _SUMS_JUDGED = 5, 12
 _MARK = re.compile(f"[>#]|{NOT_DETECTED}", re.I)
 _PART_OF_A_NAME = re.compile(r"(?:[a-z]__)?([^;|]+)")
 # What HTSeq, STAR, featureCounts, Salmon, samtools and their kin call the reads that belong to no gene.
-_SUMMARY_ROW = re.compile(
+SUMMARY_ROW = re.compile(
     r"__.*|\*|(N_)?(no_?feature|ambiguous|multi_?mapp(ing|ed)|unmapped|not_aligned|too_low_aQual)|"
     r"alignment_not_unique|assigned|un(assigned|aligned)([_ ].*)?",
     re.I,
@@ -168,12 +168,5 @@ def without_empty_cells(deposit: Deposit) -> Deposit:
     zeros = samples * features - deposit.values.nnz - len(deposit.faults)
     if zeros <= samples < empty.sum() and 2 * deposit.faults["sample"][empty].nunique() > samples:
         deposit = replace(deposit, faults=deposit.faults[~empty])
-    notes = [
-        is_blank and not looks_like_feature(name)
-        for name, is_blank in zip(deposit.features, blank, strict=True)
-    ]
+    notes = [blank[at] and not looks_like_feature(name) for at, name in enumerate(deposit.features)]
     return deposit.without_features(notes, "metadata")
-
-
-def without_summary_rows(deposit: Deposit) -> Deposit:
-    return deposit.without_features(list(map(_SUMMARY_ROW.fullmatch, deposit.features)), "summary")

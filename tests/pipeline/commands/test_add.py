@@ -15,6 +15,7 @@ from cohort_audit.pipeline.drafting.columns import RawColumn
 from cohort_audit.pipeline.drafting.labels import label_candidates
 from cohort_audit.pipeline.run.examine import examine
 from tests.projects import Reviewed, decision, metadata_of, profiles_of, query_warehouse
+from tests.registry.readers.exports import AMOUNTS, IDS, SMALL
 from tests.registry.reads.conftest import archive  # noqa: F401
 from tests.registry.reads.test_ena import sample_xml
 
@@ -493,3 +494,32 @@ def test_a_column_that_pairs_the_labels_keeps_each_pair_in_one_fold(user, column
     ids = [f"S{number}" for number in range(12)]
     user.add_frames(pd.DataFrame({"id": ids, "diagnosis": ["tumour", "healthy"] * 6, column: cells}))
     assert user.sources("cluster") == drafted
+
+
+@pytest.mark.parametrize(
+    ("heading", "kind"),
+    [("Protein.Group", "measurements"), ("Peptides", "measurements"), ("protein_id", "genes")],
+)
+def test_headings_tell_proteins_from_the_genes_that_name_them(user, heading, kind):
+    table = user.save("table.csv", AMOUNTS.assign(**{heading: "some"}), index=True, index_label="Genes")
+    assert user.add(user.save("meta.csv", pd.DataFrame({"sample": IDS})), table) == 0
+    assert tomllib.loads((user.folder / "audit.toml").read_text("utf-8"))["features"]["kind"] == kind
+
+
+def test_the_organisms_of_proteins_are_not_taken_for_taxa(user):
+    counts = pd.concat([SMALL.where(SMALL > 12, 0)] * 4, ignore_index=True).add_suffix(" Spectral Count")
+    counts.insert(0, "Organism", ["Homo sapiens", "Escherichia coli", "Oryctolagus cuniculus"] * 16)
+    table = user.save("table.csv", counts.set_axis(range(7, 55)), index=True, index_label="Protein Group")
+    assert user.add(user.save("meta.csv", pd.DataFrame({"sample": IDS})), table) == 0
+    assert 'kind = "measurements"' in (user.folder / "audit.toml").read_text("utf-8")
+
+
+def test_a_group_that_is_part_of_each_heading_is_not_the_key(user):
+    groups = ["M", "A5M", "A15M", "A45M"] * 2
+    files = [f"{group}_rep{1 + at // 4}.mzML" for at, group in enumerate(groups)]
+    peaks = AMOUNTS.set_axis([f"{file} Peak area" for file in files], axis=1).assign(
+        **{"neutral M mass": 90.5}
+    )
+    table = user.save("table.csv", peaks, index=True, index_label="name")
+    assert user.add(user.save("meta.csv", pd.DataFrame({"filename": files, "Sample": groups})), table) == 0
+    assert user.draft["metadata"][0]["key"] == "filename"

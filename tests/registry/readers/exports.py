@@ -69,7 +69,31 @@ def olink_wide():
     return f"NPX data\n{table}", {}
 
 
-EXPORTS = {f.__name__: f for f in (maxquant, illumina, peaks, paths, mwtab, gct, olink, olink_wide)}
+def adat():
+    above = [["", "", "", "SeqId", *NAMES], ["", "", "", "Dilution", *["20"] * 12]]
+    heading = ["PlateId", "SampleId", "NormScale", *[""] * 13]
+    rows = [["Set one", id, f"0.9{id[-1]}", "", *map(str, AMOUNTS[id])] for id in IDS]
+    return "!Version\t1.2\n^TABLE_BEGIN\n" + tsv(pd.DataFrame([*above, heading, *rows]), header=False), {}
+
+
+def biocrates():
+    classes = pd.DataFrame([["Amino acids"] * 12], [""], NAMES)
+    return tsv(pd.concat([classes, AMOUNTS.T]), "Sample Bar Code"), {}
+
+
+def msdial():
+    about = {
+        "Alignment ID": range(12),
+        "Comment": [f"like peak {n}" for n in range(12)],
+        "Metabolite name": NAMES,
+    }
+    about |= {"Height of standard": AMOUNTS["P01"] * 2, "Adduct type": "[M+H]+"}
+    summaries = [AMOUNTS[IDS[:4]].mean(axis=1).rename("ill"), AMOUNTS[IDS[:4]].std(axis=1).rename("ill")]
+    return tsv(pd.concat([pd.DataFrame(about, NAMES), AMOUNTS, *summaries], axis=1)), {}
+
+
+_TOOLS = (maxquant, illumina, peaks, paths, mwtab, gct, olink, olink_wide, adat, biocrates, msdial)
+EXPORTS = {tool.__name__: tool for tool in _TOOLS}
 
 
 def wells(sample, target, cycles):

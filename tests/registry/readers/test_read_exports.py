@@ -47,6 +47,31 @@ def test_decoys_are_known_whichever_column_comes_first(tmp_path):
     assert measured(tmp_path, tsv(table, "Gene names")).left_out["CON__Q11"] == "decoy"
 
 
+def test_the_total_of_a_kind_of_column_is_no_sample(tmp_path):
+    parts = [AMOUNTS.add_prefix("LFQ "), (3 * AMOUNTS).add_prefix("Intensity ")]
+    table = pd.concat([*parts, (9 * AMOUNTS["P01"]).rename("Intensity")], axis=1)
+    assert list(measured(tmp_path, tsv(table, "name"), extract="^LFQ (.+)").profiles.samples) == list(
+        parts[0]
+    )
+
+
+def test_a_row_of_classes_does_not_make_words_of_an_empty_column(tmp_path):
+    sheet = pd.concat([pd.DataFrame([["Amino acids"] * 12], [""], NAMES), AMOUNTS.T.assign(TNF="NA")])
+    assert list(measured(tmp_path, tsv(sheet, "Sample Bar Code")).names) == NAMES
+
+
+def test_no_assay_is_lost_wherever_the_ids_stand(tmp_path):
+    rows = [line.split(",") for line in exports.olink_wide()[0].splitlines()[1:]]
+    table = measured(tmp_path, tsv(pd.DataFrame(rows).iloc[:, ::-1], header=False))
+    assert list(table.names) == NAMES[::-1]
+    np.testing.assert_allclose(dense(table), AMOUNTS.T[NAMES[::-1]])
+
+
+def test_the_few_identified_peaks_keep_their_names(tmp_path):
+    about = pd.DataFrame({"m/z": np.arange(12) + 90.5, "Metabolite name": ["urea", *["Unknown"] * 11]}, NAMES)
+    assert measured(tmp_path, tsv(pd.concat([about, AMOUNTS], axis=1))).names[:2] == ("urea", "91.5")
+
+
 def test_a_row_of_totals_is_no_measurement(tmp_path):
     table = AMOUNTS.rename({"TTR": "Total cholesterol"})
     table.loc["Total"] = table.sum()
