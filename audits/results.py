@@ -63,6 +63,23 @@ class Bars(Record):
     bars: list[Estimate]
 
 
+class Box(Record):
+    heading: str = ""
+    label: str
+    group: str
+    """`controls` or `cases`."""
+    units: int
+    percentiles: list[float]
+    """The 10th, 25th, 50th, 75th and 90th."""
+
+
+class Boxes(Record):
+    kind: Literal["boxes"] = "boxes"
+    title: str
+    x_label: str
+    boxes: list[Box]
+
+
 class Series(Record):
     label: str
     x: list[float]
@@ -103,7 +120,7 @@ class Grid(Record):
     rows: list[list[str]]
 
 
-Chart = Annotated[Forest | Bars | Plot | HeatMap | Grid, Field(discriminator="kind")]
+Chart = Annotated[Forest | Bars | Boxes | Plot | HeatMap | Grid, Field(discriminator="kind")]
 
 
 class Verdict(Record):

@@ -16,9 +16,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.special import ndtr
+from scipy.stats import wilcoxon
 
 from benchmarks.cost import data_folder
-from cohort_audit.audits.analyses.associations.search import FDR, search
+from cohort_audit.audits.analyses.associations.search import FDR, MIN_CARRIERS, search
 from cohort_audit.audits.evaluation.layout import labels_of, layout_of
 from cohort_audit.audits.models.samples import Samples
 from cohort_audit.audits.stats.differential import benjamini_hochberg
@@ -66,6 +67,7 @@ SCENARIOS = {
     "four visits a person, 25 + 25": Scenario(cases=25, controls=25, visits=(4, 4)),
     "20 cases once, 80 controls four times": Scenario(cases=20, controls=80, visits=(1, 4)),
     "40 people under both labels": Scenario(cases=40, controls=40, paired=True),
+    "20 people under both labels": Scenario(cases=20, controls=20, paired=True),
     "three studies, plates follow the label": Scenario(studies=3, batch=1.5),
     "three studies, cases older": Scenario(studies=3, age=1.0),
     "three studies, cases three times deeper": Scenario(studies=3, depth=3.0),
@@ -143,6 +145,16 @@ def blocked_wilcoxon(data: Validated) -> np.ndarray:
     return benjamini_hochberg(2 * ndtr(-np.abs(score) / np.sqrt(np.where(variance > 1e-9, variance, np.nan))))
 
 
+def signed_rank(data: Validated) -> np.ndarray:
+    """The yardstick of a paired study, whose cases and controls come in the same order. Its q."""
+    labels = labels_of(data)
+    values = Samples(data, np.arange(len(labels))).values(data.profiles.features).to_numpy()
+    differences, p = values[labels] - values[~labels], np.full(values.shape[1], np.nan)
+    testable = np.count_nonzero(differences, axis=0) >= MIN_CARRIERS
+    p[testable] = wilcoxon(differences[:, testable], method="approx").pvalue
+    return benjamini_hochberg(p)
+
+
 def null_runs(draw: Callable[[], Validated], runs: int) -> str:
     ours = plain = 0
     for _ in range(runs):
@@ -153,12 +165,15 @@ def null_runs(draw: Callable[[], Validated], runs: int) -> str:
 
 
 def power(plan: Scenario, rng: np.random.Generator) -> str:
-    ours, plain = [], []
+    ours, plain, paired = [], [], []
     for _ in range(20):
         data = simulated(plan, 3, rng)
         ours.append(search(data).summary["q"].reindex(data.profiles.features[:PLANTED]) < FDR)
         plain.append(blocked_wilcoxon(data)[:PLANTED] < FDR)
-    return f"finds {np.mean(ours):4.0%} of rare markers (Wilcoxon: {np.mean(plain):4.0%})"
+        if plan.paired:
+            paired.append(signed_rank(data)[:PLANTED] < FDR)
+    also = f"; signed-rank: {np.mean(paired):4.0%}" if paired else ""
+    return f"finds {np.mean(ours):4.0%} of rare markers (Wilcoxon: {np.mean(plain):4.0%}{also})"
 
 
 def cancer(runs: int) -> None:

@@ -26,7 +26,8 @@ class Effects(NamedTuple):
     effect: np.ndarray
     variance: np.ndarray
     third_cumulant: np.ndarray
-    """Both are the effect's, if the label has nothing to do with the feature."""
+    fourth_cumulant: np.ndarray
+    """The effect's, if the label has nothing to do with the feature. The fourth is that of pairs alone."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +111,7 @@ def _residuals(scores: Scores, groups: Groups, basis: np.ndarray) -> tuple[np.nd
         if not MIN_PER_CLASS <= is_case.sum() <= len(rows) - MIN_PER_CLASS:
             continue
         table = np.column_stack([basis[rows], is_case, scores.means[cells]])
-        pairs = _pairs(groups.unit[rows])
+        pairs = pairs_of(groups.unit[rows])
         table[pairs] -= table[pairs].mean(axis=0)  # a unit with both labels is its own control
         terms, both = np.hsplit(table, [basis.shape[1]])
         sizes, directions = np.linalg.eigh(terms.T @ terms)
@@ -124,7 +125,7 @@ def _residuals(scores: Scores, groups: Groups, basis: np.ndarray) -> tuple[np.nd
     return feature, label, kept
 
 
-def _pairs(units: np.ndarray) -> np.ndarray:
+def pairs_of(units: np.ndarray) -> np.ndarray:
     """Two rows: the control group and the case group of each unit that has both."""
     first = np.flatnonzero(units[:-1] == units[1:])
     return np.array([first, first + 1])
@@ -140,7 +141,7 @@ def rank_effects(scores: Scores, groups: Groups, basis: np.ndarray) -> Effects:
     known = scores.counts > 0
     size, cases = known.sum(axis=0), groups.is_case @ known.astype(float)
     products = feature * label
-    first, second = _pairs(groups.unit)
+    first, second = pairs_of(groups.unit)
     paired = np.zeros_like(known)
     paired[first] = paired[second] = known[first] & known[second]
     # The effect is against the spread between people, in a paired study as in any other.
@@ -152,8 +153,9 @@ def rank_effects(scores: Scores, groups: Groups, basis: np.ndarray) -> Effects:
         squares = feature**2 * chance * (1 - chance)
         information = squares.sum(axis=0) / kept
         # A pair is one contrast, as likely to have either sign.
-        contrasts = (paired[first] * (products[first] + products[second]) ** 2).sum(axis=0)
-        variance = ((~paired * squares).sum(axis=0) + contrasts) / kept
+        contrasts = paired[first] * (products[first] + products[second]) ** 2
+        variance = ((~paired * squares).sum(axis=0) + contrasts.sum(axis=0)) / kept
+        fourth = -2 * (contrasts**2).sum(axis=0) / kept**2
         third = (~paired * squares * feature * (1 - 2 * chance)).sum(axis=0)
 
         # A group of few samples varies more, which matters if the rarer label has such groups.
@@ -166,7 +168,8 @@ def rank_effects(scores: Scores, groups: Groups, basis: np.ndarray) -> Effects:
 
         label_left = label_squares / kept / (cases * (size - cases) / size)
         information[~((label_left >= _LEAST_LEFT) & (variance > _ROUNDING))] = np.nan
-    return Effects(products.sum(axis=0) / information, variance / information**2, third / information**3)
+    cumulants = (products.sum(axis=0), variance, third, fourth)
+    return Effects(*(cumulant / information**order for order, cumulant in enumerate(cumulants, 1)))
 
 
 def explained(scores: Scores, basis: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from cohort_audit.audits.results import Bars, Chart, Estimate, Forest, Plot
+from cohort_audit.audits.results import Bars, Boxes, Chart, Estimate, Forest, Plot
 from cohort_audit.pipeline.report import conclusions, contrasts, digest
 from cohort_audit.pipeline.report.charts.data import as_csv
 from cohort_audit.pipeline.report.flow_diagram import flow_diagram
@@ -84,6 +84,8 @@ def _has_data(chart: Chart) -> bool:
         return bool(chart.estimates)
     if isinstance(chart, Bars):
         return bool(chart.bars)
+    if isinstance(chart, Boxes):
+        return bool(chart.boxes)
     if isinstance(chart, Plot):
         return any(series.x for series in chart.series)
     return bool(chart.rows and chart.columns)

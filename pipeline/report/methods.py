@@ -15,6 +15,7 @@ WITHOUT_THE_MODEL = (
     "shift",
     "signature",
     "cohorts",
+    "community",
     "associations",
     "review",
     "probe",

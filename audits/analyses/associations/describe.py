@@ -1,10 +1,13 @@
 """The tables, figures, sentences and charts of `associations`."""
 
+import numpy as np
 import pandas as pd
 
 from cohort_audit.audits.analyses.associations.search import FDR, MIN_CARRIERS, Found
+from cohort_audit.audits.analyses.associations.sizes import doublings, log_levels
+from cohort_audit.audits.analyses.by_group import boxes
 from cohort_audit.audits.evaluation.blocks import blocks
-from cohort_audit.audits.results import Estimate, Forest, Grid, HeatMap
+from cohort_audit.audits.results import Boxes, Estimate, Forest, Grid, HeatMap
 from cohort_audit.audits.stats.effect_summary import summarise
 from cohort_audit.audits.writeup import Writeup
 from cohort_audit.contracts.kinds import KINDS
@@ -12,6 +15,7 @@ from cohort_audit.contracts.validated import Validated
 from cohort_audit.contracts.wording import count, listed
 
 SHOWN = 20
+BOXED = 4
 SPELLED_OUT = 5
 DISAGREEING = 0.5
 """The I² above which most of the scatter between studies is more than chance."""
@@ -20,7 +24,9 @@ EFFECT = "Adjusted log odds ratio (above 0: higher in cases)"
 
 def describe(data: Validated, found: Found, writeup: Writeup) -> None:
     by_study = {
-        study: summarise([own.adjusted], found.features)[["effect", "low", "high", "p"]]
+        study: summarise([own.adjusted], found.features)[["effect", "low", "high", "p"]].join(
+            pd.DataFrame({"g": own.means.g, "se": own.means.se}, found.features)
+        )
         for study, own in (found.sources | found.benchmarks).items()
     }
     _tables(data, found, by_study, writeup)
@@ -28,18 +34,33 @@ def describe(data: Validated, found: Found, writeup: Writeup) -> None:
     for study, tested in found.replications.items():
         _replication(data, found, study, tested, writeup)
     _notes(data, found, writeup)
-    _charts(found, by_study, writeup)
+    _charts(data, found, by_study, writeup)
 
     shares = "abundances" in KINDS[data.kind].traits
     writeup.limits = "These are associations, adjusted only for what was recorded, and not causes" + (
         "; a taxon's share also falls when others rise." if shares else "."
     )
-    writeup.method = (
-        "In each study, each feature's ranks were compared between cases and controls by a score test on "
-        "whole units, adjusted for the recorded covariates, batches and depth. The one-step "
-        "proportional-odds log odds ratios of the sources were combined by DerSimonian–Laird random "
-        "effects, with Benjamini–Hochberg false discovery rates."
+    writeup.method = _method(data, found, shares)
+
+
+def _method(data: Validated, found: Found, shares: bool) -> str:
+    adjusted = sorted({name for own in found.sources.values() for name in own.design.confounders})
+    method = (
+        "In each study, each feature's ranks were compared between cases and controls by the score test of "
+        "a proportional-odds model (McCullagh, 1980), counting each person once"
+        + f" and adjusting, where they were recorded and varied, for {listed(adjusted)}"
+        * bool(adjusted)
+        + ". False discovery rates follow Benjamini and Hochberg (1995). Fold changes are unadjusted "
+        "ratios of geometric means"
+        + ", with an absent taxon set to half its smallest relative abundance in the study" * shares
+        + "."
     )
+    if len(blocks(data, found.sources)) > 1:
+        method += (
+            " The log odds ratios were combined by random effects (DerSimonian and Laird, 1986), and "
+            "heterogeneity is the I² (Higgins and Thompson, 2002) of Hedges' g (Hedges, 1981) on log values."
+        )
+    return method
 
 
 def _tables(data: Validated, found: Found, by_study: dict[str, pd.DataFrame], writeup: Writeup) -> None:
@@ -50,7 +71,9 @@ def _tables(data: Validated, found: Found, by_study: dict[str, pd.DataFrame], wr
     writeup.tables["associations"] = table.reset_index()
     long = pd.concat(by_study, names=["study"]).reset_index()
     long["role"] = long["study"].map({study: data.studies[study].role for study in by_study})
-    writeup.tables["association_studies"] = long[["feature", "study", "role", "effect", "low", "high", "p"]]
+    writeup.tables["association_studies"] = long[
+        ["feature", "study", "role", "effect", "low", "high", "p", "g", "se"]
+    ]
 
 
 def _discoveries(found: Found, writeup: Writeup) -> None:
@@ -144,7 +167,7 @@ def _notes(data: Validated, found: Found, writeup: Writeup) -> None:
         writeup.notes.append("Where a study declares no subject, each p-value assumes one sample a person.")
 
 
-def _charts(found: Found, by_study: dict[str, pd.DataFrame], writeup: Writeup) -> None:
+def _charts(data: Validated, found: Found, by_study: dict[str, pd.DataFrame], writeup: Writeup) -> None:
     top = found.summary.head(SHOWN)
     groups = pd.Series(f"q of {FDR} or more", index=top.index).mask(top["q"] < FDR, f"q below {FDR}")
     groups = groups.mask(top["confounder"].notna(), "a confounder explains it as well")
@@ -159,7 +182,52 @@ def _charts(found: Found, by_study: dict[str, pd.DataFrame], writeup: Writeup) -
             title="The same features, study by study",
             value_label=EFFECT,
             rows=list(top.index),
-            columns=[f"{study} (benchmark)" if study in found.benchmarks else study for study in effects],
+            columns=[_name(found, study) for study in effects],
             values=effects.astype(object).where(effects.notna(), None).to_numpy().tolist(),
         ),
+        _boxes(data, found),
+        _sizes(top),
     ]
+
+
+def _boxes(data: Validated, found: Found) -> Boxes:
+    """All studies share the level that stands for an absent taxon."""
+    names = tuple(found.summary.index[:BOXED])
+    studies = {study: own.design.rows for study, own in (found.sources | found.benchmarks).items()}
+    rows = np.unique(np.concatenate(list(studies.values())))
+    levels, axis = log_levels(data, rows, names), "Log₂ value"
+    steps = {study: doublings(data, study) for study in studies}
+    if KINDS[data.kind].sparse:
+        levels, axis = levels * np.log10(2), "Log₁₀ relative abundance (lowest: absent)"
+    elif np.isnan(list(steps.values())).any():
+        steps, axis = dict.fromkeys(studies, 1.0), "Log value"
+    drawn = [
+        box
+        for name, column in zip(names, levels.T, strict=True)
+        for study, own in studies.items()
+        for box in boxes(
+            data, own, column[np.searchsorted(rows, own)] * steps[study], _name(found, study), name
+        )
+    ]
+    return Boxes(title="Leading features by study", x_label=axis, boxes=drawn)
+
+
+def _name(found: Found, study: str) -> str:
+    return f"{study} (benchmark)" if study in found.benchmarks else study
+
+
+def _sizes(top: pd.DataFrame) -> Grid:
+    formats = {
+        "log2_fold_change": ("log₂ fold change", "{:+.2f}"),
+        "prevalence_cases": ("found in cases", "{:.0%}"),
+        "prevalence_controls": ("found in controls", "{:.0%}"),
+        "q": ("q", "{:.2g}"),
+        "i2": ("I²", "{:.2f}"),
+    }
+    cells = {
+        heading: top[column].map(form.format).where(top[column].notna(), "")
+        for column, (heading, form) in formats.items()
+        if top[column].notna().any()
+    }
+    table = pd.DataFrame(cells).reset_index()
+    return Grid(title="Size of the leading differences", columns=list(table), rows=table.to_numpy().tolist())

@@ -46,8 +46,7 @@ def design_of(data: Validated, rows: Rows) -> Design:
     confounders: dict[str, np.ndarray] = {}
     for name, values in _columns(data, rows):
         is_number = pd.api.types.is_numeric_dtype(values)
-        terms = groups.means(_curve(values, len(groups.unit)) if is_number else _indicators(values))
-        basis = basis_of(terms)
+        basis = basis_of(groups.means(_terms(values, len(groups.unit))))
         if separates(basis, groups.is_case) or (is_number and _ranges_part(values, labels)):
             if name == "specimen":
                 continue  # Tumour against normal tissue is the label. Other such specimens spoil the study.
@@ -69,11 +68,24 @@ def _columns(data: Validated, rows: Rows) -> list[tuple[str, pd.Series]]:
     """Those that vary, as numbers or as categories."""
     own = data.samples.iloc[rows]
     columns = [(name, _read(cells, _FEW_VALUES)) for name, cells in _varying(data.covariates, rows)]
-    # Plates are often numbered, so a batch's numbers and dates are categories if many samples share each.
-    most = len(rows) // _SMALLEST_BATCH
-    columns += [(name, _read(cells, most)) for name, cells in _varying(data.batches, rows)]
     others = pd.DataFrame({"specimen": own["specimen"].astype("str"), "depth": np.log1p(own["reads"])})
-    return [*columns, *_varying(others, np.arange(len(rows)))]
+    return [*columns, *_batches(data, rows), *_varying(others, np.arange(len(rows)))]
+
+
+def _batches(data: Validated, rows: Rows) -> list[tuple[str, pd.Series]]:
+    """Plates are often numbered, so a batch's numbers and dates are categories if many samples share each."""
+    return [
+        (name, _read(cells, len(rows) // _SMALLEST_BATCH)) for name, cells in _varying(data.batches, rows)
+    ]
+
+
+def batch_terms(data: Validated, rows: Rows) -> list[np.ndarray]:
+    """Of one study, with a row for each sample."""
+    return [_terms(values, len(rows)) for _, values in _batches(data, rows)]
+
+
+def _terms(values: pd.Series, units: int) -> np.ndarray:
+    return _curve(values, units) if pd.api.types.is_numeric_dtype(values) else _indicators(values)
 
 
 def _varying(table: pd.DataFrame, rows: Rows) -> Iterator[tuple[str, pd.Series]]:

@@ -9,13 +9,17 @@ from scipy import sparse
 from scipy.special import chdtrc
 
 from cohort_audit.audits.analyses.associations.design import Design, LeftOut, design_of
+from cohort_audit.audits.analyses.associations.sizes import doublings, log_levels
 from cohort_audit.audits.evaluation.blocks import blocks, is_capped
 from cohort_audit.audits.evaluation.context import Unsupported
 from cohort_audit.audits.evaluation.layout import Rows, layout_of
 from cohort_audit.audits.models.samples import Samples
 from cohort_audit.audits.stats.differential import benjamini_hochberg
 from cohort_audit.audits.stats.effect_summary import as_one, summarise
+from cohort_audit.audits.stats.mean_effects import MeanEffects, mean_effects
+from cohort_audit.audits.stats.meta import heterogeneity
 from cohort_audit.audits.stats.rank_effects import Effects, basis_of, explained, rank_effects, rank_scores
+from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.validated import Validated
 from cohort_audit.contracts.wording import listed
 
@@ -30,6 +34,10 @@ class StudyEffects:
     design: Design
     adjusted: Effects
     unadjusted: Effects
+    means: MeanEffects
+    """Of `log_levels`, for the features that have an adjusted effect."""
+    carriers: np.ndarray
+    """Two rows: the cases and the controls that have the feature. A unit counts by its samples' share."""
     by_label: np.ndarray
     by_confounder: dict[str, np.ndarray]
     """What each explains of the features by itself: see `explained`."""
@@ -63,9 +71,11 @@ def search(data: Validated) -> Found:
     summary = summarise(adjusted, features)
     if summary.empty:
         raise Unsupported("No feature varies in enough source samples to be tested.")
+    summary.insert(5, "i2", _i2(data, sources, features))
     summary["q_fixed"] = summarise(adjusted, features, fixed=True)["q"]
     summary["q_unadjusted"] = summarise(unadjusted, features)["q"]
     summary["confounder"] = _best_rival(list(sources.values()), features)
+    summary = summary.join(_sizes(data, sources, features))
 
     benchmarks, replications = {}, {}
     for study in _with_role(data, "benchmark"):
@@ -132,22 +142,59 @@ def _effects(data: Validated, design: Design, features: pd.Index) -> StudyEffect
     groups, samples = design.groups, Samples(data, design.rows)
     label = basis_of(groups.is_case[:, None].astype(float))
     parts = max(1, -(-len(features) * len(samples) // _CELLS_AT_ONCE))
-    adjusted, unadjusted, sums = [], [], []
+    adjusted, unadjusted, sums, means, carriers = [], [], [], [], []
     for part in np.array_split(np.arange(len(features)), parts):
         # Single precision, so that rounding in a sample's total cannot break a tie.
         values = samples.values(tuple(features[part])).to_numpy(dtype=np.float32)
         scores = rank_scores(values, groups)
         adjusted.append(rank_effects(scores, groups, design.basis))
         unadjusted.append(rank_effects(scores, groups, design.basis[:, :1]))
+        sizes = mean_effects(log_levels(data, design.rows, tuple(features[part])), groups)
+        means.append(np.where(np.isnan(adjusted[-1].effect), np.nan, sizes))
+        carriers.append(
+            np.array([groups.is_case, ~groups.is_case]) @ groups.means((values > 0).astype(float))
+        )
         sums.append([explained(scores, basis) for basis in (label, *design.confounders.values())])
     by_label, *by_confounder = np.concatenate(sums, axis=-1)
     return StudyEffects(
         design,
         Effects(*np.concatenate(adjusted, axis=-1)),
         Effects(*np.concatenate(unadjusted, axis=-1)),
+        MeanEffects(*np.concatenate(means, axis=-1)),
+        np.concatenate(carriers, axis=-1),
         by_label,
         dict(zip(design.confounders, by_confounder, strict=True)),
     )
+
+
+def _i2(data: Validated, sources: Mapping[str, StudyEffects], features: pd.Index) -> pd.Series:
+    """Of Hedges' g, as metafor's `rma(g, sei = se, method = "DL")` gives it (Higgins and Thompson, 2002).
+
+    Not of the effect on ranks: that is the same in all studies whose cases and controls do not overlap.
+    """
+    zeros = np.zeros(len(features))
+    sizes = {study: Effects(own.means.g, own.means.se**2, zeros, zeros) for study, own in sources.items()}
+    g, variance, _, _ = np.array(_by_block(data, sizes)).swapaxes(0, 1)
+    with np.errstate(invalid="ignore"):
+        return pd.Series(
+            heterogeneity(np.nan_to_num(g), np.where(np.isnan(g), np.inf, variance))[1], features
+        )
+
+
+def _sizes(data: Validated, sources: Mapping[str, StudyEffects], features: pd.Index) -> pd.DataFrame:
+    """The fold change is a ratio of geometric means within studies, and prevalence is over all the sources.
+
+    Neither is adjusted. Only taxa have a prevalence.
+    """
+    changes = np.array([own.means.difference * doublings(data, study) for study, own in sources.items()])
+    weights = np.where(np.isnan(changes), 0, [own.means.weight for own in sources.values()])
+    is_case = np.concatenate([own.design.groups.is_case for own in sources.values()])
+    carriers = np.sum([own.carriers for own in sources.values()], axis=0)
+    cases, controls = carriers if KINDS[data.kind].sparse else carriers * np.nan
+    with np.errstate(invalid="ignore"):
+        change = np.nansum(weights * changes, axis=0) / weights.sum(axis=0)
+    columns = {"prevalence_cases": cases / is_case.sum(), "prevalence_controls": controls / (~is_case).sum()}
+    return pd.DataFrame({"log2_fold_change": change, **columns}, features)
 
 
 def _best_rival(studies: list[StudyEffects], features: pd.Index) -> pd.Series:

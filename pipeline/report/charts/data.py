@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Sequence
 
-from cohort_audit.audits.results import Bars, Chart, Forest, Grid, Plot
+from cohort_audit.audits.results import Bars, Boxes, Chart, Forest, Grid, Plot
 from cohort_audit.registry.spreadsheet import as_cell
 
 
@@ -14,6 +14,11 @@ def _rows(chart: Chart) -> list[Sequence[object]]:
         return [
             ("label", "group", "value", "low", "high"),
             *((e.label, e.group, e.value, e.low, e.high) for e in estimates),
+        ]
+    if isinstance(chart, Boxes):
+        return [
+            ("heading", "label", "group", "units", "p10", "p25", "median", "p75", "p90"),
+            *((box.heading, box.label, box.group, box.units, *box.percentiles) for box in chart.boxes),
         ]
     if isinstance(chart, Plot):
         points = (

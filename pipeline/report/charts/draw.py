@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import matplotlib.style
 
-from cohort_audit.audits.results import Bars, Chart, Forest, Grid, Plot
+from cohort_audit.audits.results import Bars, Boxes, Chart, Forest, Grid, Plot
 from cohort_audit.pipeline.report import svg
 from cohort_audit.pipeline.report.charts import plots, rows
 from cohort_audit.pipeline.report.charts.canvas import STYLE, to_figure
@@ -26,6 +26,8 @@ def draw(chart: Chart, name: str, marks: list[str], headed: Sequence[rows.Row] |
             axes = rows.forest(chart, headed)
         elif isinstance(chart, Bars):
             axes = rows.bars(chart)
+        elif isinstance(chart, Boxes):
+            axes = rows.boxes(chart)
         elif isinstance(chart, Plot):
             axes = plots.plot(chart)
         else:

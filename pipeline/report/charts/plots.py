@@ -66,7 +66,7 @@ def _draw(axes: Axes, chart: Plot, series: Series, position: int) -> Line2D:
         x, y = np.r_[x[0] - step, x, x[-1] + step], np.r_[0, y, 0]
         if len(chart.series) <= 3:
             axes.fill_between(x, y, step="mid", color=COLOURS[position], alpha=0.12, linewidth=0)
-    is_cloud = chart.style == "points" and len(x) > 100
+    is_cloud = chart.style == "points" and sum(len(one.x) for one in chart.series) > 100
     (line,) = axes.plot(
         x,
         y,
@@ -75,7 +75,7 @@ def _draw(axes: Axes, chart: Plot, series: Series, position: int) -> Line2D:
         linestyle="none" if chart.style == "points" else DASHES[position],
         drawstyle="steps-mid" if chart.style == "steps" else "default",
         marker=MARKERS[position] if chart.style in ("lines", "points") else "none",
-        markersize=2.5 if is_cloud else 5,
+        markersize=3 if is_cloud else 5,
         alpha=0.6 if is_cloud else 1,
         rasterized=len(x) > MAX_VECTOR_POINTS,
     )

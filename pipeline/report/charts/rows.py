@@ -1,13 +1,16 @@
-"""Charts with a row for each estimate: forest plots and bars."""
+"""Charts with a row for each estimate: forest plots, bars and boxes."""
 
 import math
 from collections.abc import Sequence
+from itertools import groupby
 
+import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from cohort_audit.audits.results import Bars, Estimate, Forest
+from cohort_audit.audits.results import Bars, Boxes, Estimate, Forest
 from cohort_audit.pipeline.report import svg
 from cohort_audit.pipeline.report.charts.canvas import (
     COLOURS,
@@ -70,6 +73,35 @@ def bars(chart: Bars) -> Axes:
     return axes
 
 
+def boxes(chart: Boxes) -> Axes:
+    """A study's controls, which are hollow, share a row with its cases."""
+    rows: list[Row] = []
+    placed = []
+    for heading, section in groupby(chart.boxes, lambda box: box.heading):
+        rows += [heading] * bool(heading)
+        for label, pair in groupby(section, lambda box: box.label):
+            placed += [(len(rows), box) for box in pair if len(rows) < MAX_ROWS]
+            rows.append(Estimate(label=label, value=0))
+    sizes: dict[int, str] = {}
+    for y, box in placed:
+        sizes[y] = f"{sizes[y]}, {box.units:,} {box.group}" if y in sizes else f"{box.units:,} {box.group}"
+    x_label, keys = f"{chart.x_label}; whiskers from the 10th to the 90th percentile", ["controls", "cases"]
+    axes, _ = _row_canvas(chart.title, x_label, rows, sizes, keys, height=24)
+    handles = []
+    for key, colour, fill, shift in zip(keys, COLOURS, ("white", "#eab99c"), (-0.2, 0.2), strict=False):
+        own = [(y + shift, *box.percentiles) for y, box in placed if box.group == key]
+        y, low, q1, median, q3, high = np.reshape(own, (-1, 6)).T
+        axes.hlines(y, low, high, colour, linewidth=1, zorder=1)
+        corners = np.array([[q1, y - 0.15], [q3, y - 0.15], [q3, y + 0.15], [q1, y + 0.15]]).transpose(
+            2, 0, 1
+        )
+        axes.add_collection(PolyCollection(list(corners), facecolor=fill, edgecolor=colour, zorder=2))
+        axes.vlines(median, y - 0.17, y + 0.17, colour, linewidth=2.2, zorder=3)
+        handles.append(Line2D([], [], color=colour, linewidth=1, marker="s", markerfacecolor=fill))
+    legend(axes, keys, handles)
+    return axes
+
+
 def _legend_labels(groups: Sequence[str]) -> list[str]:
     return [group or "other" for group in groups[: len(MARKERS)]] if len(groups) > 1 else []
 
@@ -85,7 +117,14 @@ def _intervals(axes: Axes, members: dict[int, Estimate], colour: str) -> None:
     axes.plot(xs, [y for y, _, _ in spans for _ in range(3)], color=colour, linewidth=1.4)
 
 
-def _row_canvas(title: str, x_label: str, rows: Sequence[Row]) -> tuple[Axes, dict[str, dict[int, Estimate]]]:
+def _row_canvas(
+    title: str,
+    x_label: str,
+    rows: Sequence[Row],
+    figures: dict[int, str] | None = None,
+    keys: Sequence[str] = (),
+    height: int = ROW,
+) -> tuple[Axes, dict[str, dict[int, Estimate]]]:
     """Axes with each row's name at the left and its figures at the right; and the rows by group."""
     if len(rows) > MAX_ROWS:
         title, rows = f"{title} (first {MAX_ROWS} of {len(rows):,} rows)", rows[:MAX_ROWS]
@@ -94,13 +133,15 @@ def _row_canvas(title: str, x_label: str, rows: Sequence[Row]) -> tuple[Axes, di
     for y, estimate in estimates.items():
         groups.setdefault(estimate.group, {})[y] = estimate
     names = {y: svg.fitted(estimate.label, 270) for y, estimate in estimates.items()}
-    figures = {y: point(e) + (f" ({interval(e)})" if interval(e) else "") for y, e in estimates.items()}
+    figures = figures or {
+        y: point(e) + (f" ({interval(e)})" if interval(e) else "") for y, e in estimates.items()
+    }
     indent = 11 if len(estimates) < len(rows) else 1
     left = max(map(svg.text_width, names.values()), default=0) + indent + 10
     right = max((svg.text_width(text, 11) for text in figures.values()), default=0) + 10
-    width = max(WIDTH, left + right + (330 if indent > 1 else 170))
-    below = 42 + legend_height(_legend_labels(list(groups)))
-    axes = canvas(title, ROW * len(rows) + 8, left=left, right=right, below=below, width=width)
+    width = max(WIDTH, left + right + (330 if indent > 1 or keys else 170))
+    below = 42 + legend_height(keys or _legend_labels(list(groups)))
+    axes = canvas(title, height * len(rows) + 8, left=left, right=right, below=below, width=width)
     axes.set(ylim=(len(rows) - 0.3, -0.7), yticks=[])
     # Under the middle of the axis, unless it would then run off the figure.
     x_label = svg.fitted(x_label, width)

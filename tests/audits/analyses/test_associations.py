@@ -7,10 +7,11 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from benchmarks.associations import SCENARIOS, Scenario, simulated
+from benchmarks.associations import SCENARIOS, Scenario, signed_rank, simulated
 from cohort_audit.audits.analyses.associations.search import search
 from cohort_audit.pipeline.run.model_results import Part, from_audits
 from tests.audits.simulated import Plan, audit, metrics, simulate, with_flipped_labels
+from tests.in_r import in_r
 from tests.projects import metadata_of, profiles_of
 
 PLANTED = {"G000", "G001", "G002", "G003"}
@@ -32,7 +33,7 @@ def test_the_planted_features_lead_the_tables_and_charts():
     assert set(top.index) == PLANTED and (top["low"] > 0).all() and (top["q"] < 0.01).all()
     assert (table["studies"] == 3).all() and ((table["p"] < 0.05) == (table["low"] * table["high"] > 0)).all()
     assert len(result.tables["association_studies"]) == 3 * 60
-    forest, heat_map, _ = result.sections[0].charts
+    forest, heat_map, *_ = result.sections[0].charts
     assert [estimate.label for estimate in forest.estimates] == heat_map.rows == list(table.index[:20])
 
 
@@ -61,6 +62,83 @@ def test_people_under_both_labels_are_their_own_controls():
     strangers = replace(data, samples=data.samples.assign(unit=data.samples["sample"]))
     paired, unpaired = (run(one)[1].loc[sorted(PLANTED), "p"] for one in (data, strangers))
     assert paired.max() < 0.01 < unpaired.min()
+
+
+def test_a_paired_study_finds_as_much_as_the_signed_rank_test():
+    rng = np.random.default_rng(0)
+    runs = [simulated(SCENARIOS["40 people under both labels"], 3, rng) for _ in range(5)]
+    ours = sum((search(data).summary["q"].reindex(data.profiles.features[:10]) < 0.05).sum() for data in runs)
+    assert ours >= sum((signed_rank(data)[:10] < 0.05).sum() for data in runs) > 0
+
+
+def as_levels(data, values, kind="genes", unit="log2"):
+    studies = {study: replace(facts, value_unit=unit) for study, facts in data.studies.items()}
+    return replace(data, kind=kind, studies=studies, profiles=replace(data.profiles, values=values))
+
+
+def test_g_and_i2_are_metafors_and_do_not_saturate(tmp_path):
+    data = simulate(*(Plan(name, people=40, counts=False, age_gap=None) for name in "ABCDEF"), features=3)
+    values = np.random.default_rng(0).normal(size=(240, 3))
+    values += is_case(data)[:, None] * np.repeat([[g, 4, g / 9] for g in (2, 2.5, 3, 4, 5, 6)], 40, axis=0)
+    values[::7, 2] = np.nan
+    result, table, _ = run(as_levels(data, values))
+    long = data.samples.join(pd.DataFrame(values, columns=data.profiles.features))
+    script = """for (x in d[c("G000", "G001", "G002")]) {
+      by <- function(f, label) tapply(x[d$label == label], d$study[d$label == label], \\(v) f(na.omit(v)))
+      e <- escalc("SMD", m1i = by(mean, "case"), sd1i = by(sd, "case"), n1i = by(length, "case"),
+                  m2i = by(mean, "control"), sd2i = by(sd, "control"), n2i = by(length, "control"))
+      say(e$yi, sqrt(e$vi), rma(yi, vi, data = e, method = "DL")$I2 / 100)
+    }"""
+    expected = in_r("metafor", script, tmp_path, d=long)
+    for (feature, own), row in zip(
+        result.tables["association_studies"].groupby("feature"), expected, strict=True
+    ):
+        assert [*own["g"], *own["se"], table["i2"][feature]] == pytest.approx(row)
+    assert table["i2"]["G000"] > 0.8 and table["i2"]["G001"] < 0.5
+
+
+def test_the_error_of_g_in_a_paired_study_is_its_scatter():
+    data, rng = (
+        simulate(Plan("A", people=30, paired=True, age_gap=None), features=2000),
+        np.random.default_rng(0),
+    )
+    values = rng.normal(0, 0.8, (30, 2000)).repeat(2, axis=0) + rng.normal(0, 0.6, (60, 2000))
+    means = search(as_levels(data, values + is_case(data)[:, None])).sources["A"].means
+    assert means.g.mean() == pytest.approx(1, abs=0.02) and means.se.mean() == pytest.approx(
+        means.g.std(), rel=0.07
+    )
+
+
+@pytest.mark.parametrize(
+    ("unit", "write", "change"),
+    [
+        ("linear", np.exp2, 2),
+        ("log2", np.array, 2),
+        ("log10", lambda x: x * np.log10(2), 2),
+        ("log", np.array, np.nan),
+    ],
+)
+def test_a_fold_change_is_in_doublings_whatever_the_scale(unit, write, change):
+    data = simulate(Plan("A"), Plan("B", case_rate=0.2))
+    values = np.random.default_rng(0).normal(0, 0.1, (120, 20)) + 2 * is_case(data)[:, None]
+    values[60:] += 5
+    table = search(as_levels(data, write(values), "measurements", unit)).summary
+    assert table["log2_fold_change"].to_numpy() == pytest.approx(change, abs=0.1, nan_ok=True)
+    assert table["prevalence_cases"].isna().all()
+
+
+def test_prevalence_counts_people_and_a_box_needs_five():
+    data = simulate(Plan("A", people=40, repeats=2), Plan("B", people=20, case_rate=0.2))
+    values = data.profiles.values.toarray()
+    values[~is_case(data) | (data.samples["study"] == "B"), 0] = 0
+    result, table, _ = run(replace(data, profiles=replace(data.profiles, values=sparse.csr_array(values))))
+    assert table.loc["G000", ["prevalence_cases", "prevalence_controls"]].tolist() == [20 / 24, 0]
+    boxes = [
+        (box.label, box.group, box.units)
+        for box in result.sections[0].charts[2].boxes
+        if box.heading == "G000"
+    ]
+    assert boxes == [("A", "controls", 20), ("A", "cases", 20), ("B", "controls", 16)]
 
 
 def test_a_study_that_points_the_other_way_shows_as_heterogeneity():

@@ -44,7 +44,7 @@ def test_every_analysis_runs_and_fills_its_section(result):
         assert section.skipped is None
         assert section.charts and section.summary and section.limits
         assert section.method or section.analysis == "cohorts"
-        assert section.analysis in ("markers", "cohorts", "associations") or any(
+        assert section.analysis in ("markers", "cohorts", "associations", "community") or any(
             m.metric == "auc" and not m.variant for m in section.metrics
         )
     found = metrics(result)
@@ -65,7 +65,7 @@ def test_every_figure_of_a_model_names_recorded_fits(result):
     assert [
         key
         for key in unfitted
-        if not key.startswith(("markers/", "associations/")) and "case_share" not in key
+        if not key.startswith(("markers/", "associations/", "community/")) and "case_share" not in key
     ] == []
     named = result.tables["metric_fits"][["analysis", "fit"]]
     assert len(named.merge(result.fits)) == len(named)

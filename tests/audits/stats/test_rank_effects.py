@@ -1,5 +1,7 @@
 """The statistics of `associations`, against scipy and the single-feature summary."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -60,10 +62,24 @@ def test_a_few_carriers_in_the_rarer_label_are_not_overstated():
     assert exact / 2 < table_of(effects_of(1.0 * carried[:, None], labels))["p"][0] < exact * 10
 
 
+def test_the_p_of_a_few_pairs_is_near_that_of_all_their_sign_flips():
+    labels, units = np.arange(28) % 2 == 1, np.arange(28) // 2
+    values = np.random.default_rng(0).normal(size=28) + 2 * labels
+    ranks = stats.rankdata(values)
+    flips = np.array(list(product((1, -1), repeat=14))) @ (ranks[labels] - ranks[~labels])
+    exact, p = (
+        np.mean(abs(flips) >= flips[0]),
+        table_of(effects_of(values[:, None], labels, units=units))["p"][0],
+    )
+    assert exact / 2 < p < 0.6 * 2 * stats.norm.sf(flips[0] / flips.std())
+
+
 def test_the_summary_is_dersimonian_and_lairds_over_the_studies_that_have_the_feature():
     effects, variances = np.array([0.1, 1.5, np.nan, 0.7]), np.array([0.05, 0.1, np.nan, 0.2])
-    row = table_of(*(Effects(*np.array([[e], [v], [0]])) for e, v in zip(effects, variances, strict=True)))
+    row = table_of(
+        *(Effects(*np.array([[e], [v], [0], [0]])) for e, v in zip(effects, variances, strict=True))
+    )
     single = random_effects(effects[[0, 1, 3]], variances[[0, 1, 3]])
-    assert row.loc[0, ["effect", "i2", "studies"]].tolist() == pytest.approx([single.mean, single.i2, 3])
+    assert row.loc[0, ["effect", "studies"]].tolist() == pytest.approx([single.mean, 3])
     error = np.nansum(1 / (variances + single.tau2)) ** -0.5
     assert row["high"][0] - row["low"][0] == pytest.approx(2 * 1.96 * error, rel=1e-3)
