@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
+OF_THE_VERDICT = "the verdict's figure"
+
 
 class Record(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
@@ -141,6 +143,11 @@ class Verdict(Record):
     """It judges a gene signature's score, and not the project's model."""
     baselines: list[str] = []
     """For `added_value`: what the profile was set against."""
+    with_profile: float | None = None
+    without_profile: float | None = None
+    """For `added_value`: the two AUCs that it is the difference of."""
+    metric: str = ""
+    """The key of its figure among the metrics."""
     next_step: str = ""
     """For an outside result that was judged as scores alone: what would be a stronger test."""
     contrast: str | None = None

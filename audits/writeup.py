@@ -1,14 +1,15 @@
 """A section while its analysis writes it. Figures are estimates with intervals: only verdicts judge."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
 
 from cohort_audit.audits.evaluation.context import ONE_SAMPLE, ROUGH, Context, Unsupported
 from cohort_audit.audits.evaluation.measured import Measured
 from cohort_audit.audits.evaluation.splits import external_obstacle
 from cohort_audit.audits.evaluation.verdicts import Question
-from cohort_audit.audits.results import Caveat, Chart, Estimate, Metric, Section, Tables
+from cohort_audit.audits.results import OF_THE_VERDICT, Caveat, Chart, Estimate, Metric, Section, Tables
 from cohort_audit.contracts.wording import listed
 
 STUDIES_SPELLED_OUT = 12
@@ -66,6 +67,24 @@ class Writeup:
         )
         self.metric_fits += [(self.analysis, cohort, metric, variant, name) for name in sorted(set(fits))]
 
+    def ask(self, *questions: Question) -> None:
+        """The figure of each verdict is a metric too, named after its question."""
+        for question in questions:
+            name, key = (question.cohort, question.topic, question.result or ""), ""
+            if question.measured:
+                self.add(question.cohort, question.topic, question.measured, name[2], remark=OF_THE_VERDICT)
+                key = self.metrics[name].key
+            self.questions.append(replace(question, metric=key))
+
+    def lead(self, context: Context, question: Question, what: str) -> list[Estimate]:
+        """Opens the section with a verdict's figure, and returns it for the top of a plot."""
+        if (measured := question.measured) is None:
+            return []
+        left_out = [study for study in context.sources if context.data.studies[study].spoiled_by]
+        without = f", without {listed(left_out)}" if left_out else ""
+        self.say(f"{what}{without}: AUC {figure(measured)}. This is the verdict's figure", measured)
+        return [estimate("The verdict's figure", measured, "verdict")]
+
     def say(self, sentence: str, about: Measured | None = None) -> None:
         """Closes the sentence, naming any lifted link that its figure rests on."""
         lifted = [caveat.text for caveat in about.caveats if caveat.kind == "lifted link"] if about else []
@@ -96,7 +115,7 @@ class Writeup:
     def targets(self, context: Context) -> list[str]:
         return self.scorable(context, self.candidates(context))
 
-    def section(self) -> Section:
+    def section(self, withheld: Collection[str] = ()) -> Section:
         notes, metrics = list(self.notes), list(self.metrics.values())
         if any(ONE_SAMPLE in metric.caveats for metric in metrics):
             notes.append(
@@ -113,8 +132,31 @@ class Writeup:
             method=self.method,
             notes=notes,
             metrics=metrics,
-            charts=self.charts,
+            charts=[_marked(chart, withheld) for chart in self.charts] if withheld else self.charts,
         )
+
+
+def with_withheld(context: Context) -> str:
+    """Ends the name of a figure that, unlike the verdict's, has those studies too."""
+    names = [study for study in context.sources if context.data.studies[study].spoiled_by]
+    return f", with {listed(names, 3)}" if names else ""
+
+
+def _marked(chart: Chart, withheld: Collection[str]) -> Chart:
+    """A label that starts with a withheld study says so."""
+
+    def mark(label: str) -> str:
+        study = re.split(", |: ", label)[0]
+        return label.replace(study, f"{study} (withheld)", 1) if study in withheld else label
+
+    changes = {}
+    for name in () if chart.kind == "grid" else ("estimates", "bars", "series", "rows", "columns"):
+        if items := getattr(chart, name, None):
+            changes[name] = [
+                mark(one) if isinstance(one, str) else one.model_copy(update={"label": mark(one.label)})
+                for one in items
+            ]
+    return chart.model_copy(update=changes)
 
 
 def estimate(label: str, measured: Measured, group: str = "") -> Estimate:

@@ -20,16 +20,16 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f"Known: {', '.join(list(names.values())[:_MAX_LISTED]) or 'none'}{more}."
 
 
-def _models(annotation: Any) -> list[type[BaseModel]]:
+def models_in(annotation: Any) -> list[type[BaseModel]]:
     if isinstance(annotation, type) and not isinstance(annotation, types.GenericAlias):
         return [annotation] if issubclass(annotation, BaseModel) else []
-    return [model for argument in typing.get_args(annotation) for model in _models(argument)]
+    return [model for argument in typing.get_args(annotation) for model in models_in(argument)]
 
 
 def _keys_at(model: type[BaseModel], location: Sequence[int | str]) -> list[str]:
     for step in location:
         if isinstance(step, str) and step in model.model_fields:
-            model = next(iter(_models(model.model_fields[step].annotation)), model)
+            model = next(iter(models_in(model.model_fields[step].annotation)), model)
     return [field.alias or name for name, field in model.model_fields.items()]
 
 

@@ -1,3 +1,3 @@
 """Running it: the command line, stage order, workers, cache and reports."""
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import tempfile
 import time
 from collections.abc import Callable
@@ -59,11 +60,12 @@ def cached(
 def prune(limit: int = MAX_BYTES) -> None:
     """Deletes the files longest unused until the cache fits. Another run may still need the newest."""
     files = []
-    for path in (path for purpose in _PURPOSES for path in (cache_root() / purpose).rglob("*")):
+    # Unlike `rglob`, `os.walk` passes over a folder that another run has just removed.
+    folders = (found for purpose in _PURPOSES for found in os.walk(cache_root() / purpose))
+    for path in (Path(folder, name) for folder, _, names in folders for name in names):
         with suppress(OSError):
-            if path.is_file():
-                facts = path.stat()
-                files.append((max(facts.st_atime, facts.st_mtime), facts.st_size, path))
+            facts = path.stat()
+            files.append((max(facts.st_atime, facts.st_mtime), facts.st_size, path))
     excess = sum(size for _, size, _ in files) - limit
     for used, size, path in sorted(files):
         if excess <= 0 or used > time.time() - _IN_USE_SECONDS:

@@ -18,12 +18,12 @@ from cohort_audit.audits.evaluation.strata import Strata
 from cohort_audit.audits.evaluation.verdicts import Question, ask, p_above
 from cohort_audit.audits.models.covariates import Covariates
 from cohort_audit.audits.results import Estimate, Forest
-from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup, estimate, figure
+from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup, estimate, figure, with_withheld
 from cohort_audit.contracts.wording import listed
 
 PROFILE, BOTH = "profile", "covariates + profile"
 TITLES = {
-    "pooled": "Pooled cross-validation",
+    "pooled": "All pairs of samples",
     "transfer": "Transfer to the benchmarks",
     "loso": "Leaving one study out",
     "within": "Inside each source study",
@@ -46,7 +46,7 @@ class Contest:
 
     def name(self, baseline: str) -> str:
         words = {"study": "study identity", "depth": "sequencing depth"}
-        return words.get(baseline, f"the covariates ({listed(self.covariates)})")
+        return words.get(baseline, f"the covariates ({listed(self.covariates, 12) or 'none varies'})")
 
 
 def run(context: Context, writeup: Writeup) -> Steps[None]:
@@ -62,7 +62,7 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
         scored = _predictions(contest, done)
         aucs[contest] = {entrant: context.measure(predictions) for entrant, predictions in scored.items()}
         if contest.analysis == "pooled":
-            writeup.questions += ask_for_added_value(context, contest, scored)
+            writeup.ask(*ask_for_added_value(context, contest, scored))
     _describe(context, writeup, aucs)
 
 
@@ -158,7 +158,10 @@ def ask_for_added_value(context: Context, contest: Contest, scored: dict[str, Pr
     studies = context.layout.studies_in(scored[PROFILE].rows)
     question, *withheld = ask(context, "added_value", "all", studies, lead, "")
     if question.measured:
-        found = aucs(sorted(question.measured.scored), None)
+        judged = sorted(question.measured.scored)
+        found, varying = aucs(judged, None), _varying_within(context, judged)
+        # On pairs from one study, a covariate that is the same throughout each has no say.
+        contest = replace(contest, covariates=tuple(name for name in contest.covariates if name in varying))
         best = strongest(found)
         conditions = {"the model with the profile is not shown to beat chance": p_above(found[contender])}
         for rival in found.keys() - {PROFILE, BOTH, best}:
@@ -170,21 +173,37 @@ def ask_for_added_value(context: Context, contest: Contest, scored: dict[str, Pr
         )
         if found[best].value < CHANCE:
             about += ", so the gain is counted from 0.5"
-        baselines = (*contest.covariates, *(["sequencing depth"] if "depth" in found else []))
+        baselines = (
+            *contest.covariates,
+            *(["sequencing depth"] if "depth" in found and "depth" in varying else []),
+        )
         question = replace(
-            question, about=about, baselines=baselines, conditions={**question.conditions, **conditions}
+            question,
+            about=about,
+            baselines=baselines,
+            compared=(found[contender].value, max(found[best].value, CHANCE)),
+            conditions={**question.conditions, **conditions},
         )
     return [question, *withheld]
 
 
+def _varying_within(context: Context, studies: list[str]) -> set[str]:
+    samples, rows = context.data.samples, context.layout.rows_of(*studies)
+    table = context.data.covariates.assign(depth=samples["reads"]).iloc[rows]
+    return {str(name) for name, most in table.groupby(samples["study"]).nunique().max().items() if most > 1}
+
+
 def _describe(context: Context, writeup: Writeup, aucs: dict[Contest, dict[str, Measured]]) -> None:
     charts: dict[str, list[Estimate]] = {}
+    for question in (question for question in writeup.questions if question.measured):
+        assert question.measured
+        writeup.say(f"The verdict's figure is a gain of {figure(question.measured)}: {question.about}")
     for contest, found in aucs.items():
         _add_metrics(context, writeup, contest, found)
         if contest.analysis == "within" and len(context.sources) == 1:
             continue  # the pooled figures over again
-        if contest.analysis != "within" and len(writeup.summary) < STUDIES_SPELLED_OUT:
-            writeup.say(_sentence(contest, found), found[PROFILE])
+        if contest.analysis in ("pooled", "transfer") and len(writeup.summary) < STUDIES_SPELLED_OUT:
+            writeup.say(_sentence(contest, found, with_withheld(context)), found[PROFILE])
         prefix = "" if contest.analysis == "pooled" else f"{contest.cohort}, "
         charts.setdefault(contest.analysis, []).extend(
             estimate(prefix + entrant, measured, entrant) for entrant, measured in found.items()
@@ -205,8 +224,8 @@ def _describe(context: Context, writeup: Writeup, aucs: dict[Contest, dict[str, 
     }
     fitted = [text for name, text in words.items() if any(name in contest.fits for contest in aucs)]
     writeup.method = (
-        f"As baselines, on the same splits, a model was fitted to {', to '.join(fitted)}; differences are "
-        "paired."
+        f"As baselines, on the same splits, a model was fitted to {', to '.join(fitted)}. Differences "
+        "between AUCs were paired (DeLong et al. 1988)."
     )
 
 
@@ -239,9 +258,11 @@ def _gaps(context: Context, contest: Contest, entrant: str) -> str:
     )
 
 
-def _sentence(contest: Contest, aucs: dict[str, Measured]) -> str:
+def _sentence(contest: Contest, aucs: dict[str, Measured], also: str) -> str:
     best = strongest(aucs)
-    place = "In pooled cross-validation" if contest.analysis == "pooled" else f"On held-out {contest.cohort}"
+    place = (
+        f"On all pairs of samples{also}" if contest.analysis == "pooled" else f"On held-out {contest.cohort}"
+    )
     sentence = (
         f"{place}, the profile has AUC {aucs[PROFILE].value:.2f} and the strongest baseline, "
         f"{contest.name(best)}, {figure(aucs[best])}"

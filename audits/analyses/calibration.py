@@ -155,8 +155,9 @@ def _describe(
     )
     averaging = ", and benchmark scores averaged the folds' models" if benchmarks else ""
     writeup.method = (
-        f"In each of {folds} outer folds, the development units were split {1 - settings.share:.0%} for "
-        f"fitting and {settings.share:.0%} for isotonic calibration{averaging}. Expected calibration error "
+        f"In each of {folds} outer folds, the training people were split {1 - settings.share:.0%} for "
+        f"fitting and {settings.share:.0%} for isotonic calibration (Zadrozny and Elkan 2002)"
+        f"{averaging}. Expected calibration error "
         f"(ECE) used {settings.bins} equal-width bins; slope and intercept came from logistic recalibration."
     )
 

@@ -94,18 +94,20 @@ def describe_studies(context: Context, writeup: Writeup, found: HeldOut) -> list
             estimates.append(estimate(name, measured, "linked studies as one"))
     mean = mean_of(list(found.blocks.values()))
     writeup.add("macro", "auc", mean)
-    if len(found.blocks) > 1:
-        writeup.say(f"Mean over {len(found.blocks):,} independent studies: AUC {figure(mean)}", mean)
-        estimates.append(estimate("Mean over studies", mean, "summary"))
+    withheld = [study for study in found.aucs if context.data.studies[study].spoiled_by]
+    also = f", with {listed(withheld, 3)}" if withheld else ""
+    if len(found.blocks) > 1 and (withheld or ("macro", "transfer", "") not in writeup.metrics):
+        writeup.say(f"Mean over {len(found.blocks):,} independent studies{also}: AUC {figure(mean)}", mean)
+        estimates.append(estimate(f"Mean{also or ' over studies'}", mean, "summary"))
     if found.summary:
-        estimates += _describe_summary(writeup, found.summary, mean, len(found.blocks))
+        estimates += _describe_summary(writeup, found.summary, mean, len(found.blocks), also)
     return estimates
 
 
 def summary_method(found: HeldOut) -> str:
     """The end of a method sentence."""
-    how = "DerSimonian–Laird random effects on the logit scale, with a Hartung–Knapp interval"
-    return f", and the AUCs were summarised by {how}." if found.summary else "."
+    how = "random effects on the logit scale (DerSimonian and Laird 1986; Hartung and Knapp 2001)"
+    return f". As a further estimate, all these AUCs were combined by {how}." if found.summary else "."
 
 
 def _describe_coverage(writeup: Writeup, study: str, features: pd.DataFrame) -> None:
@@ -123,18 +125,18 @@ def _describe_coverage(writeup: Writeup, study: str, features: pd.DataFrame) -> 
 
 
 def _describe_summary(
-    writeup: Writeup, summary: RandomEffects, basis: Measured, studies: int
+    writeup: Writeup, summary: RandomEffects, basis: Measured, studies: int, also: str
 ) -> list[Estimate]:
     mean, low, high = expit([summary.mean, summary.low, summary.high]).tolist()
     writeup.add("macro", "random_effects_auc", mean, of=basis, interval=(low, high), n=studies)
     writeup.add("macro", "tau2", summary.tau2, n=studies, remark="on the logit scale", fits=basis.fits)
     writeup.add("macro", "i2", summary.i2, n=studies, fits=basis.fits)
     writeup.say(
-        f"Allowing for differences between {studies} independent studies, the random-effects AUC is "
+        f"Allowing for differences between {studies} independent studies{also}, the random-effects AUC is "
         f"{mean:.2f} (95% interval {low:.2f} to {high:.2f}; τ² {summary.tau2:.2f}, I² {summary.i2:.0%})",
         basis,
     )
-    estimates = [Estimate(label="Random effects", value=mean, low=low, high=high, group="summary")]
+    estimates = [Estimate(label=f"Random effects{also}", value=mean, low=low, high=high, group="summary")]
     if summary.new_study:
         low, high = expit(summary.new_study).tolist()
         writeup.add(

@@ -43,7 +43,7 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
     scored = {study: model.predictions for study, model in models.items()}
     found = measure_studies(context, models)
     question, *withheld = ask_for_transfer(context, "macro", scored, "")
-    writeup.questions += [replace(question, remarks=question.remarks + _reversals(found)), *withheld]
+    writeup.ask(replace(question, remarks=question.remarks + _reversals(found)), *withheld)
     matrix = {
         (source, source): context.measure(gather(folds, done)) for source, folds in diagonal.items() if folds
     }
@@ -88,7 +88,8 @@ def _reversals(found: HeldOut) -> tuple[str, ...]:
 
 
 def _describe(context: Context, writeup: Writeup, found: HeldOut) -> None:
-    estimates = describe_studies(context, writeup, found)
+    estimates = writeup.lead(context, writeup.questions[0], "Mean over the studies, each left out in turn")
+    estimates += describe_studies(context, writeup, found)
     writeup.charts.append(Forest(title="AUC on each source study when it is left out", estimates=estimates))
     writeup.limits = (
         "This shows how well the sources predict one another; the interval of the mean holds these studies "

@@ -9,7 +9,7 @@ from cohort_audit.audits.evaluation.predictions import Predictions
 from cohort_audit.audits.evaluation.strata import Strata
 from cohort_audit.audits.evaluation.verdicts import Question, ask
 from cohort_audit.audits.results import Forest
-from cohort_audit.audits.writeup import Writeup, estimate, figure
+from cohort_audit.audits.writeup import Writeup, estimate, figure, with_withheld
 from cohort_audit.contracts.wording import count
 
 
@@ -18,10 +18,11 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
     predictions = gather(fits, (yield fits))
     several = context.two_class(context.sources) if len(context.sources) > 1 else []
     by_study = {study: context.measure(predictions.only(context.layout.rows_of(study))) for study in several}
-    writeup.questions += ask_for_signal(context, predictions, "")
+    writeup.ask(*ask_for_signal(context, predictions, ""))
     fair = within_studies(context, predictions) if several else None
     _describe(context, writeup, context.measure(predictions), fair, by_study, len(fits))
-    writeup.charts += curves(context, {"All sources": predictions}, "the pooled out-of-fold scores")
+    shown = {study: predictions.only(context.layout.rows_of(study)) for study in several}
+    writeup.charts += curves(context, shown or {"All sources": predictions}, "the out-of-fold scores")
 
 
 def ask_for_signal(context: Context, predictions: Predictions, about: str) -> list[Question]:
@@ -40,15 +41,15 @@ def _describe(
     folds: int,
 ) -> None:
     studies = count(len(context.sources), "source study", "source studies")
+    [question, *_], also = writeup.questions, with_withheld(context)
+    estimates = writeup.lead(context, question, "Cross-validated, on cases and controls of one study")
     writeup.add("all", "auc", overall)
-    writeup.say(f"Cross-validated on {overall.n:,} samples of {studies}: AUC {figure(overall)}")
-    estimates = [estimate("All sources", overall, "pooled")]
+    if not question.measured or question.measured.value != round(overall.value, 14):
+        across = ", also across studies" if len(context.sources) > 1 else ""
+        writeup.say(f"On all {overall.n:,} samples of {studies}{across}{also}: AUC {figure(overall)}")
+        estimates.append(estimate(f"All pairs{also}", overall, "pooled"))
     if fair:
         writeup.add("all", "auc", fair, "within studies", remark="case/control pairs of one study only")
-        writeup.say(
-            f"On pairs from one study, which telling the studies apart cannot help: AUC {figure(fair)}"
-        )
-        estimates.append(estimate("Pairs within a study", fair, "pooled"))
     for study, measured in by_study.items():
         writeup.add(
             study,
@@ -67,5 +68,6 @@ def _describe(
         "that the model works in a new study."
     )
     writeup.method = (
-        f"The model was cross-validated on all source samples in {folds} stratified folds of whole units."
+        f"The model was cross-validated on all source samples in {folds} stratified folds, "
+        "with each person's samples in one fold."
     )

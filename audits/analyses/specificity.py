@@ -50,7 +50,7 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
             writeup.questions.append(Question("specificity", group, None, why))
             continue
         question, measured, called = _against(context, scored, group, members, is_other)
-        writeup.questions.append(question)
+        writeup.ask(question)
         if measured and called:
             share = f"{called.value:.0%} (95% interval {called.low:.0%} to {called.high:.0%})"
             writeup.add("all", "auc", measured, group)

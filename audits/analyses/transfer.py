@@ -22,7 +22,7 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
     models = yield [context.transfer_fit(study, keep_scores=True) for study in writeup.benchmarks(context)]
     scored = {study: model.predictions for study, model in models.items()}
     for study, predictions in scored.items():
-        writeup.questions += ask_for_transfer(context, study, {study: predictions}, "")
+        writeup.ask(*ask_for_transfer(context, study, {study: predictions}, ""))
     writeup.questions += [
         Question("transfer", study, None, why)
         for study in context.benchmarks

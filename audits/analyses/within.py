@@ -46,5 +46,5 @@ def _describe(context: Context, writeup: Writeup, aucs: dict[str, Measured]) -> 
     )
     writeup.method = (
         f"The model was cross-validated inside each study, in up to {context.settings.folds} stratified "
-        "folds of whole units."
+        "folds."
     )

@@ -35,6 +35,9 @@ class Question:
     """The outside result that it is asked of; None for the project's own model."""
     of_signature: bool = False
     baselines: tuple[str, ...] = ()
+    compared: tuple[float, float] | tuple[None, None] = (None, None)
+    """The AUCs with and without the profile."""
+    metric: str = ""
     unearned: str = ""
     """Why a verdict that would be `supported` is withheld instead."""
     next_step: str = ""
@@ -183,6 +186,9 @@ def _verdict(question: Question, p: float | None, family: int) -> Verdict:
         result=question.result,
         of_signature=question.of_signature,
         baselines=list(question.baselines),
+        with_profile=question.compared[0],
+        without_profile=question.compared[1],
+        metric=question.metric,
         next_step=question.next_step if verdict == "supported" else "",
         contrast=question.contrast,
     )

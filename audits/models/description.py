@@ -24,7 +24,7 @@ def describe_features(transform: Transform, kind: FeatureKind, fixed: bool, limi
     elif limit:
         chosen = f"the {limit:,} most prevalent features of its training rows, at most"
     else:
-        chosen = "every feature that 2% of its training rows have"
+        chosen = "the features that 2% or more of its training samples have"
     if "abundances" in kind.traits:
         logs, scaled = "log10(share + 0.00001)", "standardised on the training rows"
     else:
@@ -42,10 +42,11 @@ def describe_estimator(model: ModelSettings) -> str:
     weights = "balanced class weights" if model.balanced else "no class weights"
     name, settings = {
         "ensemble": (
-            "the mean of ridge logistic regression, extra trees and CatBoost",
+            "the mean of ridge logistic regression, extra trees (Geurts et al. 2006) and CatBoost "
+            "(Prokhorenkova et al. 2018)",
             "C = 0.01, 300 trees each",
         ),
-        "lasso": ("L1 logistic regression", "penalty chosen in inner folds of whole units"),
+        "lasso": ("L1 logistic regression", "the penalty chosen in inner folds"),
         "catboost": (
             "CatBoost",
             f"{model.iterations} iterations, depth {model.depth}, learning rate {model.learning_rate:g}",
@@ -53,4 +54,4 @@ def describe_estimator(model: ModelSettings) -> str:
         "logistic": ("L2 logistic regression", f"C = {model.c:g}"),
         "random_forest": ("a random forest", f"{model.trees} trees"),
     }[model.estimator]
-    return f"{name} ({settings}, {weights}, seed {model.seed})"
+    return f"{name}, with {settings}, {weights} and seed {model.seed}"

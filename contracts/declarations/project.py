@@ -26,7 +26,7 @@ from cohort_audit.contracts.messages import suggestion
 
 class Eligibility(Declared):
     site: Site | None = None
-    """Left out: any."""
+    """Left out: any. A sample of another site is excluded."""
     min_reads: int = Field(default=1000, ge=0)
     """Applies to counts only."""
 
@@ -57,6 +57,8 @@ class PublishedCounts(Counts):
 
 
 class Publication(Declared):
+    """The studies that it counts are linked, and their counts are compared with the deposit."""
+
     id: Text
     counts: list[PublishedCounts] = []
     pooled: bool = False

@@ -73,6 +73,7 @@ class CalibrationSettings(Declared):
 class SubgroupsSettings(Declared):
     bootstrap: Draws = 2000
     threshold: Share = 0.5
+    """The score from which a sample is called a case."""
     covariates: list[Text] | None = None
     """Left out: all that the studies declare."""
     bins: dict[str, Annotated[list[FiniteFloat], Field(min_length=1)]] = {}
@@ -95,6 +96,7 @@ class MarkersSettings(Declared):
     votes: int = Field(default=5, ge=3)
     """Votes that a stable feature needs, and so groups that stability needs."""
     agreement: float = Field(default=0.8, gt=0.5, le=1)
+    """The share of its votes that must be alike."""
     shuffles: Repeats = 200
 
 

@@ -71,12 +71,15 @@ Choices = Annotated[
 
 class Fields(Declared):
     accession: Sources = []
+    """Archive ids. A shared one links two studies."""
     alias: Sources = []
     subject: Sources = []
+    """The person, whose samples stay in one fold."""
     cluster: Sources = []
     """Different people who stay in one fold: a home, a cage, twins."""
     specimen: Sources = []
     label: Sources = []
+    """`case`, `control` or `exclude`; with [[contrasts]], any group. Without it, nothing is fitted."""
 
     @field_validator("label", mode="before")
     @classmethod
@@ -113,6 +116,7 @@ class Metadata(Declared):
     on: Text | None = None
     """The earlier column that `key` matches; by default the sample's id."""
     sheet: Text | None = None
+    """Of a workbook; or the object in an R file."""
     rename: dict[str, Text] = {}
     """This table's key to the id that it stands for, for ids that R or Excel rewrote."""
 
@@ -121,6 +125,7 @@ class ProfileFiles(Declared):
     file: Files
     """A list of files, or a glob such as one report for each sample, is stacked."""
     taxonomy: FileRef | None = None
+    """Feature id to lineage."""
     annotation: FileRef | None = None
     """For genes: probe to symbol."""
     scale: Scale | None = None
@@ -139,6 +144,8 @@ class ProfileFiles(Declared):
 
 
 class Counts(Declared):
+    """Counted after the identity, specimen and label rules, before the profile rules."""
+
     cases: int | None = Field(default=None, ge=0)
     controls: int | None = Field(default=None, ge=0)
     samples: int | None = Field(default=None, ge=0)
@@ -151,8 +158,11 @@ class StudyFile(Declared):
     role: Literal["source", "benchmark"]
     """A source may be trained on; a benchmark is only scored."""
     aliases: list[Text] = []
+    """Other names, for `explain`."""
     country: Text | None = None
+    """Joins the covariates, and groups studies in `markers`."""
     publications: list[Text] = []
+    """DOIs, PubMed ids or any text. A shared one links two studies."""
     condition: Text | None = None
     """What "case" means here."""
     related: list[Text] = []
@@ -167,10 +177,10 @@ class StudyFile(Declared):
     profiles: ProfileFiles | None = None
     fields: Fields = Fields()
     covariates: dict[str, Sources] = {}
+    """A source for each name."""
     columns: dict[str, Role] = {}
     """Overrules the role found for a column. A `trait` joins the covariates."""
     expect: Counts | None = None
-    """Counted after the identity, specimen and label rules, before the profile rules."""
     decisions: list[Decision] = []
 
     @property

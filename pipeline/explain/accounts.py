@@ -2,7 +2,7 @@
 
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.messages import suggestion
-from cohort_audit.pipeline.explain import metric, rule, sample, study
+from cohort_audit.pipeline.explain import metric, rule, sample, study, verdict
 from cohort_audit.pipeline.report import contrasts
 from cohort_audit.pipeline.report.model import Results
 from cohort_audit.registry.warehouse.reading import Reader
@@ -20,12 +20,13 @@ def explain(warehouse: Reader, name: str, contrast: str | None = None) -> list[l
         raise InputError(f'--contrast: there is no contrast "{contrast}". {suggestion(contrast, names)}')
     if contrast is not None:
         results = contrasts.only(results, contrast).model_copy(update={"studies": results.studies})
-    kinds = (rule, study, metric, sample)
+    kinds = (rule, verdict, study, metric, sample)
     accounts = [list(lines) for kind in kinds for lines in kind.accounts(warehouse, results, name)]
     if not accounts:
         known = [row["name"] for row in warehouse.rows(_NAMES, name)]
         unfitted = " This warehouse holds no model results." if "/" in name and not results.analyses else ""
         raise InputError(
-            f'No sample, study, rule or metric is called "{name}".{unfitted} {suggestion(name, known)}'
+            f'No sample, study, rule, verdict or metric is called "{name}".{unfitted} '
+            f"{suggestion(name, known)}"
         )
     return accounts

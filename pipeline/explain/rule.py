@@ -1,25 +1,40 @@
 """What one rule is, and what it found."""
 
+import textwrap
 from collections.abc import Iterator
 
-from cohort_audit.contracts.rules import KEEP_THE_FIGURES
+from cohort_audit.contracts import manual
+from cohort_audit.contracts.findings import Rule
+from cohort_audit.contracts.rules import RULES
 from cohort_audit.pipeline.explain.layout import Lines, decision_line, section
 from cohort_audit.pipeline.report.model import Results, RuleResult
 from cohort_audit.registry.warehouse.reading import Reader
 
 _EFFECTS = {
-    "violation": "It is a violation: the run stops with exit 1.",
-    "exclusion": "It is an exclusion: the sample is left out, and the run goes on.",
-    "warning": "It is a warning: it is reported, and the run goes on.",
+    "violation": "A violation: the run ends with exit 1.",
+    "exclusion": "An exclusion: the run goes on without the sample.",
+    "warning": "A warning.",
 }
-_KEEPS = "It is a violation: the run ends with exit 1, and keeps its figures."
 _EXCLUDED = "SELECT study, sample, 'excluded: ' || reason AS message FROM exclusions WHERE rule = $1"
 _FLAGGED = f"SELECT * EXCLUDE (rule, severity) FROM findings WHERE rule = $1 UNION ALL BY NAME {_EXCLUDED}"
 
 
+def described(rule: Rule) -> list[str]:
+    """A heading, a message, what it means and what to do. The manual has the same paragraphs."""
+    entry = manual.entries()[rule.id]
+    meaning = f"{_EFFECTS[rule.effect]} {entry.means}"
+    return [f"{rule.id}: {entry.title}", entry.example, meaning, f"What to do: {rule.remedy}"]
+
+
+def in_general(rule: Rule) -> Lines:
+    heading, example, *paragraphs = described(rule)
+    yield f"Rule {heading}"
+    for paragraph in (f"For example: {example}", *paragraphs):
+        yield from ("", *textwrap.wrap(paragraph, 100, break_long_words=False, break_on_hyphens=False))
+
+
 def _account(warehouse: Reader, results: Results, rule: RuleResult) -> Lines:
-    yield f"Rule {rule.id}: {rule.summary}"
-    yield _KEEPS if rule.id in KEEP_THE_FIGURES else _EFFECTS[rule.effect]
+    yield from in_general(RULES[rule.id])
     statuses = (
         f"{status.study or 'the project'}: {status.status}"
         + (f" ({status.missing})" if status.missing else "")
@@ -36,7 +51,6 @@ def _account(warehouse: Reader, results: Results, rule: RuleResult) -> Lines:
         ": ".join(filter(None, map(row.get, ("contrast", "study", "sample", "message")))) for row in rows
     )
     yield from section("Flagged", flagged, "nothing")
-    yield from section("Remedy", {group.remedy for group in results.findings if group.rule == rule.id})
     yield from section("Decisions", (decision_line(d) for d in results.decisions if d.rule == rule.id))
 
 

@@ -19,6 +19,8 @@ def study_inputs(warehouse: Reader, results: Results, studies: list[str]) -> lis
 
 def _flow(study: Study) -> Lines:
     yield f"{study.deposited:,} deposited"
+    if study.unselected:
+        yield f"{study.unselected:,} more rows of its files are not selected"
     for lost in study.exclusions:
         yield f"{lost.samples:,} excluded under {lost.rule}{' by a decision' if lost.by_decision else ''}"
     if study.blocked:

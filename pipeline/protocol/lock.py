@@ -164,7 +164,8 @@ def upgraded(lock: Lock, current: dict[str, Any]) -> Lock:
         protocol["model"]["transform"] = "rank"
         for study, source in protocol["sources"].items():
             source["values"] = current["sources"].get(study, {}).get("values", "")
-    if lock.format < 3:
+    if lock.format < 3:  # both earlier releases gave one version, so it tells nothing
+        protocol["versions"]["cohort-audit"] = __version__
         for study, source in protocol["sources"].items():
             source["files"] = _combined(source["files"], current["sources"].get(study, {}).get("files", ()))
     protocol["features"] = current["features"] | protocol["features"]

@@ -9,11 +9,13 @@ from typing import Literal
 from cohort_audit.contracts.declarations.decisions import decision_block
 from cohort_audit.contracts.findings import Finding, Findings, Rule, Status, severity
 from cohort_audit.contracts.gates.founding import Contract
+from cohort_audit.contracts.outside.result import OutsideResult
 from cohort_audit.contracts.privacy import MIN_GROUP
 from cohort_audit.contracts.rules import KEEP_THE_FIGURES, RULES
-from cohort_audit.contracts.state import ProjectState
+from cohort_audit.contracts.rules.identity import not_selected
+from cohort_audit.contracts.state import ProjectState, StudyState
 from cohort_audit.contracts.values.coverage import coverage
-from cohort_audit.contracts.wording import count
+from cohort_audit.contracts.wording import count, listed
 from cohort_audit.pipeline.protocol import lock as protocol
 from cohort_audit.pipeline.protocol.ledger import Standing
 from cohort_audit.pipeline.report import model
@@ -41,6 +43,23 @@ _GROUPS = """
 _EXCLUSIONS = "SELECT study, rule, by_decision, count(*) AS samples FROM exclusions GROUP BY ALL"
 
 
+def _definition(study: StudyState) -> str:
+    """What makes a case and a control. A key that few people have may be somebody's id, and is not quoted."""
+    source = next((one for one in study.config.fields.label if one.map and one.column), None)
+    if source is None or not source.map:
+        return ""
+    cells = {
+        (study.person(s) or s, (study.evidence("label", s)[0].raw_value or "").casefold())
+        for s in study.labelled
+    }
+    people, keys = Counter(cell for _, cell in cells), dict[str, list[str]]()
+    for key, group in source.map.items():
+        if group != "exclude" and (people[key.casefold()] >= MIN_GROUP or key.startswith(("<", ">"))):
+            keys.setdefault(group, []).append(f"“{key}”")
+    meant = [f"{' or '.join(own)} ({group})" for group, own in keys.items()]
+    return f"{source.column} was {' or '.join(meant)}" if len(keys) > 1 else ""
+
+
 def describe_studies(
     warehouse: Reader, project: ProjectState, standings: Mapping[str, Standing]
 ) -> list[model.Study]:
@@ -63,12 +82,16 @@ def describe_studies(
         is_inferred = "scale" in project.kind.profile_keys and not getattr(
             study.config.profiles, "scale", None
         )
+        unselected = sum(one.samples for one in lost.get(study.id, []) if one.rule == not_selected.id)
+        flows[study.id]["deposited"] -= unselected
         studies.append(
             model.Study(
                 **study.config.model_dump(include={"id", "role", "aliases", "country", "condition"}),
                 **flows[study.id],
                 publications=project.publications(study),
-                exclusions=lost.get(study.id, []),
+                exclusions=[one for one in lost.get(study.id, []) if one.rule != not_selected.id],
+                unselected=unselected,
+                definition=_definition(study),
                 groups=groups[study.id] if project.config.contrasts else {},
                 has_profiles=profiles is not None,
                 has_subjects=study.has_subjects,
@@ -188,6 +211,22 @@ def _contrasts(examined: Examined) -> Iterator[model.Contrast]:
         )
 
 
+def _scores_read(results: Sequence[OutsideResult]) -> list[str]:
+    alike: dict[str, list[OutsideResult]] = {}
+    for result in results:
+        alike.setdefault(result.read_as, []).append(result)
+    return [
+        f"[{', '.join(r.name for r in own)}] In {listed(sorted({r.file for r in own}))}, {text}."
+        for text, own in alike.items()
+    ]
+
+
+def _analysable(project: ProjectState) -> Iterator[tuple[str, str]]:
+    return (
+        (study.id, s) for study in project if study.fittable for s in study.profiled if s not in study.blocked
+    )
+
+
 def build_results(
     examined: Examined,
     command: Literal["run", "check"],
@@ -217,6 +256,8 @@ def build_results(
         contracts=[model.ContractResult(**one._asdict(), status=status) for one, status in contracts.items()],
         own_model=examined.own_model.name if examined.own_model else None,
         script=examined.script["name"] if examined.script else None,
+        scores_read=_scores_read(examined.review.results),
+        people=len({project.unit_of.get(key, key) for key in _analysable(project)}),
         rules=list(_rules(findings)),
         findings=list(finding_groups(findings.items, project)),
         links=[model.Link(**link._asdict()) for link in project.links],

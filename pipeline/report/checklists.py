@@ -40,7 +40,7 @@ ANSWERED_BY_ANALYSES = {
     "Subgroups": ("subgroups",),
     "Differences between studies": ("loso",),
     "Training against evaluation data": ("shift",),
-    "Markers": ("markers",),
+    "Markers": ("associations", "markers"),
     "Model updating": ("adaptation",),
 }
 
@@ -58,7 +58,6 @@ def checklist(results: Results) -> ShownTable:
 
 def _answers(results: Results) -> dict[str, str]:
     studies = results.studies
-    conditions = listed(sorted({f"“{study.condition}”" for study in studies if study.condition}), 4)
     countries = listed(sorted({study.country for study in studies if study.country}), 12)
     if countries and (unstated := sum(study.country is None for study in studies)):
         countries += f"; not stated for {count(unstated, 'study', 'studies')}"
@@ -69,7 +68,7 @@ def _answers(results: Results) -> dict[str, str]:
         "Countries": countries,
         "Specimens": listed(sorted({specimen for study in studies for specimen in study.specimens}), 12),
         "Eligibility": methods.eligibility(results),
-        "Outcome": f"A case is defined as {conditions}." if conditions else "",
+        "Outcome": methods.definitions(results),
         "Flow of samples": methods.attrition(results),
         "Preparation and checks": "See Studies and Rules.",
         "Independence": methods.independence(results),

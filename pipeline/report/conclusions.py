@@ -89,7 +89,9 @@ def forest(results: Results) -> Forest | None:
 
 def _clause(verdict: Verdict) -> str:
     where = "to a held-out source study" if verdict.cohort == "macro" else f"to {verdict.cohort}"
-    baselines = listed(verdict.baselines, 4) or "the baselines"
+    baselines = (
+        listed(["BMI" if name == "bmi" else name for name in verdict.baselines], 20) or "the baselines"
+    )
     words = {
         ("signal", "supported"): "distinguished cases from controls within studies",
         ("signal", "not shown"): "were not shown to distinguish cases from controls within studies",
@@ -104,7 +106,11 @@ def _clause(verdict: Verdict) -> str:
         ("specificity", "not shown"): f"were not shown to be specific against {verdict.cohort}",
         ("specificity", "opposite"): f"scored {verdict.cohort} above the cases",
     }
-    return f"{words[verdict.question, verdict.verdict]} ({figure(verdict).replace(' (', ', ').rstrip(')')})"
+    numbers = figure(verdict).replace(" (", ", ").rstrip(")")
+    if verdict.with_profile is not None:
+        both = f"AUC {verdict.with_profile:.2f} against {verdict.without_profile:.2f}"
+        numbers = f"{both}; gain {numbers.removeprefix('AUC ')}"
+    return f"{words[verdict.question, verdict.verdict]} ({numbers})"
 
 
 def abstract(results: Results) -> str:
@@ -137,14 +143,17 @@ def _sentence(results: Results, subject: str, verdicts: list[Verdict]) -> str:
 def forbidden(results: Results) -> list[str]:
     """Each completes "You may not claim"."""
     claims = _unearned(results, _own(results)) if _own(results) else []
+    unseen = "that its features and settings were chosen without the scored rows"
+    if digest.probed(results):
+        unseen = "that choices made before the script was written owe nothing to these labels"
+    alike: dict[str, list[str]] = {}
     for name, verdicts in _outside(results).items():
-        if all(verdict.verdict == "withheld" for verdict in verdicts):
-            claims.append(f'any figure of "{name}" as its performance')
-        else:
-            unseen = "that its features and settings were chosen without the scored rows"
-            if digest.probed(results):
-                unseen = "that choices made before the script was written owe nothing to these labels"
-            claims.append(f'of "{name}", {", or ".join([*_unearned(results, verdicts), unseen])}')
+        is_judged = any(verdict.verdict != "withheld" for verdict in verdicts)
+        text = ", or ".join([*_unearned(results, verdicts), unseen]) if is_judged else ""
+        alike.setdefault(text, []).append(f'"{name}"')
+    for text, quoted in alike.items():
+        of = f"of {listed(quoted, 12)}"
+        claims.append(f"{of}, {text}" if text else f"any figure {of} as its performance")
     confounded = [g.study for g in results.findings if g.rule == "label.confounded" and not g.spoils]
     if names := list(dict.fromkeys(filter(None, confounded))):
         claims.append(f"that confounding is ruled out in {listed(names, 4)}")

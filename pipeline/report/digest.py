@@ -16,6 +16,7 @@ DISCREPANCY_RULE = "counts.published"
 LINK_RULE = "independence.linked"
 SAMPLE_LINKS = ("accession", "subject", "profile")
 MAIN = ("pooled", "transfer", "loso", "within", "signature")
+_WHOLE = ("all", "macro")
 GIST_SENTENCES = 3
 MOST_LEADING = 2  # of each kind, so that the verdicts stay on the first screen
 _HEAVY = 0.1
@@ -84,6 +85,14 @@ def skipped(results: Results) -> dict[str, list[str]]:
     return {reason: list(dict.fromkeys(analyses)) for reason, analyses in reasons.items()}
 
 
+def withheld(results: Results) -> dict[str, list[str]]:
+    """The studies that can support no verdict, each with the rules that say so."""
+    found: dict[str, dict[str, None]] = {}
+    for group in (group for group in results.findings if group.spoils and group.study):
+        found.setdefault(group.study or "", {})[group.rule] = None
+    return {study: list(rules) for study, rules in found.items()}
+
+
 def leading(results: Results) -> list[str]:
     """The warnings that no reader may miss."""
     groups = [group for group in results.findings if group.leads]
@@ -107,11 +116,13 @@ def _heavy_exclusions(results: Results) -> list[str]:
 
 
 def headline_metrics(section: Section) -> list[Metric]:
-    """The AUC of each cohort, for a main analysis. The point of any other is not its bare AUC."""
-    own = section.metrics if section.analysis in MAIN else []
-    aucs = [metric for metric in own if metric.metric == "auc" and not metric.variant]
-    several = sum(metric.cohort not in ("all", "macro") for metric in aucs) > 1
-    return [metric for metric in aucs if several or metric.cohort != "macro"]
+    """For a main analysis, the verdict's figure and each AUC. The point of any other is not its bare AUC."""
+    own = [metric for metric in section.metrics if section.analysis in MAIN and not metric.variant]
+    judged = [metric for metric in own if metric.metric in ("signal", "transfer") and metric.cohort in _WHOLE]
+    same = {(metric.cohort, round(metric.value, 9)) for metric in judged}
+    aucs = [m for m in own if m.metric == "auc" and (m.cohort, round(m.value, 9)) not in same]
+    several = sum(metric.cohort not in _WHOLE for metric in aucs) > 1
+    return [*judged, *(metric for metric in aucs if several or metric.cohort != "macro")]
 
 
 def gist(section: Section) -> list[str]:
@@ -198,9 +209,7 @@ def key_points(results: Results) -> list[KeyPoint]:
     flow = sample_flow(results.studies)
     if flow.exclusions:
         reason, samples = max(flow.exclusions.items(), key=lambda entry: entry[1])
-        text = (
-            f"{flow.excluded:,} of {flow.deposited:,} samples left the analysis, {samples:,} under {reason}."
-        )
+        text = f"{flow.excluded:,} of {flow.deposited:,} samples were excluded, {samples:,} for {reason}."
         points.append(KeyPoint(25, "Exclusions", text, "flow"))
     return sorted(points, key=lambda point: -point.weight)[:3]
 

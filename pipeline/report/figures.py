@@ -41,11 +41,11 @@ class Figures:
 def draw_figures(results: Results) -> Figures:
     marks, drawn = digest.marks(results), Counter[str]()
 
-    def named(chart: Chart, stem: str, contrast: str | None, numbered: bool = False) -> tuple[Chart, str]:
-        name = "-".join(re.sub(r"[^a-z0-9]+", "_", part.lower())[:40] for part in (contrast, stem) if part)
+    def named(chart: Chart, stem: str, contrast: str | None, topic: str = "") -> tuple[Chart, str]:
+        name = "-".join(filter(None, map(_slug, (contrast or "", stem, topic))))
         drawn[name] += 1
         titled = chart.model_copy(update={"title": f"{contrast}: {chart.title}"}) if contrast else chart
-        return titled, f"{name}-{drawn[name]}" if numbered or drawn[name] > 1 else name
+        return titled, f"{name}-{drawn[name]}" if drawn[name] > 1 else name
 
     def summary(part: Results) -> Summary:
         contrast = part.contrasts[0].name if part.contrasts else None
@@ -61,7 +61,7 @@ def draw_figures(results: Results) -> Figures:
 
     analyses = [
         [
-            _draw(*named(chart, one.analysis, one.contrast, True), marks)
+            _draw(*named(chart, one.analysis, one.contrast, chart.title), marks)
             for chart in one.charts
             if _has_data(chart)
         ]
@@ -69,6 +69,11 @@ def draw_figures(results: Results) -> Figures:
     ]
     links = link_graph(results) if results.links else None
     return Figures(flow_diagram(results), links, list(map(summary, contrasts.parts(results))), analyses)
+
+
+def _slug(text: str) -> str:
+    words = [word for word in re.findall("[a-z0-9]+", text.lower()) if word not in ("a", "the")]
+    return "-".join(words[:6])[:50]
 
 
 def _draw(chart: Chart, name: str, marks: list[str], headed: list[Estimate | str] | None = None) -> Figure:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from cohort_audit.contracts import manual
 from cohort_audit.contracts.wording import count
 from cohort_audit.pipeline.report.model import Exclusion, Study
 
@@ -59,14 +60,13 @@ def in_words(labelled: Mapping[str, int]) -> list[str]:
 
 
 def exclusion_reason(exclusion: Exclusion) -> str:
-    return f"{exclusion.rule} (by decision)" if exclusion.by_decision else exclusion.rule
+    return manual.title(exclusion.rule) + " (by decision)" * exclusion.by_decision
 
 
 def sample_flow(studies: Sequence[Study]) -> Flow:
     reasons: Counter[str] = Counter()
-    for study in studies:
-        for exclusion in study.exclusions:
-            reasons[exclusion_reason(exclusion)] += exclusion.samples
+    for exclusion in sorted((one for study in studies for one in study.exclusions), key=_running_order):
+        reasons[exclusion_reason(exclusion)] += exclusion.samples
     arms = []
     for role in ("source", "benchmark"):
         if fitted := [s for s in studies if s.role == role and s.has_profiles and any(s.labelled.values())]:
@@ -74,13 +74,13 @@ def sample_flow(studies: Sequence[Study]) -> Flow:
     return Flow(
         studies=len(studies),
         deposited=sum(study.deposited for study in studies),
-        exclusions={reason: reasons[reason] for reason in sorted(reasons, key=_running_order)},
+        exclusions=dict(reasons),
         blocked=sum(study.blocked for study in studies),
         validated=sum(study.validated for study in studies),
         arms=arms,
     )
 
 
-def _running_order(reason: str) -> tuple[int, str]:
-    family = reason.partition(".")[0]
-    return FAMILY_ORDER.index(family) if family in FAMILY_ORDER else len(FAMILY_ORDER), reason
+def _running_order(exclusion: Exclusion) -> tuple[int, str, bool]:
+    family = exclusion.rule.partition(".")[0]
+    return (*FAMILY_ORDER, family).index(family), exclusion.rule, exclusion.by_decision

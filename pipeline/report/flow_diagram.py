@@ -2,14 +2,14 @@
 
 from xml.etree.ElementTree import Element
 
-from cohort_audit.contracts.wording import count
+from cohort_audit.contracts.wording import count, listed
 from cohort_audit.pipeline.report import digest, svg
 from cohort_audit.pipeline.report.flow import Arm, in_words, sample_flow
 from cohort_audit.pipeline.report.model import Results
 from cohort_audit.pipeline.report.svg import label, shape
 from cohort_audit.pipeline.report.wording import shorten
 
-WIDTH = 440
+WIDTH = 560
 STAGE_WIDTH, STAGE_HEIGHT = 212, 48
 SPINE = 106
 SIDE = 150
@@ -19,7 +19,9 @@ LINE = 17
 def flow_diagram(results: Results) -> svg.Figure:
     flow = sample_flow(results.studies)
     drawing = Element("g")
-    y = _stage(drawing, 1, f"{flow.deposited:,} deposited", f"in {count(flow.studies, 'study', 'studies')}")
+    y = _stage(
+        drawing, 1, f"{flow.deposited:,} samples deposited", f"in {count(flow.studies, 'study', 'studies')}"
+    )
     losses = [(f"{flow.excluded:,} excluded", flow.exclusions, svg.RULE)] if flow.excluded else []
     if flow.blocked:
         losses.append((f"{flow.blocked:,} blocked by a violation", {}, svg.RED))
@@ -31,8 +33,14 @@ def flow_diagram(results: Results) -> svg.Figure:
         idle = flow.validated - flow.analysable
         y = _descend(drawing, y, [(f"{idle:,} lack a label or a profile", {}, svg.RULE)] if idle else [])
         outcome = "analysed" if digest.completed(results) else "ready to analyse"
-        y = _stage(drawing, y, f"{flow.analysable:,} {outcome}", "with a label and a profile")
+        of_people = f"from {count(results.people, 'person', 'people')}" if results.people else ""
+        y = _stage(drawing, y, f"{flow.analysable:,} {outcome}", of_people)
         y = _arms(drawing, y, flow.arms)
+        if names := list(digest.withheld(results)):
+            y += 20
+            label(
+                drawing, 1, y - 3, shorten(f"Withheld from verdicts: {listed(names, 5)}", 80), fill=svg.MUTED
+            )
     return svg.figure("flow", "Flow of samples", drawing, WIDTH, y + 2, digest.marks(results))
 
 
@@ -86,7 +94,7 @@ def _arms(drawing: Element, top: float, arms: list[Arm]) -> float:
         x = 1 + position * (WIDTH - STAGE_WIDTH - 2)
         _arrow_down(drawing, f"M{SPINE} {top}v12h{x - 1}v16")
         title = f"{arm.labelled.total():,} in {count(arm.studies, arm.role)}"
-        bottom = _stage(drawing, top + 28, title, shorten(", ".join(in_words(arm.labelled)), 44), x)
+        bottom = _stage(drawing, top + 28, title, shorten(", ".join(in_words(arm.labelled)), 36), x)
     return bottom
 
 

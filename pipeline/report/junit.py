@@ -50,7 +50,7 @@ def _add_cases(suite: Element, rule_id: str, rule: RuleResult | None, results: R
             SubElement(case, "skipped", message=plain(f"{statuses[study].status}: {statuses[study].missing}"))
         output = [_described(group) for group in groups if group.severity == "warning"]
         output += [
-            plain(f"{count(exclusion.samples, 'sample')} excluded by {exclusion_reason(exclusion)}")
+            plain(f"{count(exclusion.samples, 'sample')} excluded for {exclusion_reason(exclusion)}")
             for exclusion in exclusions.get(study or "", [])
             if exclusion.rule == rule_id
         ]

@@ -1,12 +1,16 @@
 """The methods paragraph, written from what ran."""
 
+from collections.abc import Callable
+from operator import attrgetter
+
 from cohort_audit.audits.models.description import describe_estimator, describe_features, transform_of
+from cohort_audit.contracts import manual
 from cohort_audit.contracts.declarations.settings import AnalysisSettings, ModelSettings
 from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.wording import count, listed
 from cohort_audit.pipeline.report import contrasts, digest
 from cohort_audit.pipeline.report.flow import in_words, sample_flow, tally
-from cohort_audit.pipeline.report.model import Results
+from cohort_audit.pipeline.report.model import Results, Study
 from cohort_audit.pipeline.report.wording import sentence
 
 WITHOUT_THE_MODEL = (
@@ -28,6 +32,7 @@ def methods(results: Results) -> list[str]:
     data = [
         "All data are simulated." if results.simulated else "",
         sources(results),
+        definitions(results),
         f"Samples were checked with cohort-audit {version}".strip()
         + f" against {count(len(digest.applicable(results)), 'rule')}.",
         _unchecked(results),
@@ -37,6 +42,7 @@ def methods(results: Results) -> list[str]:
         _preparation(results),
         _decisions(results),
         independence(results),
+        _withheld(results),
         protocol(results),
     ]
     ran = [sentence(section.method) for section in digest.completed(results)]
@@ -77,7 +83,7 @@ def _shared(results: Results) -> list[str]:
         )
         parts.append(
             f"The primary analysis was {count(tested, 'two-sided test')} of {asked}, "
-            "on case/control pairs within a study, adjusted together by Holm's method at 5%; where "
+            "on case/control pairs within a study, adjusted together at 5% (Holm 1979); where "
             "depth followed the label or batches were recorded, a result also had to hold on pairs alike "
             "in them. All other figures are unadjusted estimates."
         )
@@ -86,12 +92,12 @@ def _shared(results: Results) -> list[str]:
         draws = (settings.quickened() if results.quick else settings).bootstrap
         parts.append(
             f"Except in the primary analysis, intervals of AUCs came from up to {draws:,} stratified "
-            "bootstrap draws of units, with the fitted models held fixed."
+            "bootstrap draws of people, with the fitted models held fixed."
         )
     elif any(metric.metric == "auc" for section in done for metric in section.metrics):
         parts.append(
-            "Intervals of AUCs were score intervals by unit (one person's or cluster's samples), with the "
-            "variance doubled wherever scored samples also trained one another's models."
+            "Intervals of AUCs were score intervals (Hanley and McNeil 1982; Newcombe 2006) that count each "
+            "person once, with the variance doubled wherever scored samples trained one another's models."
         )
     return parts
 
@@ -105,10 +111,47 @@ def _contrasts(results: Results) -> str:
     )
 
 
+def _alike(results: Results, text_of: Callable[[Study], str | None]) -> str:
+    """What several studies share is said once."""
+    studies: dict[str, list[str]] = {}
+    for study in results.studies:
+        if text := text_of(study):
+            studies.setdefault(text, []).append(study.id)
+    told = [
+        text if len(ids) == len(results.studies) else f"{text} in {listed(ids, 10)}"
+        for text, ids in studies.items()
+    ]
+    more = f"; and {len(told) - 10:,} more, as results.json lists" if len(told) > 10 else ""
+    return "; ".join(told[:10]) + more
+
+
 def _preparation(results: Results) -> str:
-    steps = [f"{study.id}: {study.preparation}" for study in results.studies if study.preparation]
-    more = f" Another {len(steps) - 10:,} are in results.json." if len(steps) > 10 else ""
-    return f"The tables were prepared as follows. {'. '.join(steps[:10])}.{more}" if steps else ""
+    steps = _alike(results, lambda study: study.preparation and study.preparation.replace("; ", ", "))
+    return f"The tables were prepared as follows: {steps}." if steps else ""
+
+
+def definitions(results: Results) -> str:
+    stated, cells = (_alike(results, attrgetter(name)) for name in ("condition", "definition"))
+    parts = [stated and f"A case was defined as {stated}.", cells and f"In the deposited metadata, {cells}."]
+    return " ".join(filter(None, parts))
+
+
+def _withheld(results: Results) -> str:
+    told = []
+    for part in contrasts.parts(results):
+        of = (
+            f"in {part.contrasts[0].name}, "
+            if len(results.contrasts) > 1 and len(part.contrasts) == 1
+            else ""
+        )
+        why = {s: listed(list(map(manual.title, rules))) for s, rules in digest.withheld(part).items()}
+        told += [f"{of}{study}, for {reason}" for study, reason in why.items()]
+    return (
+        "These studies were left out of the verdicts and of the summary of markers, though a source still "
+        f"trained the models: {'; '.join(told[:20])}{'; and others' * (len(told) > 20)}."
+        if told
+        else ""
+    )
 
 
 def sources(results: Results) -> str:
@@ -130,15 +173,18 @@ def eligibility(results: Results) -> str:
 
 def attrition(results: Results) -> str:
     flow = sample_flow(results.studies)
-    reasons = listed([f"{samples:,} under {reason}" for reason, samples in flow.exclusions.items()], 20)
+    reasons = listed([f"{samples:,} for {reason}" for reason, samples in flow.exclusions.items()], 20)
     lost = f"{flow.excluded:,} {'was' if flow.excluded == 1 else 'were'} excluded ({reasons})"
     text = f"Of {count(flow.deposited, 'deposited sample')}, {lost if reasons else 'none was excluded'}"
     if digest.is_blocked(results):
         return f"{text}. A contract was broken, so there are no model results."
     labelled = tally(arm.labelled for arm in flow.arms) or {"case": 0, "control": 0}
-    return (
-        f"{text}; {flow.analysable:,} remained with a label and a profile ({', '.join(in_words(labelled))})."
-    )
+    text += f"; {flow.analysable:,} remained with a label and a profile ({', '.join(in_words(labelled))})"
+    if results.people:
+        text += (
+            f", from {count(results.people, 'person', 'people')}, with related or look-alike samples as one"
+        )
+    return f"{text}."
 
 
 def independence(results: Results) -> str:
@@ -170,8 +216,8 @@ def protocol(results: Results) -> str:
 
 
 def _unchecked(results: Results) -> str:
-    rules = [rule.id for rule in digest.not_fully_checked(results)]
-    return f"Of these, {len(rules)} could not be checked in full ({listed(rules, 30)})." if rules else ""
+    topics = [manual.title(rule.id) for rule in digest.not_fully_checked(results)]
+    return f"The files did not allow a full check for {'; '.join(topics)}." if topics else ""
 
 
 def _decisions(results: Results) -> str:

@@ -33,6 +33,10 @@ class Study(Record):
     specimens: list[str] = []
     deposited: int
     """Always the sum of the exclusions, `blocked` and `validated`."""
+    unselected: int = 0
+    """Further rows of its files, which `select` passes over and no study takes."""
+    definition: str = ""
+    """The cells that give each label."""
     exclusions: list[Exclusion] = []
     blocked: int
     validated: int
@@ -189,6 +193,8 @@ class Results(Record):
     """The program and files of the command that stood in place of the model."""
     scores_read: list[str] = []
     """For each outside result, which column was taken for what."""
+    people: int | None = None
+    """Among the validated samples with a label and a profile. Related samples count as one."""
     studies: list[Study]
     rules: list[RuleResult]
     findings: list[FindingGroup]

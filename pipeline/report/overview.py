@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from cohort_audit.audits.results import Estimate, Metric
+from cohort_audit.audits.results import OF_THE_VERDICT, Estimate, Metric
+from cohort_audit.pipeline.report import digest
 from cohort_audit.pipeline.report.digest import MAIN, headline_metrics
 from cohort_audit.pipeline.report.model import Results
 
@@ -33,10 +34,15 @@ def overview(results: Results) -> Overview:
     )
     rows: list[Estimate | str] = []
     notes: dict[str, int] = {}
-    omitted = 0
+    omitted, withheld = 0, digest.withheld(results)
+    also = ", with the withheld" if withheld else ""
 
     def add(name: str, metric: Metric, group: str) -> None:
-        cited = [notes.setdefault(caveat.text, len(notes) + 1) for caveat in metric.caveats]
+        cited = [
+            notes.setdefault(caveat.text, len(notes) + 1)
+            for caveat in metric.caveats
+            if caveat.text != OF_THE_VERDICT
+        ]
         name += f" {sorted(cited)}" if cited else ""
         rows.append(Estimate(label=name, value=metric.value, low=metric.low, high=metric.high, group=group))
 
@@ -45,12 +51,18 @@ def overview(results: Results) -> Overview:
         studies = [metric for metric in aucs if metric.cohort in roles]
         omitted += len(studies[MAX_STUDIES:])
         # For `transfer`, `all` joins the scores of different fits, and so is no model's AUC.
-        pooled = [metric for metric in aucs if metric.cohort == "all" and section.analysis != "transfer"]
-        mean = [metric for metric in aucs if metric.cohort == "macro"]
-        shown = pooled + studies[:MAX_STUDIES] + mean
+        whole = [
+            m for m in aucs if m.cohort not in roles and (m.cohort, section.analysis) != ("all", "transfer")
+        ]
+        judged = [metric for metric in whole if metric.metric != "auc"]
+        shown = judged + studies[:MAX_STUDIES] + [metric for metric in whole if metric not in judged]
         rows += [section.title] if shown else []
         for metric in shown:
-            name = {"all": "All sources", "macro": "Mean over studies"}.get(metric.cohort, metric.cohort)
+            name = {"all": f"All pairs{also}", "macro": f"Mean{also or ' over studies'}"}.get(metric.cohort)
+            name = name or metric.cohort + " (withheld)" * (metric.cohort in withheld)
+            if metric in judged:
+                add("The verdict's figure", metric, _scope(metric, None))
+                continue
             add(name, metric, _scope(metric, roles.get(metric.cohort)))
             for baseline, rival in _baselines(metric, rivals):
                 add(f"– {baseline}", rival, BASELINE)

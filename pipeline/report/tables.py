@@ -116,7 +116,7 @@ def studies(results: Results) -> ShownTable:
             [
                 Cell(study.id, " · ".join(filter(None, [study.country, *study.publications])), "strong"),
                 Cell(study.role, standing(study)),
-                study.condition or "not stated",
+                study.condition or study.definition or "not stated",
                 Cell(listed(study.specimens, 3), ", ".join(lacks)),
                 f"{study.deposited:,}",
                 f"{sum(exclusion.samples for exclusion in study.exclusions):,}",

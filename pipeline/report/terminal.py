@@ -95,7 +95,7 @@ def _overview(parts: Sequence[Results]) -> list[str]:
         value = "" if verdict.value is None else f"{verdict.value:{form}}"
         return " ".join(filter(None, [verdict.verdict, value, shorten(contrasts.place(verdict), 15)]))
 
-    rows = [["contrast", "cases/controls", *contrasts.QUESTIONS.values()]]
+    rows = [["contrast", "samples", *contrasts.QUESTIONS.values()]]
     for part in parts:
         [one] = part.contrasts
         for line, verdicts in enumerate(zip_longest(*contrasts.by_question(part))):
@@ -105,7 +105,7 @@ def _overview(parts: Sequence[Results]) -> list[str]:
             rows.append([*first, *map(cell, verdicts)])
     used = list(zip(*(column for column in zip(*rows, strict=True) if any(column[1:])), strict=True))
     return [
-        "Verdicts and their AUCs (p adjusted for all of them)",
+        "Verdicts and their AUCs (samples are cases/controls; p is adjusted for all verdicts)",
         *_columns(used, "<" * len(used[0]), 2),
         *_wrap(
             "Claim only what is supported. The report and --verbose give intervals, reasons and sentences."
@@ -176,13 +176,12 @@ def _flow(results: Results) -> list[str]:
         rows.append(["all", "", *(f"{n:,}" for n in totals)])
     lines = ["Sample flow", *_columns(rows, "<<" + ">" * len(totals), 2)]
     for reason, samples in sample_flow(results.studies).exclusions.items():
-        shares = [
-            f"{exclusion.samples:,} in {study.id}"
-            for study in results.studies
-            for exclusion in study.exclusions
-            if exclusion_reason(exclusion) == reason
-        ]
-        lines += _wrap(f"{samples:,} excluded by {reason}: {listed(shares, 4)}", 2, 2)
+        found = [(s, one) for s in results.studies for one in s.exclusions if exclusion_reason(one) == reason]
+        shares = listed([f"{one.samples:,} in {study.id}" for study, one in found], 4)
+        rule = found[0][1].rule + " (by decision)" * found[0][1].by_decision
+        lines += _wrap(f"{samples:,} excluded by {rule}: {shares}", 2, 2)
+    if unselected := sum(study.unselected for study in results.studies):
+        lines += _wrap(f"The files have {count(unselected, 'more row')}, which `select` passes over.", 2, 2)
     return lines
 
 

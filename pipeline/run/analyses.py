@@ -126,6 +126,7 @@ def run_analyses(
     with open_workers(unlabelled, jobs, scheduler, isinstance(own_model, ScriptModel)) as compute:
         run_together({analysis.name: steps(analysis) for analysis in chosen}, guard, cache, compute)
     writeups = [written[analysis.name] for analysis in chosen if analysis.name in written]
+    withheld = [study for study, facts in data.studies.items() if facts.spoiled_by]
     tables = {name: table for writeup in writeups for name, table in writeup.tables.items()}
     tables["metric_fits"] = pd.DataFrame(
         sorted(row for writeup in writeups for row in writeup.metric_fits),
@@ -134,7 +135,7 @@ def run_analyses(
     )
     return Audit(
         sections=[
-            written[one.name].section()
+            written[one.name].section(withheld)
             if one.name in written
             else Section(analysis=one.name, title=one.title, skipped=skipped[one.name])
             for one in chosen

@@ -170,8 +170,6 @@ def audit_project(options: RunOptions, gate_process: Executor | None = None) -> 
         with open_warehouse(staging.warehouse) as warehouse:
             studies = describe_studies(warehouse, examined.review.project, _record_looks(examined, models))
         results = build_results(examined, options.command, models, claims, studies, gate.statuses)
-        read = [f"[{result.name}] In {result.file}, {result.read_as}." for result in examined.review.results]
-        results = results.model_copy(update={"scores_read": read})
         _finish_warehouse(staging, examined, models, results, blocking)
         write_reports(published(results, examined.review), staging.reports)
     cache.prune()

@@ -1,4 +1,4 @@
-"""Reading the field's files. `formats.py` lists what can be read, and docs/formats.md describes it."""
+"""Reading the field's files. `formats.py` lists what can be read, and the reference describes it."""
 
 import hashlib
 import re

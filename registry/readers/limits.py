@@ -1,4 +1,4 @@
-"""How large an input may be. Sizes are those after decompression; docs/formats.md lists them."""
+"""How large an input may be. Sizes are those after decompression; docs/reference.md lists them."""
 
 from cohort_audit.contracts.errors import InputError
 

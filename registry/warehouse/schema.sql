@@ -1,4 +1,5 @@
--- Tables live in `store` and may change between releases; the views are the documented interface.
+-- Tables live in `store` and may change between releases; the views are the documented interface,
+-- and the comment above each goes into the manual.
 CREATE SCHEMA store;
 
 CREATE TABLE store.run (
@@ -63,8 +64,10 @@ CREATE TABLE store.metrics (
   note TEXT, contrast TEXT
 );
 
+-- One row; `blocked` says why `validated.*` is closed.
 CREATE VIEW run AS SELECT format_version, run_id, created, project, simulated, quick, blocked FROM store.run;
 CREATE VIEW inputs AS SELECT name, sha256, url, pinned FROM store.inputs;
+-- `linked` includes chains; `picture` lists the measurements of the patient that follow the label.
 CREATE VIEW studies AS
   SELECT * REPLACE (
     string_split(aliases, chr(31))[2:] AS aliases,
@@ -74,24 +77,31 @@ CREATE VIEW studies AS
     string_split(data_files, chr(31))[2:] AS data_files,
     string_split(picture, chr(31))[2:] AS picture
   ) FROM store.studies;
+-- `status` is `validated`, `excluded` or `blocked`.
 CREATE VIEW samples AS
   SELECT study, sample, accession, alias, subject, specimen, site, label, reads, status FROM store.samples;
+-- The cell behind each field and covariate. `source_row` counts from 1.
 CREATE VIEW evidence AS SELECT * FROM store.evidence;
 CREATE VIEW covariates AS SELECT * FROM store.covariates;
+-- Each metadata column's role. Write `"column"` in quotes.
 CREATE VIEW columns AS SELECT * FROM store.columns;
 CREATE VIEW exclusions AS SELECT * FROM store.exclusions;
+-- `severity` is `error` or `warning`.
 CREATE VIEW findings AS SELECT * FROM store.findings;
+-- `status` is `pass`, `fail`, `not checkable` or `not applicable`.
 CREATE VIEW rule_results AS SELECT * FROM store.rule_results;
 CREATE VIEW decisions AS
   SELECT * REPLACE (
     string_split(targets, chr(31))[2:] AS targets,
     string_split(matched, chr(31))[2:] AS matched
   ) FROM store.decisions;
+-- `kind` is `accession`, `subject`, `publication`, `profile` or `declared`.
 CREATE VIEW study_links AS SELECT * FROM store.study_links;
 CREATE VIEW sample_links AS SELECT * FROM store.sample_links;
 CREATE VIEW feature_names AS SELECT * FROM store.feature_names;
 CREATE VIEW coverage AS SELECT * FROM store.coverage;
 CREATE VIEW read_tracking AS SELECT * FROM store.read_tracking;
+-- `scope` is `external`, `internal` or `inflation`.
 CREATE VIEW fits AS SELECT * FROM store.fits;
 CREATE VIEW metrics AS SELECT * FROM store.metrics;
 CREATE VIEW store.fit_samples AS
@@ -100,9 +110,11 @@ CREATE VIEW store.fit_samples AS
   JOIN store.fit_members m ON m.analysis = f.analysis AND m.fit = f.fit
   JOIN store.member_sets s ON s.member_set = m.member_set
   JOIN store.fit_rows r ON r."row" = s."row";
--- Fits that measure an outside result's inflation repeat its leaks on purpose, so they stand apart.
+-- `purpose` is `train`, `rank`, `calibrate` or `test`. A script also saw the profiles that it scored.
 CREATE VIEW fit_samples AS SELECT * FROM store.fit_samples WHERE scope <> 'inflation';
+-- Fits that repeat an outside result's leaks on purpose, to measure them.
 CREATE VIEW inflation_samples AS SELECT * FROM store.fit_samples WHERE scope = 'inflation';
+-- Out-of-fold and held-out scores.
 CREATE VIEW predictions AS
   SELECT p.analysis, p.fit, r.study, r.sample, p.score
   FROM store.predictions p JOIN store.fit_rows r ON r."row" = p."row";

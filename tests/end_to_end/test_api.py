@@ -126,7 +126,7 @@ def test_unlabelled_samples_can_be_read_but_not_fitted_and_nothing_is_written(li
     assert project.check()
     everything = project.validated(fittable=False)
     assert len(everything.samples) == len(everything.profiles) + 12
-    with pytest.raises(cohort_audit.InputError, match="lack a label"):
+    with pytest.raises(cohort_audit.InputError, match="no case or control"):
         everything.folds()
     assert tree(linked.folder) == before
 

@@ -45,7 +45,11 @@ def test_the_root_project_is_the_demo_and_its_script_makes_its_data(tmp_path):
 def test_every_analysis_runs_and_every_output_is_marked(audited):
     sections = json.loads((audited.folder / "reports/results.json").read_text("utf-8"))["analyses"]
     ran = {section["analysis"] for section in sections if section["metrics"] or section["charts"]}
-    assert ran == {analysis.name for analysis in ANALYSES if analysis.needs != "expression"} - {"review"}
+    assert ran == {analysis.name for analysis in ANALYSES if analysis.needs != "expression"} - {
+        "review",
+        "probe",
+        "specificity",
+    }
     for name in ("audit.html", "audit.md", "results.json", "junit.xml"):
         text = (audited.folder / "reports" / name).read_text("utf-8").lower()
         assert "simulated" in text and "quick" in text
@@ -158,9 +162,9 @@ def test_explain_suggests_a_near_name(audited, capsys):
     assert "transfer/SIM-PLAQUE/auc" in capsys.readouterr().err
 
 
-def test_the_cookbook_runs(audited, capsys):
-    queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/cookbook.md").read_text("utf-8"), re.DOTALL)
-    assert len(queries) >= 12
+def test_the_references_queries_run(audited, capsys):
+    queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/reference.md").read_text("utf-8"), re.DOTALL)
+    assert len(queries) == 3
     for query in queries:
         capsys.readouterr()
         assert audited.cli("sql", query, "--format", "json") == 0

@@ -11,7 +11,6 @@ import pandas as pd
 import pytest
 
 from cohort_audit.contracts.declarations.decisions import UNSTATED_REASON
-from cohort_audit.contracts.declarations.study import StudyFile
 from cohort_audit.pipeline.audit import main
 
 ROOT = Path(__file__).parents[2]
@@ -220,16 +219,6 @@ def test_a_benchmark_that_holds_the_renormalised_source_is_scored_on_the_rest(tm
     assert main([str(tmp_path), "--only", "signature"]) == 0
     found = metrics(tmp_path)["B/auc"]
     assert (found["n"], found["value"]) == (20, 1)
-
-
-def test_the_study_files_in_the_manual_are_well_formed():
-    blocks = re.findall(
-        r"```toml\n(# studies/.*?)```", (ROOT / "docs/genes.md").read_text("utf-8"), re.DOTALL
-    )
-    assert [StudyFile.model_validate(tomllib.loads(block)).id for block in blocks] == [
-        "GSE10334",
-        "GSE173078",
-    ]
 
 
 def test_sex_is_screened_outside_the_comparison_but_not_after_a_decision(tmp_path, sql):

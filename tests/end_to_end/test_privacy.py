@@ -21,6 +21,7 @@ from cohort_audit.registry.sources import cache_root, scratch_folder, sha256_of
 from tests.pipeline.shipping.shipping import cli
 from tests.projects import Project, changed, decision, metadata_of, profiles_of, with_stool
 
+DEFINITION = r"group was .QSECRETill. \(case\) or .QSECRETwell. \(control\)"
 LABEL = 'label = { column = "group", map = { QSECRETill = "case", QSECRETwell = "control" } }'
 FIELDS = 'subject = { column = "person" }\nalias = { column = "title" }\naccession = { column = "id" }'
 COVARIATES = '[covariates]\njob = { column = "job" }\nage = { column = "age" }\n'
@@ -66,7 +67,9 @@ def shared(project):
 def leaks(project, *more):
     hashes = [sha256_of(path)[:12] for path in project.folder.glob("studies/*/*/*.csv")]
     pattern = re.compile("|".join(["qsecret", r"\b(row|line|column) \d", *hashes, *more]), re.IGNORECASE)
-    return {name: found[0] for name, text in shared(project).items() if (found := pattern.search(text))}
+    # The Methods define the groups by diagnoses that many people share.
+    texts = {name: re.sub(DEFINITION, "", text) for name, text in shared(project).items()}
+    return {name: found[0] for name, text in texts.items() if (found := pattern.search(text))}
 
 
 def results(project):
@@ -188,6 +191,15 @@ def test_no_sample_of_a_study_with_one_label_is_named_nor_its_copy(project):
     assert len(project.sql("FROM findings WHERE rule = 'profile.duplicate'")) == 2
     assert leaks(project, "qid") == {}
     assert len(json.loads(shared(project)["model.json"])["accessions"]) == len(both)
+
+
+def test_the_methods_quote_a_common_diagnosis_and_no_id_that_a_map_lists(passing, project):
+    assert re.search(DEFINITION, shared(passing)["reports/audit.html"])
+    add(project, "A", metadata := marked("A"))
+    groups = metadata.set_index("id")["group"].map({"T2D": "case", "healthy": "control"})
+    by_id = ", ".join(f'{sample} = "{group}"' for sample, group in groups.items())
+    project.edit("studies/A.toml", LABEL, f'label = {{ column = "id", map = {{ {by_id} }} }}')
+    assert project.cli("check") == 0 and leaks(project, "qid") == {}
 
 
 def test_a_lock_that_lists_each_file_still_holds_and_freeze_rewrites_it(project):

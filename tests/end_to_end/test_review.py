@@ -20,7 +20,7 @@ from tests.outside import SUBJECT, add_result, by_person, in_turn, scores_for, v
 from tests.projects import Project, changed, metadata_of
 
 LOGISTIC = 'model = { estimator = "logistic" }\n'
-COOKBOOK = (Path(__file__).parents[2] / "docs/cookbook.md").read_text("utf-8")
+COOKBOOK = (Path(__file__).parents[2] / "docs/reference.md").read_text("utf-8")
 PROOFS = re.findall(r"```sql\n-- must return no rows\n(.*?)```", COOKBOOK, re.DOTALL)
 
 

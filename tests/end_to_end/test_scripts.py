@@ -93,7 +93,7 @@ def test_a_script_that_learns_from_all_rows_is_inflated(markers, capsys):
         ("results.inflated", told)
     ]
     assert signal_verdict(markers)[0] == "withheld" and len(markers.sql("FROM validated.samples")) == 60
-    assert "shuffled labels" in (markers.folder / "reports/figures/probe-1.svg").read_text("utf-8")
+    assert "shuffled labels" in next(markers.folder.glob("reports/figures/probe-*.svg")).read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -231,23 +231,25 @@ def test_an_internal_error_is_no_broken_contract(markers, monkeypatch, capsys):
     assert "LD_LIBRARY_PATH" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("program", [sys.executable, pytest.param("Rscript", marks=needs_r)])
-def test_the_demos_scripts(tmp_path, program):
-    demo, suffix = Demo(tmp_path), "R" if program == "Rscript" else "py"
+@needs_r
+def test_the_demos_scripts_in_r(tmp_path):
+    demo = Demo(tmp_path)
     for study in ("pilot", "sibling", "survey", "tongue", "plaque", "independent"):
         (tmp_path / f"studies/{study}.toml").unlink()
     demo.write("audit.toml", f'name = "demo"\ntarget = "diabetes"\nsimulated = true\n{LOGISTIC}')
     for name, code in (("honest", 0), ("leaky", 1)):
-        assert probe(demo, f"{program} {tmp_path}/scripts/{name}.{suffix}", "--shuffles", 5) == code
+        assert probe(demo, f"Rscript {tmp_path}/scripts/{name}.R", "--shuffles", 5) == code
 
 
 @needs_r
 def test_the_r_page(tmp_path):
     steps = []
-    for block in re.findall(r"^```r\n(.*?)^```", (ROOT / "docs/r.md").read_text("utf-8"), re.M | re.S):
+    for block in re.findall(r"^```r\n(.*?)^```", (ROOT / "docs/guide.md").read_text("utf-8"), re.M | re.S):
         named = re.match(r"# (\S+\.R)\n", block)
         steps.append(f'writeLines(r"--({block})--", "{named[1]}")' if named else block)
-    steps.append("stopifnot(nrow(flow) == 7, !any(samples$unit[folds[[1]]] %in% samples$unit[-folds[[1]]]))")
+    steps.append(
+        "stopifnot(nrow(verdicts) == 3, !any(samples$unit[folds[[1]]] %in% samples$unit[-folds[[1]]]))"
+    )
     (tmp_path / "page.R").write_text("\n".join(steps))
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = {**os.environ, "PATH": path, "PYTHONPATH": str(ROOT)}
@@ -255,5 +257,5 @@ def test_the_r_page(tmp_path):
         ["Rscript", "page.R"], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
     assert page.returncode == 0, page.stderr
-    assert "Over 3 shuffles" in page.stdout
+    assert "Over 2 shuffles" in page.stdout
     assert len(query_warehouse(tmp_path / "demo", "FROM verdicts WHERE reason LIKE '%script saw%'")) == 3

@@ -98,7 +98,7 @@ def _review(scored: Scored, writeup: Writeup) -> Steps[None]:
         asked = _held_to_shuffles(scored, asked) if result.is_cleared else held_to(scored, asked, kept, ours)
         clean.describe_calibration(scored, writeup, kept)
         clean.describe_subgroups(scored, writeup, kept)
-    writeup.questions += [replace(question, result=result.name) for question in asked]
+    writeup.ask(*(replace(question, result=result.name) for question in asked))
     _add_notes(scored, writeup)
 
 

@@ -151,7 +151,7 @@ def _benchmark_score(
     rows, weights = scored.predictions.rows, genes.loc[genes["present"], "weight"]
     questions = ask_for_transfer(context, study, {study: scored.predictions}, _about(context))
     questions = against_random_genes(context, writeup, study, rows, scored.auc, weights, questions)
-    writeup.questions += _of_signature(context, questions, rows)
+    writeup.ask(*_of_signature(context, questions, rows))
     _report_rates(context, writeup, study, [result], scored.auc)
     return scored
 
@@ -222,7 +222,7 @@ def report_folds(context: Context, writeup: Writeup, folds: list[TrialResult]) -
         signature = folds[0].signature
         weights = signature.loc[signature["gene"].isin(context.data.profiles.features), "weight"]
         questions = against_random_genes(context, writeup, "all", rows, scored.auc, weights, questions)
-    writeup.questions += _of_signature(context, questions, rows)
+    writeup.ask(*_of_signature(context, questions, rows))
 
     # An empty signature ties its fold's scores in both models; a signature with no shared gene has no model.
     models = [

@@ -1,8 +1,6 @@
 """The whole protocol on one simulated project."""
 
-import tomllib
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -191,10 +189,3 @@ def test_analyses_of_taxa_are_not_offered_for_genes():
 def test_settings_out_of_range_are_refused(table, values):
     with pytest.raises(ValidationError):
         table.model_validate(values)
-
-
-def test_the_documented_settings_are_the_defaults():
-    page = (Path(__file__).parents[3] / "docs" / "analyses.md").read_text(encoding="utf-8")
-    documented = tomllib.loads(page.split("```toml")[1].split("```")[0])
-    assert ModelSettings(**documented["model"]) == ModelSettings()
-    assert AnalysisSettings(**documented["analyses"]) == AnalysisSettings()

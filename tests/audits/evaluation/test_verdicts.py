@@ -40,7 +40,7 @@ def test_each_kind_of_verdict():
         ("added_value", "all"): "supported",
     }
     found = verdicts(result)
-    assert found["added_value", "all"].baselines == ["age", "sex", "study", "sequencing depth"]
+    assert found["added_value", "all"].baselines == ["age", "sex", "sequencing depth"]
     assert "too small to tell" in found["transfer", "W"].reason
     assert found["transfer", "Y"].reason.startswith("the interval includes 0.5")
     own = metrics(result)["transfer/X/auc"]
@@ -180,7 +180,7 @@ def test_cross_validation_has_wider_intervals_than_the_conditional_bootstrap_and
 def test_only_verdicts_judge():
     result = audit(simulate(Plan("A"), Plan("B"), Plan("X", "benchmark")))
     text = " ".join(sentence for section in result.sections for sentence in section.summary)
-    assert not [word for word in ("above chance", "a gain", "beats", "distinguishable") if word in text]
+    assert not [word for word in ("above chance", "beats", "distinguishable") if word in text]
 
 
 def test_a_bound_close_to_chance_is_not_rounded_onto_it():

@@ -44,7 +44,9 @@ def test_a_check_that_keeps_the_results_judges_the_claims_on_them(project):
         1,
     ]
     assert project.cli("export", "--ro-crate") == 1
-    [(value,)] = project.sql("SELECT value FROM metrics WHERE cohort = 'all' AND variant = ''")
+    [(value,)] = project.sql(
+        "SELECT value FROM metrics WHERE metric = 'auc' AND cohort = 'all' AND variant = ''"
+    )
     project.edit("audit.toml", "0.123", f"{value:.3f}")
     assert project.cli("check") == 0
     assert json.loads((project.folder / "reports/results.json").read_bytes())["claims"][0]["status"] == "pass"

@@ -41,7 +41,7 @@ def test_the_flow_accounts_for_every_sample():
     flow = sample_flow([*examples.blocked().studies, *unfitted])
     assert flow.deposited == flow.excluded + flow.blocked + flow.validated == 1646
     assert (flow.validated, flow.analysable) == (1607, 1500)
-    assert list(flow.exclusions) == ["label.excluded", "profile.depth"]
+    assert list(flow.exclusions) == ["a diagnosis outside the comparison", "too few reads"]
 
 
 @pytest.mark.parametrize(
@@ -76,13 +76,13 @@ def test_the_overview_never_calls_the_joined_benchmarks_the_sources():
     joined = [examples.auc(analysis, "all", 0.6) for analysis in ("transfer", "signature")]
     sections = [examples.forest_section(metric.analysis, metric.analysis, [metric]) for metric in joined]
     heading, row = overview(changed(examples.typical(), analyses=sections)).rows
-    assert (heading, row.label, row.group) == ("signature", "All sources", "internal estimate")
+    assert (heading, row.label, row.group) == ("signature", "All pairs", "internal estimate")
 
 
 def test_the_overview_puts_baselines_and_notes_beside_their_auc():
     found = overview(examples.typical())
     assert [(row.label, row.value) for row in found.rows[1:4]] == [
-        ("All sources", 0.687),
+        ("All pairs", 0.687),
         ("– covariates alone", 0.8),
         ("– depth alone", 0.52),
     ]

@@ -47,9 +47,12 @@ def test_simulated_and_quick_are_marked_in_every_file(typical):
     files = texts(typical)
     results = json.loads(files.pop("results.json"))
     assert results["simulated"] and results["quick"]
-    assert {"figures/flow.svg", "figures/links.svg", "figures/overview.svg", "figures/pooled-1.svg"} < set(
-        files
-    )
+    assert {
+        "figures/flow.svg",
+        "figures/links.svg",
+        "figures/overview.svg",
+        "figures/pooled-pooled-cross-validation.svg",
+    } < set(files)
     for name, text in files.items():
         assert "SIMULATED DATA" in text and "QUICK RUN" in text, name
 
@@ -79,7 +82,7 @@ def test_a_mismatched_claim_alone_keeps_the_results(write):
     results = examples.mismatched()
     files = texts(write(changed(results, analyses=results.analyses[:1])))
     assert "Fail: claims do not match" in files["audit.html"]
-    assert "figures/pooled-1.svg" in files
+    assert "figures/pooled-pooled-cross-validation.svg" in files
     assert json.loads(files["results.json"])["analyses"][0]["analysis"] == "pooled"
 
 
@@ -87,8 +90,12 @@ def test_figure_names_are_safe_and_distinct(write):
     chart = examples.typical().analyses[0].charts
     sections = [Section(analysis=name, title="t", charts=chart) for name in ("../Up", "..\\up", "flow")]
     folder = write(changed(examples.typical(), analyses=sections, links=[]))
-    names = {path.name for path in (folder / "figures").glob("*.svg")}
-    assert names == {"flow.svg", "verdicts.svg", "_up-1.svg", "_up-2.svg", "flow-1.svg"}
+    names, title = {path.name for path in (folder / "figures").glob("*.svg")}, "pooled-cross-validation"
+    assert names == {
+        "flow.svg",
+        "verdicts.svg",
+        *(f"{n}.svg" for n in (f"up-{title}", f"up-{title}-2", f"flow-{title}")),
+    }
 
 
 def test_every_figure_is_well_formed_and_inert(hostile):
@@ -103,7 +110,7 @@ def test_every_figure_is_well_formed_and_inert(hostile):
 def test_a_charts_numbers_are_beside_it_as_csv_that_holds_no_formula(write):
     forest = Forest(title="t", estimates=[Estimate(label="=SUM(A1)", value=0.6, low=-0.1, high=0.7)])
     folder = write(changed(examples.typical(), analyses=[Section(analysis="a", title="t", charts=[forest])]))
-    lines = (folder / "figures/a-1.csv").read_text("utf-8").splitlines()
+    lines = (folder / "figures/t.csv").read_text("utf-8").splitlines()
     assert lines == ["label,group,value,low,high,note", "'=SUM(A1),,0.6,-0.1,0.7,SIMULATED DATA"]
 
 

@@ -17,7 +17,7 @@ def test_each_rule_and_study_is_a_case_and_only_a_violation_fails():
     assert tags["specimen.conflict", "SIM-SURVEY"] == []
     assert tags["counts.published", "SIM-TONGUE"] == ["system-out"]
     assert (
-        found["profile.depth", "SIM-SURVEY"].findtext("system-out") == "14 samples excluded by profile.depth"
+        found["profile.depth", "SIM-SURVEY"].findtext("system-out") == "14 samples excluded for too few reads"
     )
     assert "no `subject` field" in found["identity.repeats", "SIM-REPEAT"].find("skipped").get("message")
 

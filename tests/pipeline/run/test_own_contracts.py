@@ -84,6 +84,6 @@ def test_both_gates_catch_what_a_faulty_rule_let_through(project, tmp_path):
 def test_pandera_cannot_be_switched_off_and_an_empty_frame_fails():
     from pandera.config import config_context
 
-    schema = schemas.validated_samples(ProjectFile(name="n", target="t"), [])
+    schema = schemas.validated_samples(ProjectFile(name="n", target="t"), [], ["case", "control"])
     with config_context(validation_enabled=False):
         assert list(schemas.schema_findings(schema, pd.DataFrame(columns=list(schema.columns))))

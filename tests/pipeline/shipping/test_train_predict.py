@@ -251,7 +251,7 @@ def test_an_outside_results_verdicts_are_not_the_models(tmp_path):
     )
     project.append("audit.toml", '[[results]]\nname = "theirs"\nfile = "theirs.csv"\ntrained_on = ["A", "B"]')
     _, said = trained(project, "review")
-    assert ("supported",) in project.sql("SELECT verdict FROM verdicts")
+    assert project.sql("SELECT DISTINCT result FROM verdicts") == [("theirs",)]
     assert "no verdicts" in said
 
 
