@@ -195,6 +195,7 @@ def _varying_within(context: Context, studies: list[str]) -> set[str]:
 
 def _describe(context: Context, writeup: Writeup, aucs: dict[Contest, dict[str, Measured]]) -> None:
     charts: dict[str, list[Estimate]] = {}
+    also = with_withheld(context)
     for question in (question for question in writeup.questions if question.measured):
         assert question.measured
         writeup.say(f"The verdict's figure is a gain of {figure(question.measured)}: {question.about}")
@@ -203,13 +204,15 @@ def _describe(context: Context, writeup: Writeup, aucs: dict[Contest, dict[str, 
         if contest.analysis == "within" and len(context.sources) == 1:
             continue  # the pooled figures over again
         if contest.analysis in ("pooled", "transfer") and len(writeup.summary) < STUDIES_SPELLED_OUT:
-            writeup.say(_sentence(contest, found, with_withheld(context)), found[PROFILE])
+            writeup.say(_sentence(contest, found, also), found[PROFILE])
         prefix = "" if contest.analysis == "pooled" else f"{contest.cohort}, "
         charts.setdefault(contest.analysis, []).extend(
             estimate(prefix + entrant, measured, entrant) for entrant, measured in found.items()
         )
     writeup.charts += [
-        Forest(title=f"{TITLES[name]}: profile and baselines", estimates=rows)
+        Forest(
+            title=f"{TITLES[name]}{also if name == 'pooled' else ''}: profile and baselines", estimates=rows
+        )
         for name, rows in charts.items()
     ]
     writeup.limits = (

@@ -22,7 +22,7 @@ from cohort_audit.audits.stats.reliability import (
     expected_calibration_error,
     reliability,
 )
-from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup
+from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup, with_withheld
 from cohort_audit.contracts.wording import listed
 
 MIN_BIN = 5  # a smaller bin would all but show single samples
@@ -136,14 +136,14 @@ def _describe(
         writeup.add(cohort, "case_share", own.case_share, prefix, n=own.auc.n)
         if cohort == "all" or len(context.benchmarks) <= STUDIES_SPELLED_OUT:
             names = {
-                ("all", ""): "Sources, out of fold",
+                ("all", ""): f"Sources, out of fold{with_withheld(context)}",
                 ("all", "benchmarks"): "All benchmarks (descriptive)",
             }
             writeup.say(f"{names.get((cohort, prefix), cohort)}: {_sentence(own)}", own.auc)
     columns = ["cohort", "scores", "low", "high", "n", "mean_score", "case_share"]
     writeup.tables["reliability"] = pd.concat(tables, ignore_index=True)[columns]
     sources, *benchmarks = found.values()
-    writeup.charts.append(plot("Reliability on the sources, out of fold", sources))
+    writeup.charts.append(plot(f"Reliability on the sources, out of fold{with_withheld(context)}", sources))
     if benchmarks:
         writeup.charts.append(plot("Reliability on the benchmarks", benchmarks[-1]))
 

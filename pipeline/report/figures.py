@@ -72,8 +72,9 @@ def draw_figures(results: Results) -> Figures:
 
 
 def _slug(text: str) -> str:
-    words = [word for word in re.findall("[a-z0-9]+", text.lower()) if word not in ("a", "the")]
-    return "-".join(words[:6])[:50]
+    """A title's words up to its first comma or colon."""
+    words = re.findall("[a-z0-9]+", re.split("[,:]", text.lower())[0])
+    return "-".join(word for word in words if word not in ("a", "the"))[:60]
 
 
 def _draw(chart: Chart, name: str, marks: list[str], headed: list[Estimate | str] | None = None) -> Figure:

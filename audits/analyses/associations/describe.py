@@ -47,7 +47,7 @@ def _method(data: Validated, found: Found, shares: bool) -> str:
     adjusted = sorted({name for own in found.sources.values() for name in own.design.confounders})
     method = (
         "In each study, each feature's ranks were compared between cases and controls by the score test of "
-        "a proportional-odds model (McCullagh, 1980), counting each person once"
+        "a proportional-odds model (McCullagh 1980), counting each person once"
         + f" and adjusting, where they were recorded and varied, for {listed(adjusted)}"
         * bool(adjusted)
         + ". False discovery rates follow Benjamini and Hochberg (1995). Fold changes are unadjusted "
@@ -57,8 +57,8 @@ def _method(data: Validated, found: Found, shares: bool) -> str:
     )
     if len(blocks(data, found.sources)) > 1:
         method += (
-            " The log odds ratios were combined by random effects (DerSimonian and Laird, 1986), and "
-            "heterogeneity is the I² (Higgins and Thompson, 2002) of Hedges' g (Hedges, 1981) on log values."
+            " The log odds ratios were combined by random effects (DerSimonian and Laird 1986), and "
+            "heterogeneity is the I² (Higgins and Thompson 2002) of Hedges' g (Hedges 1981) on log values."
         )
     return method
 
@@ -154,7 +154,7 @@ def _notes(data: Validated, found: Found, writeup: Writeup) -> None:
         ]
         for study, own in studies.items()
     ]
-    columns = ["study", "role", "units", "adjusted for"]
+    columns = ["study", "role", "people", "adjusted for"]
     writeup.charts.append(Grid(title="What each study is adjusted for", columns=columns, rows=rows))
     if untested := len(data.profiles.features) - len(found.summary):
         why = f"found in fewer than {MIN_CARRIERS} source units" if KINDS[data.kind].sparse else "too sparse"

@@ -37,15 +37,15 @@ def describe(context: Context, writeup: Writeup, by_study: dict[str, Rows], is_t
     _each_study(context, writeup, by_study, is_taxa)
 
     if is_taxa:
-        space = "Bray–Curtis dissimilarities of relative abundances (Bray and Curtis, 1957)"
+        space = "Bray–Curtis dissimilarities of relative abundances (Bray and Curtis 1957)"
     else:
         space = (
             f"Euclidean distances of the {'standardised ' * (not KINDS[context.data.kind].traits)}log values"
         )
-    drawing = "principal coordinates (Gower, 1966)" if is_taxa else "principal components"
+    drawing = "principal coordinates (Gower 1966)" if is_taxa else "principal components"
     writeup.method = (
         f"Whole profiles were compared by {space}, and drawn by {drawing}. The variance explained (R²) was "
-        f"estimated by PERMANOVA (Anderson, 2001), with {SHUFFLES} permutations of the labels within studies "
+        f"estimated by PERMANOVA (Anderson 2001), with {SHUFFLES} permutations of the labels within studies "
         "that kept each person's samples together."
     )
     if len(rows) < len(everyone):
