@@ -56,7 +56,7 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
             writeup.add("all", "auc", measured, group)
             interval = called.low, called.high
             writeup.add("all", "called", called.value, group, of=measured, n=len(members), interval=interval)
-            writeup.say(f"Cases against {group}: AUC {figure(measured)}; {share} of {group} are called cases")
+            writeup.say(f"Against the group {group}, the AUC is {figure(measured)}; {share} are called cases")
             aucs.append(estimate(group, measured))
             shares.append(called)
     called_label = f"Share called cases, where {FALSE_POSITIVES:.0%} of controls are"

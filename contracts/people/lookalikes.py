@@ -51,8 +51,8 @@ def tight_groups(
             edges = found.loc[chosen, ["first", "second"]]
             edges = edges[~edges.isin(taken).any(axis=1)]
             sets = components(edges.to_numpy().tolist())
-            many = len(groups) + len(sets) >= _FAMILY
-            groups += [rows for rows in sets if _could_be_people(list(rows), unit, labels, many)]
+            sizes = np.array([len(np.unique(unit[list(rows)])) for rows in (*groups, *sets)])
+            groups += [rows for rows in sets if _could_be_people(list(rows), unit, labels, sizes)]
         return groups
 
     if not _comes_in_groups(within(LISTED), lists, labels) or len(groups := grouped(True)) < _FAMILY:
@@ -78,16 +78,19 @@ def _comes_in_groups(found: pd.DataFrame, lists: Lists, labels: np.ndarray) -> b
     if share < 0.1:
         return False
     usual = (labels[lists.rows[paired, BEYOND : 2 * BEYOND]] == labels[paired, None]).mean()
-    agreeing = (labels[close["first"]] == labels[close["second"]]).sum()
-    return share >= 1 / 4 + len(labels) ** -0.5 or bdtrc(agreeing - 1, len(close), usual) < A_SCREEN
+    # A group of k has far more pairs than its k - 1 chances to agree.
+    chances = len(paired) - len(components(close[["first", "second"]].to_numpy().tolist()))
+    agreeing = round(chances * (labels[close["first"]] == labels[close["second"]]).mean())
+    return share >= 1 / 4 + len(labels) ** -0.5 or bdtrc(agreeing - 1, chances, usual) < A_SCREEN
 
 
-def _could_be_people(rows: list[int], unit: np.ndarray, labels: np.ndarray, many: bool) -> bool:
+def _could_be_people(rows: list[int], unit: np.ndarray, labels: np.ndarray, sizes: np.ndarray) -> bool:
     """A third of a class is its disease. A large group is a batch if it mixes labels, and a subtype if few
-    other samples come in groups."""
+    of the groups' `sizes` come near its own."""
     size, counts = len(np.unique(unit[rows])), np.bincount(labels[rows])
     if size > 2 and counts.max() >= (labels == counts.argmax()).sum() / 3:
         return False
+    many = (_FAMILY * sizes >= size).sum() >= _FAMILY
     return size <= _FAMILY or (many and counts.max() > 0.75 * len(rows))
 
 

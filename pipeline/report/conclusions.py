@@ -208,7 +208,7 @@ def next_steps(results: Results) -> list[str]:
         own = (group for group in results.findings if group.rule == rule and not group.asks)
         if groups := [group for group in own if group.leads or group.spoils]:
             studies = listed([group.study or "the project" for group in groups], 3)
-            steps.append(sentence(f"Settle {rule} in {studies}. {groups[0].remedy}"))
+            steps.append(sentence(f"See whether {rule} in {studies} can be mended. {groups[0].remedy}"))
     if rules := list(dict.fromkeys(group.rule for group in warnings if not (group.leads or group.spoils))):
         steps.append(f"Read the warnings (--verbose, or the report): {listed(rules, 5)}.")
     if _own(results) and not results.frozen:

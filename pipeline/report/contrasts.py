@@ -29,8 +29,8 @@ def only(results: Results, name: str | None) -> Results:
         part: [one for one in getattr(results, part) if one.contrast in (None, name)]
         for part in ("verdicts", "analyses", "findings")
     }
-    target = f"{results.target} ({contrast.in_words})"
-    return results.model_copy(update={**own, "contrasts": [contrast], "studies": studies, "target": target})
+    narrowed = {"contrasts": [contrast], "studies": studies, "target": contrast.in_words}
+    return results.model_copy(update={**own, **narrowed})
 
 
 def parts(results: Results) -> list[Results]:

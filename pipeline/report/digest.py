@@ -79,9 +79,11 @@ def probed(results: Results) -> list[str]:
 def skipped(results: Results) -> dict[str, list[str]]:
     """Each reason, with the analyses skipped for it."""
     reasons: dict[str, list[str]] = {}
+    ran = {section.analysis for section in completed(results)}
     for section in results.analyses:
         if section.skipped is not None:
-            reasons.setdefault(section.skipped, []).append(section.analysis)
+            only = f" ({section.contrast})" if section.contrast and section.analysis in ran else ""
+            reasons.setdefault(section.skipped, []).append(section.analysis + only)
     return {reason: list(dict.fromkeys(analyses)) for reason, analyses in reasons.items()}
 
 

@@ -1,6 +1,9 @@
 """The methods paragraph, written from what ran."""
 
+import re
+from collections import defaultdict
 from collections.abc import Callable
+from itertools import chain
 from operator import attrgetter
 
 from cohort_audit.audits.models.description import describe_estimator, describe_features, transform_of
@@ -45,13 +48,26 @@ def methods(results: Results) -> list[str]:
         _withheld(results),
         protocol(results),
     ]
-    ran = [sentence(section.method) for section in digest.completed(results)]
+    ran = _of_the_analyses(results)
     if ran:
         ran = [*_shared(results), *ran]
     if ran and results.quick:
         ran.append("This was a quick run, with fewer repeats than the protocol asks for.")
     paragraphs = (" ".join(filter(None, dict.fromkeys(sentences))) for sentences in (data, ran))
     return list(filter(None, paragraphs))
+
+
+def _of_the_analyses(results: Results) -> list[str]:
+    """Each sentence once. Where the contrasts differ in one, it says whose it is."""
+    said: defaultdict[str, dict[str | None, list[str]]] = defaultdict(dict)
+    for section in digest.completed(results):
+        said[section.analysis][section.contrast] = re.split(r"(?<=\.) (?=[A-Z])", sentence(section.method))
+    told = []
+    for own in said.values():
+        for text in filter(None, dict.fromkeys(chain(*own.values()))):
+            names = [name or "" for name, texts in own.items() if text in texts]
+            told.append(text if len(names) == len(own) else f"{text.rstrip('.')} (for {listed(names, 10)}).")
+    return told
 
 
 def _shared(results: Results) -> list[str]:
@@ -181,9 +197,8 @@ def attrition(results: Results) -> str:
     labelled = tally(arm.labelled for arm in flow.arms) or {"case": 0, "control": 0}
     text += f"; {flow.analysable:,} remained with a label and a profile ({', '.join(in_words(labelled))})"
     if results.people:
-        text += (
-            f", from {count(results.people, 'person', 'people')}, with related or look-alike samples as one"
-        )
+        people = count(results.people, "person", "people")
+        text += f". They counted as {people}, with related or look-alike samples taken as one"
     return f"{text}."
 
 

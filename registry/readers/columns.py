@@ -39,7 +39,9 @@ def letters(name: str) -> str:
 
 
 def could_head_ids(name: str) -> bool:
-    return letters(name) in SAMPLE_HEADINGS or re.search("^sample|id$", letters(name)) is not None
+    """Acids, lipids and steroids end as `PatientID` does."""
+    ends_in_id = re.search(r"(?<!ac)(?<!lip)(?<!o)id\W*$", name, re.IGNORECASE) is not None
+    return ends_in_id or letters(name) in SAMPLE_HEADINGS or letters(name).startswith("sample")
 
 
 def shape(name: str) -> str:

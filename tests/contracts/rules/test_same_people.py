@@ -86,6 +86,15 @@ def test_strangers_are_not_grouped_by_a_disease_or_a_batch(any_kind, shared):
     assert folds(reviewed, sheet).nunique() >= 110
 
 
+def test_a_subtype_is_no_person_because_a_few_others_gave_two_samples(project):
+    sheet = visits(200, 2).query("visit == 0 or code > 192")
+    sheet = sheet.assign(
+        subtype=np.where((sheet["code"] < 50) & (sheet["group"] == "T2D"), -1, sheet["code"])
+    )
+    reviewed = add(project, "A", sheet, profiles(project, sheet, noise=0.5, subtype=1.5)).review()
+    assert folds(reviewed, sheet).value_counts().max() <= 5
+
+
 @pytest.mark.parametrize("one_label", [True, False])
 def test_weak_pairs_in_part_of_a_study_count_if_they_share_their_labels(project, one_label):
     sheet = visits(100, 2).query("visit == 0 or code < 30")

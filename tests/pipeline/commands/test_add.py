@@ -468,6 +468,17 @@ def test_r_s_row_numbers_are_not_the_key_of_numbered_samples(user):
     assert user.draft["metadata"][0]["key"] == "Code"
 
 
+@pytest.mark.parametrize("metabolite", ["Pyridoxicacid", "Lactic acid", "Total lipid"])
+def test_a_metabolite_is_not_the_key_though_an_id_repeats(user, metabolite):
+    names = [metabolite, *(f"compound {letter}" for letter in "abcdefghijk")]
+    sheet = pd.DataFrame(np.random.default_rng(0).integers(10**4, 10**7, (30, 12)), columns=names)
+    sheet.insert(0, "Groups", ["C", "H"] * 15)
+    sheet.insert(0, "MouseID", [157, *range(157, 186)])
+    file = user.save("sheet.csv", sheet)
+    assert user.add(file, file, "--id", "A") == 0
+    assert user.draft["metadata"][0]["key"] == "MouseID"
+
+
 def test_row_names_are_the_key_where_no_column_holds_the_ids(user, capsys):
     numbered_samples(user, range(20, 32))
     assert user.draft["metadata"][0]["key"] == ""

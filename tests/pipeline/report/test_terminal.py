@@ -36,7 +36,7 @@ def test_a_leading_warning_comes_before_the_verdicts_and_heads_the_next_steps():
     warning = examples.changed(results.findings[0], rule="label.reversed", severity="warning", leads=True)
     text = summary(examples.changed(results, findings=[*results.findings, warning]))
     assert (
-        text.index("WARNING label.reversed") < text.index("Verdicts") < text.index("1. Settle label.reversed")
+        text.index("WARNING label.reversed") < text.index("Verdicts") < text.index("1. See whether label.rev")
     )
 
 
