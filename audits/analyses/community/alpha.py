@@ -76,9 +76,9 @@ def describe(context: Context, writeup: Writeup, by_study: dict[str, Rows]) -> N
     if depths:
         span = " to ".join(f"{depth:,}" for depth in sorted({min(depths.values()), max(depths.values())}))
         writeup.method += (
-            f" For richness and Shannon diversity (Shannon 1948), each study's counts were rarefied once "
-            f"to the depth of its smallest sample ({span} reads), leaving out samples with under a tenth of "
-            "its median reads."
+            " For richness and Shannon diversity (Shannon 1948), each study's counts were rarefied once "
+            "to the depth of its smallest sample, leaving out samples with under a tenth of its median "
+            f"reads. The depth was {span} reads."
         )
     if len(depths) < len(by_study):
         writeup.method += " Without read counts, Shannon diversity (Shannon 1948) was taken from the shares."
