@@ -80,6 +80,8 @@ def test_oral_diabetes(example, real_data):
 
 def test_periodontitis(example, real_data):
     folder = example("periodontitis")
+    with (folder / "audit.toml").open("a") as project:
+        project.write('[model]\nestimator = "logistic"\n')
     assert main([str(folder), "--mirror", str(real_data), "--only", "loso", "--quick"]) == 0
     assert query_warehouse(folder, AUC.format("loso/macro"))[0][0] == pytest.approx(0.81, abs=0.05)
     assert query_warehouse(folder, "FROM study_links") == []

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -177,17 +178,20 @@ def test_a_command_that_cannot_run(markers, capsys, command):
     ("stop", "before"), [(signal.SIGINT, ["run", "--script"]), (signal.SIGKILL, ["probe"])]
 )
 def test_nothing_outlives_an_interrupt(markers, stop, before):
-    text = "import subprocess, sys; child = subprocess.Popen(['sleep', '600'])\n"
+    text = "import subprocess, sys; child = subprocess.Popen(['sleep', '90'])\n"
     text += "print(child.pid, sys.argv[1], file=open('started', 'a'), flush=True); child.wait()"
     words = [sys.executable, "-m", "pipeline.audit", *before, script(markers, text), "--jobs", "2"]
     started, environment = markers.folder / "started", {**os.environ, "PYTHONPATH": str(ROOT)}
-    with subprocess.Popen(words, cwd=markers.folder, env=environment) as run:
+    # A shell starts its background jobs with interrupts ignored, and their children inherit that.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(words, cwd=markers.folder, env=environment, preexec_fn=listen) as run:
         while run.poll() is None and not (started.exists() and started.read_text().count("\n") == 2):
             time.sleep(0.1)
         left = [line.split() for line in started.read_text().splitlines()]
         children = [psutil.Process(int(pid)) for pid, _ in left]
         assert all(Path(path).parents[1].parent.stat().st_mode & 0o077 == 0 for _, path in left)
         run.send_signal(stop)
+        run.wait(30)
     alive = psutil.wait_procs(children, timeout=3)[1]
     assert all(child.status() == psutil.STATUS_ZOMBIE for child in alive)
     assert not any(Path(path).exists() for _, path in left)
