@@ -2,8 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# Two processes fill two cores; more threads in each would only wait for one another.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
-.PHONY: audit check test lint floors
+.PHONY: audit check test test-end-to-end lint floors
 
 audit: $(VENV)/.installed
 	$(BIN)/python -m pipeline.audit
@@ -11,9 +13,11 @@ audit: $(VENV)/.installed
 check: $(VENV)/.installed
 	$(BIN)/python -m pipeline.audit check
 
-# Two processes fill two cores; more threads in each would only wait for one another.
 test: $(VENV)/.installed-dev
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	$(PYTEST) --ignore tests/end_to_end
+
+test-end-to-end: $(VENV)/.installed-dev
+	$(PYTEST) tests/end_to_end
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
