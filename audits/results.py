@@ -6,6 +6,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
 OF_THE_VERDICT = "the verdict's figure"
+WITHHELD = " (withheld)"
 
 
 class Record(BaseModel):

@@ -9,7 +9,16 @@ from cohort_audit.audits.evaluation.context import ONE_SAMPLE, ROUGH, Context, U
 from cohort_audit.audits.evaluation.measured import Measured
 from cohort_audit.audits.evaluation.splits import external_obstacle
 from cohort_audit.audits.evaluation.verdicts import Question
-from cohort_audit.audits.results import OF_THE_VERDICT, Caveat, Chart, Estimate, Metric, Section, Tables
+from cohort_audit.audits.results import (
+    OF_THE_VERDICT,
+    WITHHELD,
+    Caveat,
+    Chart,
+    Estimate,
+    Metric,
+    Section,
+    Tables,
+)
 from cohort_audit.contracts.wording import listed
 
 STUDIES_SPELLED_OUT = 12
@@ -80,7 +89,7 @@ class Writeup:
         """Opens the section with a verdict's figure, and returns it for the top of a plot."""
         if (measured := question.measured) is None:
             return []
-        left_out = [study for study in context.sources if context.data.studies[study].spoiled_by]
+        left_out = context.withheld(context.sources)
         without = f", without {listed(left_out)}" if left_out else ""
         self.say(f"{what}{without}: AUC {figure(measured)}. This is the verdict's figure", measured)
         return [estimate("The verdict's figure", measured, "verdict")]
@@ -136,9 +145,9 @@ class Writeup:
         )
 
 
-def with_withheld(context: Context) -> str:
+def with_withheld(context: Context, studies: Iterable[str]) -> str:
     """Ends the name of a figure that, unlike the verdict's, has those studies too."""
-    names = [study for study in context.sources if context.data.studies[study].spoiled_by]
+    names = context.withheld(studies)
     return f", with {listed(names, 3)}" if names else ""
 
 
@@ -147,7 +156,7 @@ def _marked(chart: Chart, withheld: Collection[str]) -> Chart:
 
     def mark(label: str) -> str:
         study = re.split(", |: ", label)[0]
-        return label.replace(study, f"{study} (withheld)", 1) if study in withheld else label
+        return label.replace(study, study + WITHHELD, 1) if study in withheld else label
 
     changes = {}
     for name in () if chart.kind == "grid" else ("estimates", "bars", "series", "rows", "columns"):

@@ -195,7 +195,7 @@ def _varying_within(context: Context, studies: list[str]) -> set[str]:
 
 def _describe(context: Context, writeup: Writeup, aucs: dict[Contest, dict[str, Measured]]) -> None:
     charts: dict[str, list[Estimate]] = {}
-    also = with_withheld(context)
+    also = with_withheld(context, context.sources)
     for question in (question for question in writeup.questions if question.measured):
         assert question.measured
         writeup.say(f"The verdict's figure is a gain of {figure(question.measured)}: {question.about}")

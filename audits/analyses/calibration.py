@@ -127,6 +127,7 @@ def _describe(
     context: Context, writeup: Writeup, found: dict[tuple[str, str], Calibration], folds: int
 ) -> None:
     tables = []
+    also = with_withheld(context, context.sources)
     for (cohort, prefix), own in found.items():
         for version, variant in (("calibrated", prefix), ("raw", f"{prefix} raw".strip())):
             for metric, (value, low, high) in own.figures[version].items():
@@ -136,14 +137,14 @@ def _describe(
         writeup.add(cohort, "case_share", own.case_share, prefix, n=own.auc.n)
         if cohort == "all" or len(context.benchmarks) <= STUDIES_SPELLED_OUT:
             names = {
-                ("all", ""): f"Sources, out of fold{with_withheld(context)}",
+                ("all", ""): f"Sources, out of fold{also}",
                 ("all", "benchmarks"): "All benchmarks (descriptive)",
             }
             writeup.say(f"{names.get((cohort, prefix), cohort)}: {_sentence(own)}", own.auc)
     columns = ["cohort", "scores", "low", "high", "n", "mean_score", "case_share"]
     writeup.tables["reliability"] = pd.concat(tables, ignore_index=True)[columns]
     sources, *benchmarks = found.values()
-    writeup.charts.append(plot(f"Reliability on the sources, out of fold{with_withheld(context)}", sources))
+    writeup.charts.append(plot(f"Reliability on the sources, out of fold{also}", sources))
     if benchmarks:
         writeup.charts.append(plot("Reliability on the benchmarks", benchmarks[-1]))
 

@@ -17,7 +17,7 @@ from cohort_audit.audits.evaluation.strata import Strata
 from cohort_audit.audits.evaluation.verdicts import Question, ask
 from cohort_audit.audits.results import Estimate
 from cohort_audit.audits.stats.meta import RandomEffects, logit_auc, random_effects
-from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup, estimate, figure
+from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup, estimate, figure, with_withheld
 from cohort_audit.contracts.wording import listed
 
 NOTABLE_UNSEEN_SHARE = 0.25
@@ -94,9 +94,8 @@ def describe_studies(context: Context, writeup: Writeup, found: HeldOut) -> list
             estimates.append(estimate(name, measured, "linked studies as one"))
     mean = mean_of(list(found.blocks.values()))
     writeup.add("macro", "auc", mean)
-    withheld = [study for study in found.aucs if context.data.studies[study].spoiled_by]
-    also = f", with {listed(withheld, 3)}" if withheld else ""
-    if len(found.blocks) > 1 and (withheld or ("macro", "transfer", "") not in writeup.metrics):
+    also = with_withheld(context, found.aucs)
+    if len(found.blocks) > 1 and (also or ("macro", "transfer", "") not in writeup.metrics):
         writeup.say(f"Mean over {len(found.blocks):,} independent studies{also}: AUC {figure(mean)}", mean)
         estimates.append(estimate(f"Mean{also or ' over studies'}", mean, "summary"))
     if found.summary:

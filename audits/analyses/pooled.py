@@ -17,11 +17,11 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
     fits = context.pooled_fits(keep_scores=True)
     predictions = gather(fits, (yield fits))
     several = context.two_class(context.sources) if len(context.sources) > 1 else []
-    by_study = {study: context.measure(predictions.only(context.layout.rows_of(study))) for study in several}
+    shown = {study: predictions.only(context.layout.rows_of(study)) for study in several}
+    by_study = {study: context.measure(own) for study, own in shown.items()}
     writeup.ask(*ask_for_signal(context, predictions, ""))
     fair = within_studies(context, predictions) if several else None
     _describe(context, writeup, context.measure(predictions), fair, by_study, len(fits))
-    shown = {study: predictions.only(context.layout.rows_of(study)) for study in several}
     writeup.charts += curves(context, shown or {"All sources": predictions}, "the out-of-fold scores")
 
 
@@ -41,7 +41,7 @@ def _describe(
     folds: int,
 ) -> None:
     studies = count(len(context.sources), "source study", "source studies")
-    [question, *_], also = writeup.questions, with_withheld(context)
+    [question, *_], also = writeup.questions, with_withheld(context, context.sources)
     estimates = writeup.lead(context, question, "Cross-validated, on cases and controls of one study")
     writeup.add("all", "auc", overall)
     if not question.measured or question.measured.value != round(overall.value, 14):

@@ -74,6 +74,9 @@ class Context:
     def two_class(self, studies: Iterable[str]) -> list[str]:
         return [study for study in studies if self.has_both_classes(self.layout.rows_of(study))]
 
+    def withheld(self, studies: Iterable[str]) -> list[str]:
+        return [study for study in studies if self.data.studies[study].spoiled_by]
+
     def scorable(self, studies: Iterable[str]) -> list[str]:
         return [study for study in studies if external_obstacle(self.data, study) is None]
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cohort_audit.audits.results import OF_THE_VERDICT, Estimate, Metric
+from cohort_audit.audits.results import OF_THE_VERDICT, WITHHELD, Estimate, Metric
 from cohort_audit.pipeline.report import digest
 from cohort_audit.pipeline.report.digest import MAIN, headline_metrics
 from cohort_audit.pipeline.report.model import Results
@@ -59,7 +59,7 @@ def overview(results: Results) -> Overview:
         rows += [section.title] if shown else []
         for metric in shown:
             name = {"all": f"All pairs{also}", "macro": f"Mean{also or ' over studies'}"}.get(metric.cohort)
-            name = name or metric.cohort + " (withheld)" * (metric.cohort in withheld)
+            name = name or metric.cohort + WITHHELD * (metric.cohort in withheld)
             if metric in judged:
                 add("The verdict's figure", metric, _scope(metric, None))
                 continue

@@ -5,12 +5,12 @@ import pandas as pd
 
 from cohort_audit.audits.analyses.associations.design import batch_terms
 from cohort_audit.audits.analyses.associations.sizes import doublings
-from cohort_audit.audits.analyses.by_group import WITHHELD, plotted_name
+from cohort_audit.audits.analyses.by_group import plotted_name
 from cohort_audit.audits.evaluation.blocks import counted_once
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.layout import Rows
 from cohort_audit.audits.evaluation.splits import MIN_UNITS
-from cohort_audit.audits.results import Bars, Estimate, Plot, Series
+from cohort_audit.audits.results import WITHHELD, Bars, Estimate, Plot, Series
 from cohort_audit.audits.stats.differential import moments, z_scores
 from cohort_audit.audits.stats.permanova import bray_curtis_gram, label_p, principal_coordinates, r2, span
 from cohort_audit.audits.stats.resampling import rarer_class_units, shuffle_labels, stream
@@ -150,7 +150,7 @@ def _terms(context: Context, writeup: Writeup, rows: Rows, gram: np.ndarray) -> 
     terms = {name: basis for name, term in found.items() if (basis := span(size, term)).shape[1] > 1}
     if not terms:
         return
-    withheld = [study for study in studies if context.data.studies[study].spoiled_by]
+    withheld = context.withheld(studies)
     remark = f"includes {listed(withheld)}{WITHHELD}" if withheld else ""
     others = {name: [basis for other, basis in terms.items() if other != name] for name in terms}
     whole, bars, said = r2(gram, terms.values()), [], []
