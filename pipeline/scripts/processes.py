@@ -53,7 +53,9 @@ def _tail(file: IO[bytes]) -> str:
 def open_processes() -> Iterator[Processes]:
     if sys.platform == "win32":
         raise InputError("Scripts need Linux or macOS. On Windows, run cohort-audit under WSL.")
-    with scratch_folder() as folder:
+    with scratch_folder() as scratch:
+        # The watchdog deletes a folder inside it, since the next command finds a lock by its folder.
+        (folder := scratch / "scripts").mkdir()
         watchdog = [sys.executable, "-I", "-S", "-c", _WATCHDOG, str(folder)]
         with subprocess.Popen(watchdog, stdin=subprocess.PIPE, process_group=0) as leader:
             yield Processes(folder, leader.pid)

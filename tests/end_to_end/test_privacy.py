@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from joblib.externals.loky import get_reusable_executor
 
 from cohort_audit.pipeline.protocol.lock import protocol_id
 from cohort_audit.pipeline.run import workers
@@ -238,6 +239,7 @@ def test_a_killed_train_leaves_data_only_in_the_cache_and_only_until_the_next_co
 
 
 def test_workers_get_large_arrays_through_the_cache(monkeypatch):
+    get_reusable_executor().shutdown()  # workers that are still up keep the cache of an earlier test
     monkeypatch.setattr(workers, "_fit", lambda key, job, *_: (key, str(job.filename)))
     with workers.open_workers(None, 2, None) as compute:
         [(_, file)] = compute({"large": np.zeros(200_000)})

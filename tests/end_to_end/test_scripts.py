@@ -19,6 +19,7 @@ import pytest
 
 from cohort_audit.contracts.outside.trial import Trial
 from cohort_audit.pipeline.audit import main
+from cohort_audit.registry.sources import scratch_folder
 from tests.end_to_end.test_review import LOGISTIC, PROOFS
 from tests.outside import SUBJECT, visits
 from tests.projects import Demo, metadata_of, query_warehouse
@@ -189,12 +190,15 @@ def test_nothing_outlives_an_interrupt(markers, stop, before):
             time.sleep(0.1)
         left = [line.split() for line in started.read_text().splitlines()]
         children = [psutil.Process(int(pid)) for pid, _ in left]
-        assert all(Path(path).parents[1].parent.stat().st_mode & 0o077 == 0 for _, path in left)
+        assert all(Path(path).parents[3].stat().st_mode & 0o077 == 0 for _, path in left)
         run.send_signal(stop)
         run.wait(30)
     alive = psutil.wait_procs(children, timeout=3)[1]
     assert all(child.status() == psutil.STATUS_ZOMBIE for child in alive)
     assert not any(Path(path).exists() for _, path in left)
+    with scratch_folder() as swept:
+        pass
+    assert list(swept.parent.iterdir()) == []
 
 
 def test_a_script_is_the_model_behind_the_guard(project, monkeypatch, capsys):
