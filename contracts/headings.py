@@ -1,15 +1,15 @@
 """What a heading says about its column, by `reference/columns.toml`."""
 
 import re
-import tomllib
 from collections.abc import Iterable
 from functools import lru_cache
-from importlib.resources import files
 
-_DATA = tomllib.loads((files("cohort_audit.contracts") / "reference" / "columns.toml").read_text("utf-8"))
+from cohort_audit.contracts import reference
+
+_DATA = reference.table("columns")
 # The Run Selector's `_s` and `_l`, GEO's channel, and R's mark of a repeated name.
 _TOOL_AFFIX = re.compile(r"^(\w+ Value|Characteristics|Comment) ?\[|(_[sl]|[_:]ch[12])?(\.\d)?$")
-_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
 
 def _any_of(entries: Iterable[str]) -> str:
@@ -38,7 +38,7 @@ COVARIATES = tuple(_COVARIATES)
 @lru_cache(maxsize=4096)
 def words(heading: str) -> str:
     """`Host_subjectID2` as `host subject id`."""
-    spaced = _CAMEL_CASE.sub(" ", _TOOL_AFFIX.sub("", heading.strip()))
+    spaced = CAMEL_CASE.sub(" ", _TOOL_AFFIX.sub("", heading.strip()))
     return " ".join(re.findall(r"[^\W\d_]+", spaced.casefold()))
 
 

@@ -1,9 +1,9 @@
 """What each rule means, in a biologist's words."""
 
-import tomllib
 from functools import cache
-from importlib.resources import files
 from typing import NamedTuple
+
+from cohort_audit.contracts import reference
 
 
 class Entry(NamedTuple):
@@ -14,8 +14,7 @@ class Entry(NamedTuple):
 
 @cache
 def entries() -> dict[str, Entry]:
-    text = files("cohort_audit.contracts").joinpath("reference/rules.toml").read_text("utf-8")
-    return {rule: Entry(**entry) for rule, entry in tomllib.loads(text).items()}
+    return {rule: Entry(**entry) for rule, entry in reference.table("rules").items()}
 
 
 def title(rule: str) -> str:

@@ -12,7 +12,10 @@ from cohort_audit.contracts.cells.specimens import Specimen, specimens_named
 from cohort_audit.contracts.declarations.base import LABELS
 from cohort_audit.contracts.declarations.study import Fields, Source
 
-_SEXES = {"m": "male", "man": "male", "f": "female", "w": "female", "woman": "female"}
+SEXES = {
+    **dict.fromkeys(("f", "w", "female", "woman", "women", "girl"), "female"),
+    **dict.fromkeys(("m", "male", "man", "men", "boy"), "male"),
+}
 
 
 class Meaning(NamedTuple):
@@ -126,7 +129,7 @@ def column_meanings(field: str, source: Source, where: str, cells: Sequence[Cell
 def usual_spelling(covariate: str, meaning: Meaning) -> Meaning:
     """One spelling in all studies, for a covariate that nobody wrote a map for."""
     if meaning.value and covariate == "sex":
-        return meaning._replace(value=_SEXES.get(meaning.value, meaning.value))
+        return meaning._replace(value=SEXES.get(meaning.value, meaning.value))
     if meaning.value and covariate == "country":  # the archives write `USA: Rochester`
         return meaning._replace(value=meaning.value.partition(":")[0].strip())
     return meaning

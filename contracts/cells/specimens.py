@@ -1,12 +1,12 @@
 """Read what a depositor's free text says about a specimen, by `reference/specimens.toml`."""
 
 import re
-import tomllib
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from importlib.resources import files
+
+from cohort_audit.contracts import headings, reference
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,6 @@ class Specimen:
     """The text names the site alone, so it agrees with any specimen of that site."""
 
 
-_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _TOKEN = re.compile(r"[^\W\d_]+|\d+")
 _LONGEST_PHRASE = 5  # words
 _LONGEST_RUN = 60  # letters of words run together
@@ -33,9 +32,7 @@ def _key(phrase: str) -> str:
     return "".join(_tokens(phrase))
 
 
-_DATA = tomllib.loads(
-    (files("cohort_audit.contracts") / "reference" / "specimens.toml").read_text(encoding="utf-8")
-)
+_DATA = reference.table("specimens")
 
 
 def _phrases(section: str) -> dict[str, Specimen]:
@@ -105,7 +102,9 @@ def _affirmed(terms: list[str]) -> Iterator[str]:
 def _terms(text: str) -> list[str]:
     """The text as known phrases, longest first, and the words between them."""
     tokens = [
-        word for token in _tokens(_CAMEL_CASE.sub(" ", text)) for word in _pulled_apart(token) or [token]
+        word
+        for token in _tokens(headings.CAMEL_CASE.sub(" ", text))
+        for word in _pulled_apart(token) or [token]
     ]
     terms, start = [], 0
     while start < len(tokens):

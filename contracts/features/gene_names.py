@@ -5,7 +5,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
+
+from cohort_audit.contracts import reference
 
 GENE_TABLE_VERSION = "1"
 
@@ -28,7 +29,7 @@ class GeneTable:
 
 @cache
 def gene_table() -> GeneTable:
-    packed = (files("cohort_audit.contracts") / "reference" / "genes.tsv.gz").read_bytes()
+    packed = (reference.FOLDER / "genes.tsv.gz").read_bytes()
     _, *rows = (line for line in gzip.decompress(packed).decode().splitlines() if not line.startswith("#"))
     certain, aliases = {}, {}
     for row in rows:

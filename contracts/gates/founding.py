@@ -6,16 +6,15 @@ Each contract is a frame whose `found` must equal its `required`, which pandera 
 
 import operator
 import re
-import tomllib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cache
-from importlib.resources import files
 from typing import NamedTuple
 
 import pandas as pd
 
+from cohort_audit.contracts import reference
 from cohort_audit.contracts.cells.specimens import specimens_named
 from cohort_audit.contracts.declarations.decisions import Decision
 from cohort_audit.contracts.declarations.project import ProjectFile
@@ -136,9 +135,7 @@ def _decisions(project: ProjectFile, study: StudyFile) -> list[Decision]:
 def codebook_rows(
     evidence: pd.DataFrame, project: ProjectFile, studies: Mapping[str, StudyFile]
 ) -> pd.DataFrame:
-    books = tomllib.loads(
-        (files("cohort_audit.contracts") / "reference" / "codebooks.toml").read_text("utf-8")
-    )
+    books = reference.table("codebooks")
     meant = {
         (name, written): label
         for name, book in books.items()

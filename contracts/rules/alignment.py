@@ -10,7 +10,7 @@ import pandas as pd
 from cohort_audit.contracts.features.gene_names import HOUSEKEEPING
 from cohort_audit.contracts.findings import Checked, Finding, NotApplicable, Observation, rule
 from cohort_audit.contracts.rules.profile import in_metadata_order, judged_sexes, no_profiles
-from cohort_audit.contracts.site.screen import site_genera
+from cohort_audit.contracts.site.screen import SITE_GENERA
 from cohort_audit.contracts.state import ProjectState, StudyState
 from cohort_audit.contracts.values.sex import many_mismatches
 from cohort_audit.contracts.values.shifts import (
@@ -59,7 +59,7 @@ def _levels(study: StudyState, project: ProjectState) -> Levels:
     if "abundances" in project.kind.traits:
         sites = {specimen.site for sample in samples if (specimen := study.specimen(sample))}
         anchors = frozenset(
-            genus for site in sites & site_genera().keys() for genus in site_genera()[site]["typical"]
+            genus for site in sites & SITE_GENERA.keys() for genus in SITE_GENERA[site]["typical"]
         )
     return Levels(deposited.features, keys, harmonised, percentiles(means), harmonised.isin(anchors))
 

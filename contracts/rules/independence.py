@@ -15,6 +15,7 @@ from cohort_audit.contracts.findings import (
 from cohort_audit.contracts.graph import Bar, SampleKey, components
 from cohort_audit.contracts.links import StudyLink
 from cohort_audit.contracts.state import ProjectState, StudyState
+from cohort_audit.contracts.wording import count
 
 
 def describe(link: StudyLink) -> str:
@@ -25,7 +26,7 @@ def describe(link: StudyLink) -> str:
     noun = f"shared {link.kind}"
     if link.kind == "profile":
         noun = "matching profile" if link.detail else "duplicate profile"
-    counted = f"{link.shared:,} {noun}{'' if link.shared == 1 else 's'}"
+    counted = count(link.shared, noun)
     return f"{counted} ({link.detail})" if link.detail else counted
 
 

@@ -1,13 +1,11 @@
 """Who is a case, and who is a control?"""
 
 import re
-import tomllib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
+from cohort_audit.contracts import reference
 from cohort_audit.contracts.cells.evidence import interpreter
 from cohort_audit.contracts.cells.maps import ValueMap
 from cohort_audit.contracts.declarations.contrasts import Contrast
@@ -28,11 +26,8 @@ _SIDES = {"case", "control"}
 _NO_LABEL = "[fields] has no `label`"
 
 
-@cache
 def codebooks() -> dict[str, dict[str, Any]]:
-    return tomllib.loads(
-        files("cohort_audit.contracts").joinpath("reference/codebooks.toml").read_text("utf-8")
-    )
+    return reference.table("codebooks")
 
 
 def _nothing_labelled(study: StudyState) -> Iterator[NotApplicable]:

@@ -19,7 +19,7 @@ from cohort_audit.contracts.features.scales import LOGARITHMIC
 from cohort_audit.contracts.findings import Finding, NotApplicable, Observation, each_study, rule
 from cohort_audit.contracts.kinds.kind import FeatureKind
 from cohort_audit.contracts.rules.profile import no_profiles
-from cohort_audit.contracts.site.screen import listed_genera
+from cohort_audit.contracts.site.screen import LISTED_GENERA
 from cohort_audit.contracts.state import ProjectState, StudyState
 from cohort_audit.contracts.values import made_values
 from cohort_audit.contracts.values.feature_words import (
@@ -71,7 +71,7 @@ def _unlike_taxa(
 
     The more a name looks like a taxon's, the steadier its values must be.
     """
-    on_a_list = np.array([feature.partition(" ")[0] in listed_genera() for feature in table])
+    on_a_list = np.array([feature.partition(" ")[0] in LISTED_GENERA for feature in table])
     known = on_a_list | [any(map(is_lineage, spelled)) for spelled in names]
     latin = known | [any(map(looks_latin, spelled)) for spelled in names]
     if (known & minor).sum() < 10:  # too few to show how taxa vary
@@ -162,7 +162,7 @@ def _whole_table(
 def _is_copied_into_metadata(feature: str, heading: str) -> bool:
     """`Prevotella_abundance` restates the taxon, not the other way round."""
     genus = feature.partition(" ")[0]
-    return genus in listed_genera() and genus.casefold() in heading.casefold()
+    return genus in LISTED_GENERA and genus.casefold() in heading.casefold()
 
 
 def _leaks(

@@ -1,39 +1,30 @@
 """What came from the laboratory and not from a person: mock communities and reagent taxa."""
 
-import tomllib
 from collections.abc import Collection
-from functools import cache
-from importlib.resources import files
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from cohort_audit.contracts import reference
 from cohort_audit.contracts.association import Labels
 from cohort_audit.contracts.chance import A_SCREEN
 from cohort_audit.contracts.columns.leaning import PARTLY
 from cohort_audit.contracts.features.profiles import Profiles
-from cohort_audit.contracts.site.screen import SEVERAL, site_genera
+from cohort_audit.contracts.site.screen import SEVERAL, SITE_GENERA
 
 ABUNDANT = 0.01
 """The share of a profile, or of the blanks, from which a genus is more than a trace."""
 _MOCK_SHARE = 0.95  # of the reads in named genera; the rest are strays from other wells
 _ENRICHED = 3  # times commoner in blanks; reads that stray from samples into a blank keep their shares
 _TOGETHER = 0.6  # rank correlation with the environmental genera, which an infection does not reach
-
-
-@cache
-def artefacts() -> dict[str, Any]:
-    return tomllib.loads(
-        (files("cohort_audit.contracts") / "reference" / "site_artefacts.toml").read_text(encoding="utf-8")
-    )
+ARTEFACTS = reference.table("site_artefacts")
 
 
 def mock_communities(genera: Profiles) -> dict[str, str]:
     """The samples that are a commercial mock community, with its name."""
     named = np.maximum(genera.values.sum(axis=1), 1e-300)
     found: dict[str, str] = {}
-    for mock in artefacts()["mocks"]:
+    for mock in ARTEFACTS["mocks"]:
         members = [*mock["marks"], *mock["others"]]
         share = genera.values @ np.isin(genera.features, members).astype(float) / named
         rows = np.flatnonzero(share >= _MOCK_SHARE)
@@ -49,7 +40,7 @@ def contaminant_genera(shares: pd.DataFrame, blanks: pd.Series, sites: Collectio
 
     `shares` has samples in rows and genera in columns, and `blanks` is each genus's mean share of the blanks.
     """
-    reagents = artefacts()["reagents"]
+    reagents = ARTEFACTS["reagents"]
     found = {}
     # Skin carries the water and soil that it touches, so there only blanks can tell.
     if "skin" not in sites:
@@ -62,7 +53,7 @@ def contaminant_genera(shares: pd.DataFrame, blanks: pd.Series, sites: Collectio
             )
             found |= dict.fromkeys(opportunists[together], "reagents")
 
-    lists = [listed for site, listed in site_genera().items() if site in sites or not sites]
+    lists = [listed for site, listed in SITE_GENERA.items() if site in sites or not sites]
     residents = {genus for listed in lists for genus in listed["typical"] + listed["tolerated"]}
     residents -= {*reagents["environmental"], *reagents["opportunists"]}
     for genus in shares.columns.intersection(blanks.index[blanks >= ABUNDANT]):

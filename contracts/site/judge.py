@@ -9,7 +9,7 @@ import pandas as pd
 from cohort_audit.contracts.cells.specimens import MOUTH_LIKE, Specimen
 from cohort_audit.contracts.features.profiles import StudyProfiles
 from cohort_audit.contracts.site.artefacts import mock_communities
-from cohort_audit.contracts.site.screen import SITES, screen_sites, site_genera
+from cohort_audit.contracts.site.screen import SITE_GENERA, SITES, screen_sites
 
 
 class Stranger(NamedTuple):
@@ -34,7 +34,7 @@ def _typical_shares(profiles: StudyProfiles) -> pd.DataFrame:
     """Samples by sites: the share of the named genera that are typical of each."""
     genera = profiles.genera
     assert genera is not None
-    typical = np.column_stack([np.isin(genera.features, site_genera()[site]["typical"]) for site in SITES])
+    typical = np.column_stack([np.isin(genera.features, SITE_GENERA[site]["typical"]) for site in SITES])
     named = np.maximum(genera.values.sum(axis=1), 1e-300)
     return pd.DataFrame(genera.values @ typical.astype(float) / named[:, None], genera.samples, SITES)
 
@@ -53,7 +53,7 @@ def strangers(profiles: StudyProfiles, sites: Sequence[str]) -> tuple[dict[str, 
     """
     assert profiles.genera is not None
     found, unjudged = {}, ""
-    near = {*sites, *(other for site in sites for other in site_genera()[site]["confusable"])}
+    near = {*sites, *(other for site in sites for other in SITE_GENERA[site]["confusable"])}
     if sites and near < set(SITES):
         shares = _typical_shares(profiles)
         others = shares.drop(columns=list(near))[shares[sorted(near)].max(axis=1) < 0.05]

@@ -5,15 +5,14 @@ model of the Human Microbiome Project, which knows how the genera mix. The model
 thresholds, so it never flags a sample that they cannot explain.
 """
 
-import tomllib
 from functools import cache
-from importlib.resources import files
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from cohort_audit.contracts import reference
 from cohort_audit.contracts.declarations.base import Site
 from cohort_audit.contracts.features.profiles import Profiles
 
@@ -28,25 +27,14 @@ PRESENT = 0.005  # the share from which a genus is more than a stray read
 SEVERAL = 3  # foreign genera, which outweigh the site's own as many times, need no model
 LONE_RATIO = 40.0  # the same where one or two genera are all the evidence; the model halves it
 
-
-@cache
-def site_genera() -> dict[str, dict[str, Any]]:
-    return tomllib.loads(
-        (files("cohort_audit.contracts") / "reference" / "site_genera.toml").read_text(encoding="utf-8")
-    )
-
-
-@cache
-def listed_genera() -> frozenset[str]:
-    return frozenset(
-        genus for site in site_genera().values() for genus in site["typical"] + site["tolerated"]
-    )
+SITE_GENERA = reference.table("site_genera")
+LISTED_GENERA = frozenset(g for site in SITE_GENERA.values() for g in site["typical"] + site["tolerated"])
 
 
 @cache
 def site_weights() -> pd.DataFrame:
     """A row for the intercept and for each genus, a column for each site."""
-    with (files("cohort_audit.contracts") / "reference" / "site_weights.tsv").open(encoding="utf-8") as table:
+    with (reference.FOLDER / "site_weights.tsv").open(encoding="utf-8") as table:
         return pd.read_csv(table, sep="\t", comment="#", index_col="genus")
 
 
@@ -56,7 +44,7 @@ def screen_sites(genera: Profiles, site: str, totals: np.ndarray, counts: bool) 
     `genera` are harmonised, and `totals` are from before any feature was dropped. `agrees` means that the
     profile was judged and does not contradict `site`.
     """
-    known = listed_genera() | set(site_weights().index)
+    known = LISTED_GENERA | set(site_weights().index)
     columns = sorted((genus, at) for at, genus in enumerate(genera.features) if genus in known)
     names = np.array([genus for genus, _ in columns], dtype=object)
     values = sparse.csr_array(genera.values)[:, [at for _, at in columns]].toarray()
@@ -102,7 +90,7 @@ def _likely_sites(
     shares: np.ndarray, names: np.ndarray, site: str, reads: np.ndarray, named: np.ndarray
 ) -> np.ndarray:
     """For each sample, the site that confidently displaces the declared one, or else the declared one."""
-    lists = site_genera()[site]
+    lists = SITE_GENERA[site]
     not_rivals = [site, *lists["confusable"]]
     probability = _probabilities(shares, names)
     model_objects = probability[not_rivals].sum(axis=1).to_numpy() < 0.02
@@ -118,7 +106,7 @@ def _likely_sites(
         fits_other = shares @ _fits(names, other) >= shares.sum(axis=1) / 2
         # Genera that both sites tolerate speak for neither, so they need not dilute the evidence.
         neutral = shares @ (_tolerated(names, site) & _fits(names, other))
-        telling = 1 - neutral if site_genera()[other].get("unmistakable") else 1
+        telling = 1 - neutral if SITE_GENERA[other].get("unmistakable") else 1
         plenty = foreign >= np.maximum(MIN_FOREIGN * telling, MIN_FOREIGN / 5)
         only_other = (
             lacks_own
@@ -157,11 +145,11 @@ def _bound(share: np.ndarray, reads: np.ndarray, side: int) -> np.ndarray:
 
 
 def _typical(names: np.ndarray, site: str) -> np.ndarray:
-    return np.isin(names, site_genera()[site]["typical"])
+    return np.isin(names, SITE_GENERA[site]["typical"])
 
 
 def _tolerated(names: np.ndarray, site: str) -> np.ndarray:
-    return np.isin(names, site_genera()[site]["tolerated"])
+    return np.isin(names, SITE_GENERA[site]["tolerated"])
 
 
 def _fits(names: np.ndarray, site: str) -> np.ndarray:
@@ -170,7 +158,7 @@ def _fits(names: np.ndarray, site: str) -> np.ndarray:
 
 def _at_home(names: np.ndarray, site: str) -> np.ndarray:
     """The genera that never count against `site`."""
-    typical = [_typical(names, near) for near in (site, *site_genera()[site]["confusable"])]
+    typical = [_typical(names, near) for near in (site, *SITE_GENERA[site]["confusable"])]
     return np.any([*typical, _tolerated(names, site)], axis=0)
 
 

@@ -1,13 +1,9 @@
 """The fixed table of synonyms, `reference/taxonomy.toml`."""
 
-import tomllib
-from importlib.resources import files
-
+from cohort_audit.contracts import reference
 from cohort_audit.contracts.taxonomy.epithets import stem
 
-_TABLE = tomllib.loads(
-    (files("cohort_audit.contracts") / "reference" / "taxonomy.toml").read_text(encoding="utf-8")
-)
+_TABLE = reference.table("taxonomy")
 
 TABLE_VERSION: str = _TABLE["version"]
 

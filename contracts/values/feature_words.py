@@ -1,9 +1,9 @@
 """What a feature's name says that it is, by `reference/not_features.toml`."""
 
 import re
-import tomllib
-from functools import cache, lru_cache
-from importlib.resources import files
+from functools import lru_cache
+
+from cohort_audit.contracts import reference
 
 _CAMEL_CASE = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 _WORD = re.compile(r"[^\W_]+")
@@ -11,12 +11,7 @@ _LINEAGE = re.compile(r"__|[;|]")
 _LATIN = re.compile(r"[a-z]{3,}(a|ae|[aeiou]s|[ae]ns|um|[cs]ter|[fg]er|ctor|on|io|[aeiy]x)")
 _NAMED_AFTER_DISEASES = ("virus", "viroid", "phage", "plasma", "bacterium")
 _LONGEST_HEADING = 4  # words; a longer name describes a gene or a pathway
-
-
-@cache
-def _lists() -> dict[str, frozenset[str]]:
-    text = (files("cohort_audit.contracts") / "reference" / "not_features.toml").read_text(encoding="utf-8")
-    return {key: frozenset(words) for key, words in tomllib.loads(text).items()}
+_LISTS = {key: frozenset(words) for key, words in reference.table("not_features").items()}
 
 
 def _words(name: str) -> list[str]:
@@ -32,12 +27,12 @@ def _heading_words(name: str) -> list[str]:
 @lru_cache(maxsize=2**16)
 def names_outcome(name: str) -> bool:
     words = _heading_words(name)
-    return " ".join(words) in _lists()["whole_outcomes"] or not _lists()["outcomes"].isdisjoint(words)
+    return " ".join(words) in _LISTS["whole_outcomes"] or not _LISTS["outcomes"].isdisjoint(words)
 
 
 @lru_cache(maxsize=2**16)
 def names_clinical_value(name: str) -> bool:
-    return not _lists()["clinical"].isdisjoint(_heading_words(name))
+    return not _LISTS["clinical"].isdisjoint(_heading_words(name))
 
 
 def is_lineage(name: str) -> bool:

@@ -5,16 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from cohort_audit.contracts.cells.evidence import SEXES
 from cohort_audit.contracts.features.profiles import Profiles
 from cohort_audit.contracts.values.shifts import LAGS, moved
 from cohort_audit.contracts.wording import count
 
 # Model-compiled: Y genes expressed in most tissues, with the mouse's Eif2s3y.
 _Y_GENES = frozenset({"RPS4Y1", "DDX3Y", "KDM5D", "EIF1AY", "USP9Y", "UTY", "EIF2S3Y"})
-_WORDS = {
-    **dict.fromkeys(("f", "female", "woman", "women", "girl"), "female"),
-    **dict.fromkeys(("m", "male", "man", "men", "boy"), "male"),
-}
 _SWITCH = 1.5  # log2 units between the mean of a marker that is on and of one that is off
 _MIN_SHIFTED = 9  # samples that a shift must put right before chance is ruled out
 _CONTRAST = 3.0  # log2 units between XIST and the Y genes that speak for themselves
@@ -26,7 +23,7 @@ def screen_sex(genes: Profiles, recorded: Sequence[str | None]) -> pd.DataFrame:
     `recorded` and `expressed` hold 1 for male, 0 for female and NaN for unknown.
     """
     sexes = np.array(
-        [_WORDS.get(text.strip().lower(), "") if isinstance(text, str) else "" for text in recorded]
+        [SEXES.get(text.strip().lower(), "") if isinstance(text, str) else "" for text in recorded]
     )
     y_names = sorted(name for name in genes.features if name.upper() in _Y_GENES)
     y = _level(genes, y_names)

@@ -6,8 +6,8 @@ import pytest
 from scipy import sparse
 
 from cohort_audit.contracts.features.profiles import Profiles
-from cohort_audit.contracts.site.artefacts import artefacts, mock_communities
-from cohort_audit.contracts.site.screen import INTERCEPT, SITES, screen_sites, site_genera, site_weights
+from cohort_audit.contracts.site.artefacts import ARTEFACTS, mock_communities
+from cohort_audit.contracts.site.screen import INTERCEPT, SITE_GENERA, SITES, screen_sites, site_weights
 from cohort_audit.contracts.taxonomy import harmonise
 from scripts.derive_site_reference import fit_weights, read_hmp
 
@@ -26,7 +26,7 @@ SKIN = {"Propionibacterium": 50, "Staphylococcus": 20, "Corynebacterium": 10, "S
 NOSTRIL = {"Corynebacterium": 45, "Moraxella": 25, "Dolosigranulum": 15, "Staphylococcus": 10}
 VAGINA = {"Lactobacillus": 97, "Prevotella": 1}
 VAGINOSIS = {"Gardnerella": 35, "Prevotella": 25, "Atopobium": 15, "Sneathia": 12, "Lactobacillus": 3}
-GENERA = sorted({genus for site in site_genera().values() for genus in site["typical"] + site["tolerated"]})
+GENERA = sorted({genus for site in SITE_GENERA.values() for genus in site["typical"] + site["tolerated"]})
 
 
 def screen(samples, declared, depth=10_000, genera=(*GENERA, "Cloacibacterium"), counts=True):
@@ -126,10 +126,10 @@ def test_no_samples():
 
 
 def test_the_reference_speaks_in_harmonised_names():
-    assert set(site_genera()) == set(site_weights().columns) == set(SITES)
+    assert set(SITE_GENERA) == set(site_weights().columns) == set(SITES)
     lists = [
-        *artefacts()["reagents"].values(),
-        *(mock["marks"] + mock["others"] for mock in artefacts()["mocks"]),
+        *ARTEFACTS["reagents"].values(),
+        *(mock["marks"] + mock["others"] for mock in ARTEFACTS["mocks"]),
     ]
     names = {*GENERA, *site_weights().index}.union(*lists) - {INTERCEPT}
     assert [name for name in names if harmonise(name, "genus") != name] == []
