@@ -65,7 +65,8 @@ class Diagnosis:
 
 def _circumstance(heading: str) -> str | None:
     """What it is about, if that is how the samples were got and not the disease."""
-    return next((kind for kind in _CIRCUMSTANCES if headings.mentions(heading, kind)), None)
+    kinds = (kind for kind in _CIRCUMSTANCES if kind != "time" or not headings.mentions(heading, "course"))
+    return next((kind for kind in kinds if headings.mentions(heading, kind)), None)
 
 
 def measures_the_patient(heading: str, column: Column) -> bool:

@@ -51,6 +51,13 @@ class Space:
         }
 
     @cached_property
+    def is_plain(self) -> np.ndarray:
+        """With so few taxa, as in a newborn's gut, that strangers may well have the same."""
+        if isinstance(self.values, Reads):
+            return np.diff(self.values.shares.indptr) < _FEWEST_FEATURES
+        return np.zeros(len(self.members), dtype=bool)
+
+    @cached_property
     def row_of(self) -> dict[SampleKey, int]:
         return {member: row for row, member in enumerate(self.members)}
 

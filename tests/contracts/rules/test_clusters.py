@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cohort_audit.contracts.people import search
-from tests.projects import metadata_of
+from tests.projects import metadata_of, profiles_of
 
 ROW = np.arange(60)
 TRIO = ROW // 3
@@ -134,3 +134,13 @@ def test_look_alikes_share_a_fold_but_warn_only_beyond_chance(project, monkeypat
     found = with_tight_groups(project, monkeypatch, [{2 * n, 2 * n + 1} for n in range(pairs)])
     assert bool(found.findings("identity.clusters")) == warns
     assert unit_count(found) == 60 - pairs
+
+
+@pytest.mark.parametrize(
+    ("genera", "heading", "left"), [(5, "patient", 60), (5, "remark", 30), (15, "patient", 30)]
+)
+def test_plain_profiles_do_not_join_named_people(project, monkeypatch, genera, heading, left):
+    monkeypatch.setattr(search, "tight_groups", lambda *_: [{2 * n, 2 * n + 1} for n in range(30)])
+    metadata = metadata_of("A", 60, **{heading: [f"P{n}" for n in ROW]})
+    table = profiles_of("A", metadata) + 100
+    assert unit_count(project.study("A", metadata, table.iloc[:genera] * 5).review()) == left

@@ -28,10 +28,10 @@ def withholds(found):
         ("healthy_source", np.where(IS_CASE, "C1", "C2"), True),
         ("shelf", np.where(IS_CASE, 1, 2), True),
         ("pain score", np.where(IS_CASE, 4, 0) + ROW % 3, False),
-        ("albumin", MEASURED, False),
+        *((heading, MEASURED, False) for heading in ("albumin", "ICU days", "prothrombin time")),
         *(
             (heading, MEASURED, True)
-            for heading in ("RIN", "PMI", "hours to freezing", "latitude", "mother age")
+            for heading in ("RIN", "PMI", "hours to freezing", "latitude", "mother age", "visit day")
         ),
         ("V7", 1990 + 15 * IS_CASE + ROW // 3, True),
         ("BMI", MEASURED, False),
