@@ -79,7 +79,9 @@ def _scores(model: Model, profiles: Profiles, scale: ValueUnit) -> tuple[np.ndar
     with np.errstate(all="ignore"):  # what overflows gets no score
         usual = np.ones(len(values), dtype=bool)
         if use_whole_table(model.steps):
-            usual = usual_rows(values, model.familiar, inputs_by)
+            logs = values if "expression" in kind.traits else logarithms(values, scale)
+            logs = logs * np.log2(10) if scale == "log10" and not kind.traits else logs
+            usual = usual_rows(profiles.samples, logs, model.familiar, inputs_by)
         inputs = inputs_by(usual)
         scores = model.calibration.apply(model.scorer.probabilities(inputs))
         return scores, model.familiar.is_far(values, inputs), usual

@@ -213,6 +213,20 @@ def test_standardising_within_the_table_is_said_and_needs_enough_samples(measure
     assert "at least 10 usable samples" in few.err
 
 
+@pytest.mark.parametrize(("name", "pools", "noise"), [("Z", 1, 0.25), ("Z", 6, 0.25), ("QC_", 20, 0.3)])
+def test_pools_move_no_score(measurements, tmp_path, name, pools, noise):
+    table, rng = measurements.new, np.random.default_rng(0)
+    pooled = {f"{name}{n}": table.mean(axis=1) * rng.lognormal(0, noise, len(table)) for n in range(pools)}
+    alone, together = (predict(measurements.model, t, tmp_path).rows for t in (table, table.assign(**pooled)))
+    assert together["score"][alone.index].tolist() == pytest.approx(alone["score"].tolist(), abs=1e-9)
+    assert list(together.index[together["note"].str.contains("a pool")]) == list(pooled)
+
+
+def test_a_site_that_is_named_like_a_pool_keeps_its_say(measurements, tmp_path):
+    table = measurements.new.set_axis([f"{site}_{n}" for n in range(15) for site in ("QC", "ON")], axis=1)
+    assert not predict(measurements.model, table, tmp_path).rows["note"].str.contains("a pool").any()
+
+
 def test_a_sample_of_mostly_missing_values_gets_no_score(measurements, tmp_path):
     table = measurements.new.copy()
     table.iloc[5:, 0] = np.nan
