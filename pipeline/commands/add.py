@@ -160,6 +160,7 @@ def execute(args: argparse.Namespace) -> int:
 
 def _add(args: argparse.Namespace) -> int:
     from cohort_audit.pipeline.drafting import placing
+    from cohort_audit.pipeline.drafting.beside import columns_beside
     from cohort_audit.pipeline.drafting.columns import columns_of
     from cohort_audit.pipeline.drafting.profiles import metadata_part, sheet_option, source_file
     from cohort_audit.pipeline.drafting.rank import settle_kind, settle_rank
@@ -185,20 +186,24 @@ def _add(args: argparse.Namespace) -> int:
     if not columns or not columns[0].cells:
         raise InputError(f"{metadata}: it has no rows under a header. Give a table with a row a sample.")
     facts = _inspect(args, metadata, columns, project.features.kind)
-    if facts and facts.features:
+    second_key = None
+    if facts and facts.is_one_sheet:
         columns = metadata_part(table, facts, [args.label, args.split_by], metadata)
+    elif facts:
+        second_key, beside = columns_beside(columns, facts, args.label, project.target)
+        columns += beside
     label = stated_label(columns, args.label, args.case, args.control, metadata) if args.label else None
     studies = _studies(args, named, metadata, columns)
     targets = placing.free_paths(project_file, project.studies, [study for study, _ in studies])
     is_kind_new = facts and is_first and facts.kind != project.features.kind
     if facts and is_kind_new and settle_kind(facts.kind, project_file, project.features):
-        print(f'Wrote kind = "{facts.kind}" in {project_file}, since that is what the table holds.')
+        print(f'Wrote kind = "{facts.kind}" in {project_file}, since the table seems to hold those.')
         project = read_project_file(args.project)[1]
 
     drafts = {}
     for (study, part), target in zip(studies, targets, strict=True):
         reads_table = root / "reads" / "_".join(Path(study).parts).lstrip("./") / "genus-counts.tsv"
-        given = StudyInputs(study, args.role, metadata, args.sheet, part, target, reads_table)
+        given = StudyInputs(study, args.role, metadata, args.sheet, second_key, part, target, reads_table)
         drafts[target] = draft_study(given, columns, facts, project, Stated(label, args.specimen))
     placing.write_all({target: draft.text for target, draft in drafts.items()})
 

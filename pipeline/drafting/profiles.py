@@ -41,6 +41,8 @@ _MAX_SIBLINGS = 6  # each is read whole
 _MOST_CODES = 4
 _HOUSEKEEPING = {"ACTB", "B2M", "GAPDH", "HPRT1", "PGK1", "TBP"}
 _HEADING_ROWS = 5
+_INTENSE = 1000  # the faintest genes have fewer reads than this, and less signal on an array
+_SMALL = 10  # in expression that has zeros, the faintest genes lie just above them
 # `protein_id` and `UniProt` are not among them, since tables of genes are annotated with these too.
 _OF_AN_ASSAY = re.compile(
     r"protein[ ._]?(groups?|ids|accessions)|\b(peptides|lfq|ibaq|npx|olink ?id|seqid|m/z|spectral count)\b",
@@ -54,6 +56,8 @@ class ProfileFacts:
     sheet: str | None
     ids: list[str]
     kind: Kind
+    kind_note: str
+    """Why it was taken for that, where the names of the features leave it open."""
     named: bool
     """The features have names, from the table itself or from `names`."""
     names: Path | None
@@ -65,7 +69,10 @@ class ProfileFacts:
     is_at_rank: bool
     """Its rows are the taxa of that rank, as against ASVs or the clades of every rank."""
     features: frozenset[str]
-    """Empty unless they stand in the metadata's own sheet."""
+    is_one_sheet: bool
+    """It is the metadata's own sheet."""
+    in_columns: bool
+    """Each sample is a column of the table."""
 
 
 @dataclass(frozen=True)
@@ -150,7 +157,23 @@ def _is_headed_as_measurements(path: Path, sheet: str | None) -> bool:
     return False
 
 
-def _kind_of(path: Path, ids: Collection[str], sheet: str | None) -> Kind:
+def _kind_of_symbols(table: FeatureTable) -> tuple[Kind, str]:
+    """Proteins go by them too. As genes, whole intensities would pass for reads, and zeros for a level."""
+    values = sparse.csr_array(table.profiles.values)
+    faint = np.quantile(detected, 0.01) if len(detected := values.data[values.data > 0]) else 0
+    taken = "kind: named by genes' symbols, but taken for measurements such as proteins, since"
+    otherwise = 'If they are RNA, set kind = "genes" in audit.toml.'
+    if faint > _INTENSE:
+        return "measurements", f"{taken} even the lowest values are too high for reads. {otherwise}"
+    if faint > _SMALL and values.nnz < 0.99 * np.prod(values.shape):
+        return "measurements", f"{taken} they have zeros and no small value. {otherwise}"
+    return "genes", (
+        "kind: taken for gene expression, by the features' names alone. If they are proteins, set "
+        'kind = "measurements" in audit.toml.'
+    )
+
+
+def _kind_of(path: Path, ids: Collection[str], sheet: str | None) -> tuple[Kind, str]:
     """A new project is one of taxa until its owner says otherwise, which they may not have done yet."""
     try:
         table = _read(path, ids, "taxa", sheet)[0]
@@ -160,14 +183,17 @@ def _kind_of(path: Path, ids: Collection[str], sheet: str | None) -> Kind:
             table = _read(path, ids, "measurements", sheet)[0]
         except InputError:
             # The trouble is met again, and told, when the table is read.
-            return "measurements" if isinstance(error, NotTaxa) else "taxa"
+            return "measurements" if isinstance(error, NotTaxa) else "taxa", ""
         are_otus = all(map(is_opaque, table.names)) and not all(map(str.isdecimal, table.names))
         are_taxa = not isinstance(error, NotTaxa) and (_names_taxa(table) or are_otus)
     # A search engine names each protein's organism, and so lists a few taxa many times.
     lists_taxa = _names_taxa(table) and 4 * len(set(table.names)) > len(table.names)
     if not lists_taxa and _is_headed_as_measurements(path, sheet):
-        return "measurements"
-    return "genes" if _holds_genes(table) else "taxa" if are_taxa else "measurements"
+        return "measurements", ""
+    if not _holds_genes(table):
+        return "taxa" if are_taxa else "measurements", ""
+    are_probes = 2 * sum(map(is_probe, table.profiles.features)) > len(table.names)
+    return ("genes", "") if are_probes else _kind_of_symbols(table)
 
 
 def _could_name_samples(column: RawColumn) -> bool:
@@ -254,8 +280,7 @@ def inspect_profiles(
     ids = {
         cell for c in keys if not c.read.is_numeric or c is keys[0] or c is columns[0] for cell in c.stated
     }
-    if kind == "taxa" and not names:
-        kind = _kind_of(paths[0], ids, sheet)
+    kind, note = _kind_of(paths[0], ids, sheet) if kind == "taxa" and not names else (kind, "")
     first, in_doubt = _read(paths[0], ids, kind, sheet, names, "feature")
     fitting: list[Path] = []
     if kind in _NAMES_FILE and not names and not _is_named(first, kind):
@@ -265,11 +290,21 @@ def inspect_profiles(
     others = (_read(path, ids, kind, sheet, rank="feature")[0] for path in paths[1:])
     samples = [*first.profiles.samples, *(sample for table in others for sample in table.profiles.samples)]
     rank = finest_rank(first) if kind == "taxa" else None
-    is_at_rank = rank is not None and _is_at_one_rank(first, paths[0], ids, sheet)
-    named = bool(names) or _is_named(first, kind)
-    features = frozenset(first.profiles.features if is_one_sheet else ())
     return ProfileFacts(
-        paths, sheet, samples, kind, named, names, fitting, in_doubt, rank, is_at_rank, features
+        files=paths,
+        sheet=sheet,
+        ids=samples,
+        kind=kind,
+        kind_note=note,
+        named=bool(names) or _is_named(first, kind),
+        names=names,
+        fitting=fitting,
+        scale_in_doubt=in_doubt,
+        rank=rank,
+        is_at_rank=rank is not None and _is_at_one_rank(first, paths[0], ids, sheet),
+        features=frozenset(first.profiles.features),
+        is_one_sheet=is_one_sheet,
+        in_columns=first.places[0].startswith("column"),
     )
 
 

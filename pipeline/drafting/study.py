@@ -31,6 +31,8 @@ class StudyInputs:
     role: str
     metadata: Path
     sheet: str | None
+    second_key: str | None
+    """The profile table's key, where that table is metadata too."""
     part: Part | None
     """Its rows, where the tables hold several studies."""
     target: Path
@@ -75,14 +77,17 @@ def _select(column: str, value: str) -> str:
     return f"select = {{ {toml_text(column)} = [{toml_text(value)}] }}"
 
 
+def _block(file: str, sheet: str | None, key: str, note: str) -> list[str]:
+    sheets = [f"sheet = {toml_text(sheet)}"] if sheet else []
+    return ["", "[[metadata]]", f"file = {file}", *sheets, f"key = {toml_text(key)}  # {note}"]
+
+
 def _metadata(draft: Draft, given: StudyInputs, key: RawColumn, match: KeyMatch | None) -> None:
     note = f"{len(key.cells):,} rows"
     if match and not given.part and not match.forms:
         profiles = match.matched + len(match.pairs) + len(match.strays)
         note += f"; matches {match.matched:,} of {profiles:,} profiles"
-    draft.lines += ["", "[[metadata]]", f"file = {given.path_text(given.metadata)}"]
-    draft.lines += [f"sheet = {toml_text(given.sheet)}"] if given.sheet else []
-    draft.lines.append(f"key = {toml_text(key.name)}  # {note}")
+    draft.lines += _block(given.path_text(given.metadata), given.sheet, key.name, note)
     draft.found.append(f"key: {key.name or 'the row names'} ({note})")
     if not key.is_unique:
         draft.steps.append(
@@ -126,6 +131,10 @@ def _rewritten_ids(draft: Draft, match: KeyMatch) -> None:
 
 def _profiles(draft: Draft, given: StudyInputs, facts: ProfileFacts, match: KeyMatch) -> None:
     first, *others = (given.path_text(path) for path in facts.files)
+    if given.second_key is not None:
+        draft.lines += _block(first, facts.sheet, given.second_key, "the label may be among its columns")
+        draft.found.append(f"metadata: also the columns of {facts.files[0]} that are no features")
+    draft.found += [facts.kind_note] if facts.kind_note else []
     files = ["file = [", *(f"  {name}," for name in (first, *others)), "]"] if others else [f"file = {first}"]
     draft.lines += ["", "[profiles]", *files]
     draft.lines += [f"sheet = {toml_text(facts.sheet)}"] if facts.sheet else []

@@ -81,7 +81,10 @@ def _of_label(path: Path, root: Path, mirrors: Sequence[Path], project: ProjectF
         return
     label = document["fields"].pop("label")
     study = DeclaredStudy(file, parse_document(file, document, StudyFile))
-    joined = join_metadata(study, Inputs(root, mirrors))
+    inputs, profiles = Inputs(root, mirrors), study.config.profiles
+    joined = join_metadata(
+        study, inputs, inputs.many(profiles.file, file, "profiles.file") if profiles else ()
+    )
     rows = [row for row in range(len(joined.keys)) if row not in joined.unselected]
     if label == UNCHOSEN:
         columns = [RawColumn(str(name), list(cells)) for name, cells in joined.every_column(rows)[0].items()]

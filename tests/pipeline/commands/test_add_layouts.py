@@ -87,3 +87,27 @@ def test_split_by_gives_no_row_to_two_studies(user, capsys):
         user.add(user.save("a.csv", METADATA.assign(part=["1", "1.0", "2"] * 4)), "--split-by", "part") == 0
     )
     assert sorted(path.stem for path in (user.folder / "studies").iterdir()) == ["1", "2"]
+
+
+SYMBOLS = [
+    f"{stem}{number}"
+    for stem in ("CCL", "CXCL", "MMP", "KRT", "COX")
+    for number in (1, 2, 3, 8, 10, 11, 13, 14)
+]
+SPREAD = AMOUNTS.set_axis(SYMBOLS)
+
+
+@pytest.mark.parametrize(
+    ("table", "kind", "said"),
+    [
+        ((SPREAD * 1e4).round(), "measurements", "too high for reads"),
+        (SPREAD.where(SPREAD > 100, 0), "measurements", "no small value"),
+        (np.log2(SPREAD).where(SPREAD > 2000, 0), "measurements", "no small value"),
+        ((SPREAD // 30), "genes", 'If they are proteins, set kind = "measurements"'),
+        (np.log2(SPREAD), "genes", 'If they are proteins, set kind = "measurements"'),
+    ],
+    ids=["intensities", "undetected", "undetected logs", "counts", "logs"],
+)
+def test_what_goes_by_gene_symbols_is_told_by_its_numbers(user, capsys, table, kind, said):
+    user.add_frames(METADATA, table, *STATED)
+    assert features_of(user) == {"kind": kind} and said in " ".join(capsys.readouterr().out.split())

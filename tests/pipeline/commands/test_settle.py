@@ -115,3 +115,36 @@ def test_in_a_real_terminal(project):
     command = [sys.executable, "-m", "cohort_audit.pipeline.audit", "settle", project.folder]
     assert subprocess.run(command, stdin=terminal, capture_output=True, timeout=120).returncode == 0
     assert spoils(project) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "answers"),
+    [
+        ("group", ["T2D", "healthy"], ["control", "case"]),
+        ("diagnosis", [1, 0], ["control", "case"]),
+        ("arm", ["a", "b"], ["arm", "control", "case"]),
+        ("arm", [1, 0], []),
+    ],
+)
+def test_the_label_may_stand_among_the_profiles(tmp_path, monkeypatch, typing, name, cells, answers):
+    monkeypatch.chdir(tmp_path)
+    metadata = metadata_of("A", 24)
+    metadata.assign(age=range(30, 54))[["id", "age"]].to_csv("meta.csv", index=False)
+    sheet = profiles_of("A", metadata).T.assign(**{name: cells * 12})
+    sheet[:0:-1].to_csv("sheet.csv", index_label="sample")
+    stated = [] if answers else ["--label", name, "--case", "1", "--control", "0"]
+    assert main(["add", "meta.csv", "sheet.csv", "--id", "A", *stated]) == 0
+    typing(*answers, "exclude")  # the last is for the sample that the sheet lacks
+    assert main(["settle"]) == 0
+    found = Reviewed(examine(tmp_path, []).review)
+    study = found.studies["A"]
+    assert found.broken == [] and [study.label("A2"), study.label("A3")] == ["control", "case"]
+    assert name not in study.records.profiles.deposited.features
+
+
+def test_a_sheet_of_profiles_is_no_metadata_where_the_label_is_elsewhere(files, tmp_path):
+    profiles_of("A", metadata_of("A", 24)).T.assign(shelf=["x", "y"] * 12).to_csv(
+        "counts.csv", index_label="id"
+    )
+    assert main([*files, "--id", "A"]) == 0
+    assert (tmp_path / "studies/A.toml").read_text().count("[[metadata]]") == 1
