@@ -152,14 +152,15 @@ def with_withheld(context: Context, studies: Iterable[str]) -> str:
 
 
 def _marked(chart: Chart, withheld: Collection[str]) -> Chart:
-    """A label that starts with a withheld study says so."""
+    """A label that starts with a withheld study, alone or among linked ones, says so."""
 
     def mark(label: str) -> str:
-        study = re.split(", |: ", label)[0]
-        return label.replace(study, study + WITHHELD, 1) if study in withheld else label
+        start = re.split(", |: ", label)[0]
+        studies = [study + WITHHELD * (study in withheld) for study in start.split(" + ")]
+        return " + ".join(studies) + label.removeprefix(start)
 
     changes = {}
-    for name in () if chart.kind == "grid" else ("estimates", "bars", "series", "rows", "columns"):
+    for name in () if chart.kind == "grid" else ("estimates", "bars", "boxes", "series", "rows", "columns"):
         if items := getattr(chart, name, None):
             changes[name] = [
                 mark(one) if isinstance(one, str) else one.model_copy(update={"label": mark(one.label)})

@@ -1,19 +1,15 @@
-"""A study's name and its boxes, as plots may show them."""
+"""A study's boxes, as plots may show them."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from cohort_audit.audits.evaluation.layout import Rows, labels_of, layout_of
-from cohort_audit.audits.results import WITHHELD, Box
+from cohort_audit.audits.results import Box
 from cohort_audit.audits.stats.mean_effects import known_means
 from cohort_audit.audits.stats.rank_effects import Groups
 from cohort_audit.contracts.privacy import MIN_GROUP
 from cohort_audit.contracts.validated import Validated
-
-
-def plotted_name(data: Validated, study: str, remark: str = "") -> str:
-    return study + remark + WITHHELD * bool(data.studies[study].spoiled_by)
 
 
 def boxes(data: Validated, rows: Rows, values: np.ndarray, label: str, heading: str = "") -> Iterator[Box]:

@@ -61,7 +61,7 @@ def _describe(writeup: Writeup, before: dict[str, Measured], after: dict[Pair, M
     for added in additions:
         pairs = [pair for pair in after if pair[0] == added]
         change = report("macro", added, pairs)
-        estimates.append(estimate(f"Adding {added}", change))
+        estimates.append(estimate(f"{added}, added to training", change))
         if len(additions) <= STUDIES_SPELLED_OUT:
             others = count(len(pairs), "other benchmark")
             writeup.say(f"Adding {added} changes the mean AUC of {others} by {figure(change)}", change)

@@ -5,10 +5,10 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import entr
 
-from cohort_audit.audits.analyses.by_group import boxes, plotted_name
+from cohort_audit.audits.analyses.by_group import boxes
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.layout import Rows
-from cohort_audit.audits.results import Box, Boxes
+from cohort_audit.audits.results import WITHHELD, Box, Boxes
 from cohort_audit.audits.stats.effect_summary import summarise
 from cohort_audit.audits.stats.rank_effects import Groups, basis_of, rank_effects, rank_scores
 from cohort_audit.audits.stats.resampling import stream
@@ -32,7 +32,7 @@ def diversity(abundances: sparse.csr_array, depth: int | None, rng: np.random.Ge
 
 
 def describe(context: Context, writeup: Writeup, by_study: dict[str, Rows]) -> None:
-    data, depths = context.data, {}
+    data, depths, withheld = context.data, {}, context.withheld(by_study)
     drawn: dict[str, list[Box]] = {index: [] for index in INDICES}
     for study, rows in by_study.items():
         if not len(rows):
@@ -53,7 +53,7 @@ def describe(context: Context, writeup: Writeup, by_study: dict[str, Rows]) -> N
         effects = rank_effects(rank_scores(table.to_numpy(np.float32), groups), groups, constant)
         for index, p in summarise([effects], table.columns)["p"].items():
             writeup.add(study, f"{index}_p", p, n=len(rows))
-        name = plotted_name(data, study, f", {depth:,} reads" if depth else ", not rarefied")
+        name = f"{study}, {depth:,} reads" if depth else f"{study}, not rarefied"
         for index in table:
             for box in boxes(data, rows, table[index].to_numpy(), name):
                 drawn[index].append(box)
@@ -68,7 +68,7 @@ def describe(context: Context, writeup: Writeup, by_study: dict[str, Rows]) -> N
         if tested := {
             study: p.value for (study, name, _), p in writeup.metrics.items() if name == f"{index}_p"
         }:
-            differing = [plotted_name(data, study) for study, p in tested.items() if p < 0.05]
+            differing = [study + WITHHELD * (study in withheld) for study, p in tested.items() if p < 0.05]
             writeup.say(
                 f"{subject} differs between cases and controls (p < 0.05, unadjusted) in {len(differing)} of "
                 f"{count(len(tested), 'study', 'studies')}" + f": {listed(differing)}" * bool(differing)

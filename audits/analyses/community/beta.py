@@ -5,7 +5,6 @@ import pandas as pd
 
 from cohort_audit.audits.analyses.associations.design import batch_terms
 from cohort_audit.audits.analyses.associations.sizes import doublings
-from cohort_audit.audits.analyses.by_group import plotted_name
 from cohort_audit.audits.evaluation.blocks import counted_once
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.layout import Rows
@@ -109,23 +108,23 @@ def _ordination(context: Context, writeup: Writeup, rows: Rows, gram: np.ndarray
     points, shares = principal_coordinates(gram)
     points = points.round(int(np.round(2 - np.log10(np.ptp(points[:, 0])))))
     x_label, y_label = (f"{axis} {number} ({share:.1%})" for number, share in enumerate(shares, 1))
-    studies = context.data.samples["study"].iloc[rows]
-    names = studies.map({study: plotted_name(context.data, study) for study in set(studies)}).to_numpy(str)
-    labels = np.where(context.labels[rows], "cases", "controls")
-    labels = np.char.add(labels, np.where(np.char.endswith(names, WITHHELD), WITHHELD, ""))
-    shown = (
-        pd.Series(context.layout.unit[rows]).groupby([names, labels]).transform("nunique").to_numpy()
-        >= MIN_GROUP
+    studies, withheld = (
+        context.data.samples["study"].to_numpy(str)[rows],
+        context.withheld(context.layout.ids),
     )
+    is_withheld = np.isin(studies, withheld)
+    labels = np.where(context.labels[rows], "cases", "controls") + np.where(is_withheld, WITHHELD, "")
+    people = pd.Series(context.layout.unit[rows]).groupby([studies, labels]).transform("nunique")
+    shown = people.to_numpy() >= MIN_GROUP
     if not shown.all():
         writeup.notes.append(
             f"No plot shows a study's cases or controls where they are under {MIN_GROUP} people."
         )
-    for colour, groups in {"study": names, "label": labels}.items():
+    for colour, groups in {"study": studies, "label": labels}.items():
+        # Controls come before cases, and what is withheld comes last.
+        order = np.lexsort((groups, np.char.startswith(groups, "cases"), is_withheld))
         series = []
-        for group in sorted(
-            set(groups[shown]), key=lambda name: (WITHHELD in name, name.startswith("cases"), name)
-        ):
+        for group in dict.fromkeys(groups[order][shown[order]]):
             x, y = zip(*sorted((points[shown & (groups == group)] + 0.0).tolist()), strict=True)
             series.append(Series(label=group, x=list(x), y=list(y)))
         if colour == "label" or len(set(groups)) > 1:
@@ -190,7 +189,7 @@ def _each_study(context: Context, writeup: Writeup, by_study: dict[str, Rows], i
         remark = f"a random {len(rows):,} of {len(everyone):,} samples" if len(rows) < len(everyone) else ""
         writeup.add(study, "r2", share, n=len(rows), remark=remark)
         writeup.add(study, "p", p, n=len(rows), remark=remark)
-        bars.append(Estimate(label=plotted_name(context.data, study, f", p = {p:.3f}"), value=share))
+        bars.append(Estimate(label=f"{study}, p = {p:.3f}", value=share))
         cut += [f"In {study}, that rests on {remark}."] * bool(remark)
         differing += p < 0.05
     if bars:

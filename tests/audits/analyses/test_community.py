@@ -129,3 +129,23 @@ def test_the_ledger_hears_of_every_benchmark_whose_labels_show_and_of_no_other()
     data = simulate(Plan("A", people=20), Plan("X", "benchmark", people=6, case_rate=1, counts=False))
     assert "X" in used(data)
     assert not used(with_values(data, sparse.csr_array(np.ones((26, 20)))))
+
+
+def test_every_label_marks_a_withheld_study_once_and_no_other_study():
+    plans = [Plan(name, people=20) for name in "AB"] + [Plan("Z", "benchmark", people=20)]
+    plans += [Plan(name, "benchmark", people=20, linked=other) for name, other in ("XY", "YX")]
+    data = simulate(*plans)
+    data = replace(
+        data, studies=data.studies | {"Y": replace(data.studies["Y"], spoiled_by=("label.batch",))}
+    )
+    labels = [
+        one.label
+        for section in audit(data, "community", "transfer", "pooling").sections
+        for chart in section.charts
+        for part in ("estimates", "bars", "boxes", "series")
+        for one in getattr(chart, part, [])
+    ]
+    assert {"X + Y (withheld)", "Y (withheld), added to training"} <= set(labels)
+    for label in labels:
+        if not label.startswith(("cases", "controls")) and ", with Y" not in label:
+            assert label.count("withheld") == label.count("Y (withheld)") == label.count("Y")
