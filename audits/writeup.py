@@ -5,6 +5,9 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+import pandas as pd
+
 from cohort_audit.audits.evaluation.context import ONE_SAMPLE, ROUGH, Context, Unsupported
 from cohort_audit.audits.evaluation.measured import Measured
 from cohort_audit.audits.evaluation.splits import external_obstacle
@@ -15,6 +18,7 @@ from cohort_audit.audits.results import (
     Caveat,
     Chart,
     Estimate,
+    HeatMap,
     Metric,
     Section,
     Tables,
@@ -76,6 +80,16 @@ class Writeup:
         )
         self.metric_fits += [(self.analysis, cohort, metric, variant, name) for name in sorted(set(fits))]
 
+    def add_range(
+        self, cohort: str, metric: str, runs: np.ndarray, variant: str = "", *, of: Measured, remark: str = ""
+    ) -> tuple[float, float]:
+        """The mean over shuffles or seeds, with the range of their middle 95%, which it returns."""
+        low, high = np.percentile(runs, [2.5, 97.5]).tolist()
+        self.add(
+            cohort, metric, runs.mean(), variant, of=of, n=len(runs), interval=(low, high), remark=remark
+        )
+        return low, high
+
     def ask(self, *questions: Question) -> None:
         """The figure of each verdict is a metric too, named after its question."""
         for question in questions:
@@ -94,10 +108,14 @@ class Writeup:
         self.say(f"{what}{without}: AUC {figure(measured)}. This is the verdict's figure", measured)
         return [estimate("The verdict's figure", measured, "verdict")]
 
-    def say(self, sentence: str, about: Measured | None = None) -> None:
-        """Closes the sentence, naming any lifted link that its figure rests on."""
+    def say(self, sentence: str, about: Measured | None = None, *, one_of: int = 1) -> None:
+        """Closes the sentence, naming any lifted link that its figure rests on.
+
+        Where it is `one_of` too many like it, they are all left to the plot.
+        """
         lifted = [caveat.text for caveat in about.caveats if caveat.kind == "lifted link"] if about else []
-        self.summary.append(f"{sentence} ({'; '.join(lifted)})." if lifted else f"{sentence}.")
+        if one_of <= STUDIES_SPELLED_OUT:
+            self.summary.append(f"{sentence} ({'; '.join(lifted)})." if lifted else f"{sentence}.")
 
     def scorable(self, context: Context, studies: list[str], absent: str = "") -> list[str]:
         """The studies that can have an external AUC. Others are noted; with none, the analysis skips."""
@@ -172,6 +190,14 @@ def _marked(chart: Chart, withheld: Collection[str]) -> Chart:
 def estimate(label: str, measured: Measured, group: str = "") -> Estimate:
     low, high = measured.shown
     return Estimate(label=label, value=measured.value, low=low, high=high, group=group)
+
+
+def heat_map(title: str, value_label: str, table: pd.DataFrame, centre: float = 0.0) -> HeatMap:
+    values = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+    rows, columns = list(table.index), list(table.columns)
+    return HeatMap(
+        title=title, value_label=value_label, rows=rows, columns=columns, values=values, centre=centre
+    )
 
 
 def figure(measured: Measured) -> str:

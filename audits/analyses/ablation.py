@@ -1,10 +1,9 @@
 """Does transfer hang on one feature?"""
 
-from cohort_audit.audits.analyses.comparison import Comparison, compare, describe_comparison
+from cohort_audit.audits.analyses.comparison import compare
 from cohort_audit.audits.analyses.panel import require_importance
 from cohort_audit.audits.evaluation.context import Context, Unsupported
 from cohort_audit.audits.evaluation.fit import Fit, Fitted, Steps
-from cohort_audit.audits.models.selection import Vocabulary
 from cohort_audit.audits.writeup import Writeup
 from cohort_audit.contracts.wording import listed
 
@@ -26,8 +25,25 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
         {study: _without(context, references[study], name) for study, name in plan.items()} for plan in plans
     ]
     done = yield [fit for batch in fits for fit in batch.values()]
-    models = [{study: done[fit.name] for study, fit in batch.items()} for batch in fits]
-    _describe(context, writeup, plans, [compare(context, altered, references) for altered in models])
+    for position, (plan, batch) in enumerate(zip(plans, fits, strict=True)):
+        feature = next(iter(plan.values()))
+        compare(
+            context,
+            writeup,
+            {study: done[fit.name] for study, fit in batch.items()},
+            references,
+            f"without {feature}" if named else "without the top feature",
+            variant=feature if position else "",
+            details={study: f"without {name}" for study, name in plan.items()},
+        )
+    writeup.limits = (
+        "This removes a column from a model, not a microbe or a gene from a person, and a move toward chance "
+        "does not make a score safer."
+    )
+    which = "each named feature" if named else f"its top feature by {context.recipe.importance_text}"
+    writeup.method = (
+        f"Each scored study's model was refitted without {which}, which left before any transform."
+    )
 
 
 def _named(references: dict[str, Fitted], wanted: str) -> Plan:
@@ -50,28 +66,6 @@ def _without(context: Context, reference: Fitted, feature: str) -> Fit:
         f"{study}/without {feature}",
         study,
         f"All sources independent of {study}, without {feature}",
-        # It leaves before the transform, so that the other features' ranks cannot give it away.
-        estimator=context.recipe.pipeline(select=Vocabulary(without=feature)),
+        estimator=context.recipe.pipeline(without=feature),
         rank=reference.fit.train,
-    )
-
-
-def _describe(context: Context, writeup: Writeup, plans: list[Plan], comparisons: list[Comparison]) -> None:
-    named = bool(context.settings.ablation.features)
-    for position, (plan, comparison) in enumerate(zip(plans, comparisons, strict=True)):
-        feature = next(iter(plan.values()))
-        describe_comparison(
-            writeup,
-            comparison,
-            f"without {feature}" if named else "without the top feature",
-            variant=feature if position else "",
-            details={study: f"without {name}" for study, name in plan.items()},
-        )
-    writeup.limits = (
-        "This removes a column from a model, not a microbe or a gene from a person, and a move toward chance "
-        "does not make a score safer."
-    )
-    which = "each named feature" if named else f"its top feature by {context.recipe.importance_text}"
-    writeup.method = (
-        f"Each scored study's model was refitted without {which}, which left before any transform."
     )

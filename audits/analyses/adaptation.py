@@ -7,11 +7,7 @@ import pandas as pd
 
 from cohort_audit.audits.evaluation.context import TOO_FEW, Context, Unsupported
 from cohort_audit.audits.evaluation.fit import Fit, Fitted, Steps
-from cohort_audit.audits.evaluation.splits import (
-    Split,
-    internal_splits,
-    take_units,
-)
+from cohort_audit.audits.evaluation.splits import Split, internal_splits, take_units
 from cohort_audit.audits.models.probes import Probe, PulledProbe
 from cohort_audit.audits.results import Plot, Series
 from cohort_audit.audits.stats.resampling import stream
@@ -54,25 +50,17 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
         for (variant, seed), fits in runs.items():
             values = [auc(context.labels[fit.test], done[fit.name].scores) for fit in fits]
             records.append((study, variant, seed, np.mean(values)))
-    _describe(
-        context, writeup, probes, local, pd.DataFrame(records, columns=["study", "labels", "seed", "auc"])
-    )
-
-
-def _describe(
-    context: Context,
-    writeup: Writeup,
-    probes: dict[str, Fitted],
-    local: dict[str, LocalFits],
-    table: pd.DataFrame,
-) -> None:
-    settings = context.settings.adaptation
+    table = pd.DataFrame(records, columns=["study", "labels", "seed", "auc"])
     writeup.tables["adaptation_runs"] = table
     series = [
         _curve(context, writeup, probes[study], local[study], table[table["study"] == study])
         for study in probes
     ]
-    sizes = sorted({int(size) for one in series for size in one.x})
+    _describe(context, writeup, series)
+
+
+def _describe(context: Context, writeup: Writeup, series: list[Series]) -> None:
+    settings, sizes = context.settings.adaptation, sorted({int(size) for one in series for size in one.x})
     writeup.charts.append(
         Plot(
             title="AUC of the probe as local labels are added",
@@ -97,13 +85,13 @@ def _describe(
 def _seeded_splits(context: Context, study: str) -> list[list[Split]]:
     rows, settings = context.layout.rows_of(study), context.settings
     return [
-        internal_splits(context.data, rows, settings.folds, context.seed + index, context.labels[rows])
+        internal_splits(context.data, rows, settings.folds, context.seed + index)
         for index in range(settings.adaptation.seeds)
     ]
 
 
 def _local_fits(context: Context, writeup: Writeup, probe: Fitted, splits: list[list[Split]]) -> LocalFits:
-    settings, study = context.settings.adaptation, probe.fit.name
+    settings, study, taught = context.settings.adaptation, probe.fit.name, probe.fit.train
     available = min(len(fold.train) for folds in splits for fold in folds)
     sizes = sorted(set(settings.labels) - {0})
     if beyond := [str(size) for size in sizes if size > available]:
@@ -116,26 +104,17 @@ def _local_fits(context: Context, writeup: Writeup, probe: Fitted, splits: list[
     for seed, folds in enumerate(splits, 1):
         name = f"{study}/seed {seed}"
         fits[LOCAL_ONLY, seed] = context.fold_fits(
-            f"{name}/{LOCAL_ONLY}", folds, f"Probe of {study} alone", estimator=alone, rank=probe.fit.train
+            f"{name}/{LOCAL_ONLY}", folds, f"Probe of {study} alone", estimator=alone, rank=taught
         )
         for size in (size for size in sizes if size <= available):
-            whole = context.fold_fits(
-                f"{name}/K={size}",
-                folds,
-                f"Source probe adapted to {study}",
-                estimator=pulled,
-                rank=probe.fit.train,
-            )
             # One stream for all K, so that a larger set of labels contains the smaller.
-            fits[str(size), seed] = [
-                replace(
-                    fit,
-                    train=take_units(
-                        context.data, fit.train, size, stream(context.seed, "adaptation", seed, fold)
-                    ),
-                )
-                for fold, fit in enumerate(whole)
+            streams = (stream(context.seed, "adaptation", seed, number) for number in range(len(folds)))
+            few = [
+                Split(take_units(context.data, fold.train, size, next(streams)), fold.test) for fold in folds
             ]
+            fits[str(size), seed] = context.fold_fits(
+                f"{name}/K={size}", few, f"Source probe adapted to {study}", estimator=pulled, rank=taught
+            )
     return fits
 
 

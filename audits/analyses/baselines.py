@@ -10,7 +10,7 @@ from scipy.stats import rankdata
 
 from cohort_audit.audits.analyses.within import within_fits
 from cohort_audit.audits.evaluation.context import Context, Unsupported, gather
-from cohort_audit.audits.evaluation.fit import Fit, Fitted, Steps
+from cohort_audit.audits.evaluation.fit import Fit, Steps
 from cohort_audit.audits.evaluation.measured import CHANCE, Measured
 from cohort_audit.audits.evaluation.pairs import within_studies
 from cohort_audit.audits.evaluation.predictions import Predictions
@@ -59,7 +59,7 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
     done = yield [fit for contest in contests for fits in contest.fits.values() for fit in fits]
     aucs = {}
     for contest in contests:
-        scored = _predictions(contest, done)
+        scored = with_both({entrant: gather(fits, done) for entrant, fits in contest.fits.items()})
         aucs[contest] = {entrant: context.measure(predictions) for entrant, predictions in scored.items()}
         if contest.analysis == "pooled":
             writeup.ask(*ask_for_added_value(context, contest, scored))
@@ -67,7 +67,7 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
 
 
 def _contests(context: Context) -> list[Contest]:
-    pooled = context.fold_fits("all", context.splits(context.layout.rows_of(*context.sources)), "Pooled")
+    pooled = context.fold_fits("all", context.splits(context.source_rows), "Pooled")
     found = [("pooled", "all", pooled)]
     for analysis, studies in (("transfer", context.benchmarks), ("loso", context.sources)):
         found += [(analysis, study, [context.transfer_fit(study)]) for study in context.scorable(studies)]
@@ -87,15 +87,13 @@ def contest_of(context: Context, analysis: str, cohort: str, profile: list[Fit])
         sorted(str(name) for name, values in context.data.covariates.items() if varies(values))
     )
     recipe = context.recipe
-    columns: dict[str, tuple[str, ...]] = {}
-    if analysis == "pooled" and len(context.layout.studies_in(test)) > 1:
-        columns["study"] = ("study",)
+    alone = ["study"] if analysis == "pooled" and len(context.layout.studies_in(test)) > 1 else []
     if varies(context.data.samples["reads"]):
-        columns["depth"] = ("depth",)
-    if covariates and "study" in columns:
+        alone.append("depth")
+    if covariates and "study" in alone:
         # Otherwise the profile would be credited with telling the studies' case rates apart.
         covariates += ("study",)
-    estimators = {entrant: recipe.without_profile(Covariates(names)) for entrant, names in columns.items()}
+    estimators = {name: recipe.without_profile(Covariates((name,))) for name in alone}
     if covariates:
         estimators["covariates"] = recipe.without_profile(Covariates(covariates))
     if covariates and recipe.own is None:
@@ -111,10 +109,6 @@ def contest_of(context: Context, analysis: str, cohort: str, profile: list[Fit])
 
     fits = {entrant: [entered(fit, entrant) for fit in profile] for entrant in [PROFILE, *estimators]}
     return Contest(analysis, cohort, covariates, fits)
-
-
-def _predictions(contest: Contest, done: dict[str, Fitted]) -> dict[str, Predictions]:
-    return with_both({entrant: gather(fits, done) for entrant, fits in contest.fits.items()})
 
 
 def with_both(scored: dict[str, Predictions]) -> dict[str, Predictions]:
@@ -157,34 +151,27 @@ def ask_for_added_value(context: Context, contest: Contest, scored: dict[str, Pr
         return []
     studies = context.layout.studies_in(scored[PROFILE].rows)
     question, *withheld = ask(context, "added_value", "all", studies, lead, "")
-    if question.measured:
-        judged = sorted(question.measured.scored)
-        found, varying = aucs(judged, None), _varying_within(context, judged)
-        # On pairs from one study, a covariate that is the same throughout each has no say.
-        contest = replace(contest, covariates=tuple(name for name in contest.covariates if name in varying))
-        best = strongest(found)
-        conditions = {"the model with the profile is not shown to beat chance": p_above(found[contender])}
-        for rival in found.keys() - {PROFILE, BOTH, best}:
-            text = f"it is not shown to beat {contest.name(rival)}"
-            conditions[text] = p_above(found[contender].minus(found[rival]))
-        about = (
-            f"AUC {found[contender].value:.2f} with the profile, {found[best].value:.2f} from "
-            f"{contest.name(best)} alone"
-        )
-        if found[best].value < CHANCE:
-            about += ", so the gain is counted from 0.5"
-        baselines = (
-            *contest.covariates,
-            *(["sequencing depth"] if "depth" in found and "depth" in varying else []),
-        )
-        question = replace(
-            question,
-            about=about,
-            baselines=baselines,
-            compared=(found[contender].value, max(found[best].value, CHANCE)),
-            conditions={**question.conditions, **conditions},
-        )
-    return [question, *withheld]
+    if not question.measured:
+        return [question, *withheld]
+    judged = sorted(question.measured.scored)
+    found, varying = aucs(judged, None), _varying_within(context, judged)
+    # On pairs from one study, a covariate that is the same throughout each has no say.
+    contest = replace(contest, covariates=tuple(name for name in contest.covariates if name in varying))
+    own, best = found[contender], strongest(found)
+    conditions = {"the model with the profile is not shown to beat chance": p_above(own)}
+    for rival in found.keys() - {PROFILE, BOTH, best}:
+        conditions[f"it is not shown to beat {contest.name(rival)}"] = p_above(own.minus(found[rival]))
+    about = f"AUC {own.value:.2f} with the profile, {found[best].value:.2f} from {contest.name(best)} alone"
+    if found[best].value < CHANCE:
+        about += ", so the gain is counted from 0.5"
+    depth = ["sequencing depth"] if "depth" in found and "depth" in varying else []
+    question = replace(
+        question,
+        about=about,
+        baselines=(*contest.covariates, *depth),
+        compared=(own.value, max(found[best].value, CHANCE)),
+    )
+    return [question.provided(conditions), *withheld]
 
 
 def _varying_within(context: Context, studies: list[str]) -> set[str]:
@@ -196,9 +183,9 @@ def _varying_within(context: Context, studies: list[str]) -> set[str]:
 def _describe(context: Context, writeup: Writeup, aucs: dict[Contest, dict[str, Measured]]) -> None:
     charts: dict[str, list[Estimate]] = {}
     also = with_withheld(context, context.sources)
-    for question in (question for question in writeup.questions if question.measured):
-        assert question.measured
-        writeup.say(f"The verdict's figure is a gain of {figure(question.measured)}: {question.about}")
+    for question in writeup.questions:
+        if question.measured:
+            writeup.say(f"The verdict's figure is a gain of {figure(question.measured)}: {question.about}")
     for contest, found in aucs.items():
         _add_metrics(context, writeup, contest, found)
         if contest.analysis == "within" and len(context.sources) == 1:

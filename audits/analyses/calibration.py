@@ -9,11 +9,7 @@ from cohort_audit.audits.evaluation.context import JOINED, Context, Unsupported,
 from cohort_audit.audits.evaluation.fit import Fit, Steps
 from cohort_audit.audits.evaluation.measured import Measured
 from cohort_audit.audits.evaluation.predictions import Predictions, join
-from cohort_audit.audits.evaluation.splits import (
-    Split,
-    external_training_rows,
-    hold_out,
-)
+from cohort_audit.audits.evaluation.splits import Split, external_training_rows, hold_out
 from cohort_audit.audits.results import Plot, Series
 from cohort_audit.audits.stats.intervals import Z, mean_interval
 from cohort_audit.audits.stats.reliability import (

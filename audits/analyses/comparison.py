@@ -4,43 +4,37 @@ from collections.abc import Mapping
 
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.fit import Fitted
-from cohort_audit.audits.evaluation.measured import Measured, mean_of
+from cohort_audit.audits.evaluation.measured import mean_of
 from cohort_audit.audits.results import Forest
 from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup, estimate, figure
 
-Comparison = dict[str, tuple[Measured, Measured]]
-"""The AUC before and after, for each study and for `macro`."""
 
-
-def compare(context: Context, altered: Mapping[str, Fitted], references: Mapping[str, Fitted]) -> Comparison:
-    before = [context.measure(references[study].predictions) for study in altered]
-    after = [context.measure(model.predictions) for model in altered.values()]
-    by_study = dict(zip(altered, zip(before, after, strict=True), strict=True))
-    return {**by_study, "macro": (mean_of(before), mean_of(after))}
-
-
-def describe_comparison(
+def compare(
+    context: Context,
     writeup: Writeup,
-    comparison: Comparison,
+    altered: Mapping[str, Fitted],
+    references: Mapping[str, Fitted],
     label: str,
     *,
     variant: str = "",
     details: Mapping[str, str] | None = None,
 ) -> None:
-    """Reports `auc` and the paired `auc_change`."""
-    estimates, studies = [], len(comparison) - 1
-    for cohort, (before, after) in comparison.items():
+    """Reports `auc` and the paired `auc_change`, for each study of `altered` and for `macro`."""
+    originals = [context.measure(references[study].predictions) for study in altered]
+    changed = [context.measure(model.predictions) for model in altered.values()]
+    macro, estimates = ("macro", mean_of(originals), mean_of(changed)), []
+    for cohort, before, after in [*zip(altered, originals, changed, strict=True), macro]:
         detail, difference = (details or {}).get(cohort, ""), after.minus(before)
         writeup.add(cohort, "auc", after, variant, remark=detail)
         writeup.add(cohort, "auc_change", difference, variant, remark=detail)
-        if cohort == "macro" and studies == 1:
+        if cohort == "macro" and len(altered) == 1:
             continue
         name = "Mean over studies" if cohort == "macro" else cohort
         estimates += [
             estimate(f"{name}, all features", before, "all features"),
             estimate(f"{name}, {detail or label}", after, label),
         ]
-        if cohort == "macro" or studies <= STUDIES_SPELLED_OUT:
+        if cohort == "macro" or len(altered) <= STUDIES_SPELLED_OUT:
             writeup.say(
                 f"{name}, {detail or label}: AUC {figure(after)}. From {before.value:.2f} with all features, "
                 f"that is {figure(difference)}",

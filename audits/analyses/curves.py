@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 
 import numpy as np
+from sklearn.metrics import confusion_matrix_at_thresholds
 
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.predictions import Predictions
 from cohort_audit.audits.results import Chart, Plot, Series
-from cohort_audit.audits.stats.thresholds import called_at_each_score
 from cohort_audit.contracts.privacy import MIN_GROUP
 
 MAX_CURVES = 6
@@ -18,7 +18,8 @@ def curves(context: Context, scored: Mapping[str, Predictions], of: str) -> list
     """`scored` goes by the name of each curve, and has both classes."""
     roc, precision_recall = [], []
     for name, predictions in list(scored.items())[:MAX_CURVES]:
-        _, cases, controls = called_at_each_score(context.labels[predictions.rows], predictions.scores)
+        labels = context.labels[predictions.rows]
+        _, controls, _, cases, _ = confusion_matrix_at_thresholds(labels, predictions.scores)
         sensitivity = cases / cases[-1]
         roc.append(_series(name, np.r_[0, controls / controls[-1]], np.r_[0, sensitivity]))
         precision_recall.append(_series(name, sensitivity, cases / (cases + controls)))

@@ -8,6 +8,7 @@ import pandas as pd
 
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.models import transforms
+from cohort_audit.audits.stats.resampling import shuffle_labels, stream
 from cohort_audit.contracts.declarations.settings import MarkersSettings
 
 
@@ -32,9 +33,12 @@ def moments(values: np.ndarray, labellings: np.ndarray) -> Moments:
     return Moments(y @ x, (x * x).sum(axis=0), np.outer((y * y).sum(axis=1), varying))
 
 
-def study_moments(context: Context, study: str, vocabulary: tuple[str, ...]) -> Moments:
-    rows = context.layout.rows_of(study)
-    return moments(context.values(rows, vocabulary), context.labels[rows][None])
+def study_moments(context: Context, study: str, vocabulary: tuple[str, ...], shuffles: int = 0) -> Moments:
+    """The first labelling is the real one."""
+    rows, rng = context.layout.rows_of(study), stream(context.seed, "markers", study)
+    labels, units, same = context.labels[rows], context.layout.units_in(rows), np.zeros(len(rows), dtype=int)
+    shuffled = [shuffle_labels(labels, units, same, rng) for _ in range(shuffles)]
+    return moments(context.values(rows, vocabulary), np.array([labels, *shuffled]))
 
 
 def correlation(studies: Iterable[Moments]) -> np.ndarray:

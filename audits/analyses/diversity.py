@@ -2,7 +2,7 @@
 
 from sklearn.preprocessing import FunctionTransformer
 
-from cohort_audit.audits.analyses.comparison import Comparison, compare, describe_comparison
+from cohort_audit.audits.analyses.comparison import compare
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.fit import Steps
 from cohort_audit.audits.models.selection import Vocabulary
@@ -22,11 +22,7 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
         for study in writeup.targets(context)
     }
     done = yield [*map(context.transfer_fit, fits), *fits.values()]
-    _describe(writeup, compare(context, {study: done[fit.name] for study, fit in fits.items()}, done))
-
-
-def _describe(writeup: Writeup, comparison: Comparison) -> None:
-    describe_comparison(writeup, comparison, "diversity alone")
+    compare(context, writeup, {study: done[fit.name] for study, fit in fits.items()}, done, "diversity alone")
     writeup.limits = (
         "This shows what three summaries of the vocabulary carry across studies; richness also follows "
         "sequencing depth, and taxa outside the vocabulary are not counted."

@@ -5,23 +5,15 @@ from dataclasses import replace
 import pandas as pd
 
 from cohort_audit.audits.analyses.curves import curves
-from cohort_audit.audits.analyses.held_out import (
-    HeldOut,
-    ask_for_transfer,
-    describe_studies,
-    measure_studies,
-    summary_method,
-)
+from cohort_audit.audits.analyses.held_out import ask_for_transfer, describe_studies
 from cohort_audit.audits.analyses.within import within_fits
 from cohort_audit.audits.evaluation.context import Context, Unsupported, gather
 from cohort_audit.audits.evaluation.fit import Fit, Steps
 from cohort_audit.audits.evaluation.measured import Measured
 from cohort_audit.audits.evaluation.predictions import Predictions
-from cohort_audit.audits.evaluation.splits import (
-    linked_with,
-)
-from cohort_audit.audits.results import Forest, HeatMap
-from cohort_audit.audits.writeup import Writeup
+from cohort_audit.audits.evaluation.splits import linked_with
+from cohort_audit.audits.results import Forest
+from cohort_audit.audits.writeup import Writeup, heat_map
 from cohort_audit.contracts.wording import listed
 
 MEAN = "(mean)"
@@ -41,9 +33,9 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
 
     models = {fit.name: done[fit.name] for fit in fits}
     scored = {study: model.predictions for study, model in models.items()}
-    found = measure_studies(context, models)
+    aucs = {study: context.measure(predictions) for study, predictions in scored.items()}
     question, *withheld = ask_for_transfer(context, "macro", scored, "")
-    writeup.ask(replace(question, remarks=question.remarks + _reversals(found)), *withheld)
+    writeup.ask(replace(question, remarks=question.remarks + _reversals(aucs)), *withheld)
     matrix = {
         (source, source): context.measure(gather(folds, done)) for source, folds in diagonal.items() if folds
     }
@@ -51,10 +43,19 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
         for study in context.layout.studies_in(fit.test):
             matrix[source, study] = context.measure(_cell(context, done[fit.name].predictions, source, study))
 
-    _describe(context, writeup, found)
+    writeup.method = (
+        "Each source study was scored by a model of the other sources, without those linked to it."
+    )
+    estimates = writeup.lead(context, question, "Mean over the studies, each left out in turn")
+    estimates += describe_studies(context, writeup, models, aucs)
+    writeup.charts.append(Forest(title="AUC on each source study when it is left out", estimates=estimates))
     if matrix:
         _describe_matrix(writeup, matrix)
     writeup.charts += curves(context, scored, "the sources, each left out")
+    writeup.limits = (
+        "This shows how well the sources predict one another; the interval of the mean holds these studies "
+        "fixed, so a new study may fall well outside it."
+    )
 
 
 def _single_source_fits(context: Context) -> dict[str, Fit]:
@@ -77,28 +78,14 @@ def _cell(context: Context, predictions: Predictions, source: str, study: str) -
     return replace(predictions.only(context.layout.rows_of(study)), caveats=caveats)
 
 
-def _reversals(found: HeldOut) -> tuple[str, ...]:
+def _reversals(aucs: dict[str, Measured]) -> tuple[str, ...]:
     """A mean must not hide a study that points the other way."""
     below = [
         f"{study} ({measured.value:.2f})"
-        for study, measured in found.aucs.items()
+        for study, measured in aucs.items()
         if measured.interval and measured.interval[1] < 0.5
     ]
     return (f"the scores run the other way in {listed(below)}",) if below else ()
-
-
-def _describe(context: Context, writeup: Writeup, found: HeldOut) -> None:
-    estimates = writeup.lead(context, writeup.questions[0], "Mean over the studies, each left out in turn")
-    estimates += describe_studies(context, writeup, found)
-    writeup.charts.append(Forest(title="AUC on each source study when it is left out", estimates=estimates))
-    writeup.limits = (
-        "This shows how well the sources predict one another; the interval of the mean holds these studies "
-        "fixed, so a new study may fall well outside it."
-    )
-    writeup.method = (
-        "Each source study was scored by a model of the other sources, without those linked to it"
-    )
-    writeup.method += summary_method(found)
 
 
 def _describe_matrix(writeup: Writeup, matrix: Matrix) -> None:
@@ -109,16 +96,8 @@ def _describe_matrix(writeup: Writeup, matrix: Matrix) -> None:
     table, across = cells.unstack(), cells[[source != study for source, study in matrix]]
     table[MEAN] = across.groupby(level=0).mean()
     table.loc[MEAN] = pd.concat([across.groupby(level=1).mean(), pd.Series({MEAN: across.mean()})])
-    writeup.charts.append(
-        HeatMap(
-            title="Trained on one source (rows), scored on another study (columns)",
-            value_label="AUC",
-            rows=list(table.index),
-            columns=list(table.columns),
-            values=table.astype(object).where(table.notna(), None).to_numpy().tolist(),
-            centre=0.5,
-        )
-    )
+    title = "Trained on one source (rows), scored on another study (columns)"
+    writeup.charts.append(heat_map(title, "AUC", table, centre=0.5))
     writeup.notes.append(
         "In the matrix, the diagonal is cross-validated and left out of the means; linked pairs are blank."
     )

@@ -4,6 +4,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from scipy.stats import mannwhitneyu
 
 from cohort_audit.audits.analyses import directions
 from cohort_audit.audits.analyses.directions import Moments
@@ -15,10 +16,10 @@ from cohort_audit.audits.evaluation.layout import NO_ROWS, Rows
 from cohort_audit.audits.evaluation.measured import Measured
 from cohort_audit.audits.evaluation.predictions import Predictions
 from cohort_audit.audits.evaluation.splits import external_training_rows
-from cohort_audit.audits.results import Caveat, HeatMap
+from cohort_audit.audits.results import Caveat
 from cohort_audit.audits.stats.meta import random_effects
-from cohort_audit.audits.stats.resampling import permutation_p, shuffle_labels, stream
-from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup
+from cohort_audit.audits.stats.resampling import permutation_p
+from cohort_audit.audits.writeup import Writeup, heat_map
 from cohort_audit.contracts.wording import count, listed
 
 SHOWN = 30
@@ -31,23 +32,20 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
     studies = sorted(study for members in groups.values() for study in members)
     if len(studies) < 2:
         raise Unsupported("It needs two studies that have both cases and controls.")
-    vocabulary = context.vocabulary(context.layout.rows_of(*context.sources))
+    vocabulary = context.vocabulary(context.source_rows)
     if not vocabulary:
         raise Unsupported("No source study supplies a vocabulary.")
 
-    found = {study: _with_shuffles(context, study, vocabulary) for study in studies}
+    found = {
+        study: directions.study_moments(context, study, vocabulary, settings.shuffles) for study in studies
+    }
     by_study = pd.DataFrame(
         {study: directions.correlation([found[study]])[0] for study in studies}, index=vocabulary
     )
     r = directions.group_correlations(groups, found)
     table = _random_effects(context, by_study)
-    table["prevalence"] = np.mean(
-        [
-            (np.nan_to_num(context.values(context.layout.rows_of(study), vocabulary)) != 0).mean(axis=0)
-            for study in context.sources
-        ],
-        axis=0,
-    )
+    sources = (context.values(context.layout.rows_of(study), vocabulary) for study in context.sources)
+    table["prevalence"] = np.mean([(np.nan_to_num(values) != 0).mean(axis=0) for values in sources], axis=0)
     table["votes_case"], table["votes_control"] = directions.votes(r[:, 0], settings.vote)
     table["flipper"] = _reversals(context, writeup, r)
     table["stable"] = pd.array([None] * len(table), dtype="boolean")
@@ -61,9 +59,8 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
     _against_training(context, writeup, found)
     _by_country(context, writeup, by_study)
 
-    _describe(
-        context, writeup, table, by_study, pd.DataFrame(r[:, 0].T, index=vocabulary, columns=list(groups))
-    )
+    by_group = pd.DataFrame(r[:, 0].T, index=vocabulary, columns=list(groups))
+    _describe(context, writeup, table, by_study, by_group)
 
 
 def _describe(
@@ -77,17 +74,8 @@ def _describe(
     ):
         writeup.tables[name] = wide.rename_axis(index="feature", columns=key).stack().reset_index(name="r")
     shown = by_group.loc[by_group.abs().fillna(0).mean(axis=1).nlargest(SHOWN).index]
-    writeup.charts.append(
-        HeatMap(
-            title="The strongest associations by group (above zero: higher in cases; blank: never observed)",
-            value_label="Correlation of rank and label",
-            rows=list(shown.index),
-            columns=list(by_group),
-            values=[
-                [None if np.isnan(value) else value for value in row] for row in shown.to_numpy().tolist()
-            ],
-        )
-    )
+    title = "The strongest associations by group (above zero: higher in cases; blank: never observed)"
+    writeup.charts.append(heat_map(title, "Correlation of rank and label", shown))
     writeup.limits = (
         "Directions are associations in modest samples, where chance alone reverses many; a reversal does "
         "not say whether people, specimens or laboratories differ."
@@ -102,14 +90,6 @@ def _describe(
 def _basis(context: Context, rows: Rows, caveats: tuple[Caveat, ...] = ()) -> Measured:
     """The caveats of a figure on these rows, which no model scored."""
     return context.measure(Predictions(rows, np.zeros(len(rows)), NO_ROWS, caveats=caveats))
-
-
-def _with_shuffles(context: Context, study: str, vocabulary: tuple[str, ...]) -> Moments:
-    """The first labelling is the real one."""
-    rows, rng = context.layout.rows_of(study), stream(context.seed, "markers", study)
-    labels, units, same = context.labels[rows], context.layout.units_in(rows), np.zeros(len(rows), dtype=int)
-    shuffles = [shuffle_labels(labels, units, same, rng) for _ in range(context.settings.markers.shuffles)]
-    return directions.moments(context.values(rows, vocabulary), np.array([labels, *shuffles]))
 
 
 def _reversals(context: Context, writeup: Writeup, r: np.ndarray) -> np.ndarray:
@@ -130,10 +110,7 @@ def _reversals(context: Context, writeup: Writeup, r: np.ndarray) -> np.ndarray:
         f"Of {count(counts[0], 'feature')} informative in two groups or more, {share:.0%} point both ways"
     )
     if len(null):
-        low, high = np.percentile(null, [2.5, 97.5]).tolist()
-        writeup.add(
-            "all", "reversal_share", null.mean(), "shuffled", interval=(low, high), n=len(null), of=basis
-        )
+        low, high = writeup.add_range("all", "reversal_share", null, "shuffled", of=basis)
         writeup.add("all", "reversal_p", permutation_p(share, null), n=len(null), of=basis)
         sentence += f", against {null.mean():.0%} with shuffled labels (95% range {low:.0%} to {high:.0%})"
     writeup.summary.append(f"{sentence}.")
@@ -141,8 +118,6 @@ def _reversals(context: Context, writeup: Writeup, r: np.ndarray) -> np.ndarray:
 
 
 def _stability(context: Context, writeup: Writeup, r: np.ndarray, table: pd.DataFrame) -> None:
-    from scipy.stats import mannwhitneyu
-
     stable = directions.stable(r, context.settings.markers)
     by_chance, names = stable[1:].sum(axis=1).mean(), list(table.index[stable[0]])
     writeup.add("all", "stable", len(names), n=len(table))
@@ -154,11 +129,8 @@ def _stability(context: Context, writeup: Writeup, r: np.ndarray, table: pd.Data
     )
     steady, flipping = table["prevalence"][stable[0]], table["prevalence"][table["flipper"] & ~stable[0]]
     if len(steady) and len(flipping):
-        p = (
-            float(mannwhitneyu(steady, flipping).pvalue)
-            if pd.concat([steady, flipping]).nunique() > 1
-            else 1.0
-        )
+        varies = pd.concat([steady, flipping]).nunique() > 1
+        p = float(mannwhitneyu(steady, flipping).pvalue) if varies else 1.0
         writeup.add("all", "median_prevalence", steady.median(), "stable", n=len(steady))
         writeup.add("all", "median_prevalence", flipping.median(), "flippers", n=len(flipping))
         writeup.add("all", "prevalence_p", p, n=len(steady) + len(flipping))
@@ -182,12 +154,11 @@ def _against_training(context: Context, writeup: Writeup, found: dict[str, Momen
         basis = _basis(context, fit.test, lifted_links(context.data, fit))
         writeup.add(study, "training_correlation", value, n=len(both), of=basis)
         writeup.add(study, "top_markers_opposed", opposed / len(top), n=len(top), of=basis)
-        if len(context.benchmarks) <= STUDIES_SPELLED_OUT:
-            sentence = (
-                f"{study}: associations correlate {value:+.2f} with those in training, and {opposed} of the "
-                f"{len(top)} strongest in training have the other sign"
-            )
-            writeup.say(sentence, basis)
+        sentence = (
+            f"{study}: associations correlate {value:+.2f} with those in training, and {opposed} of the "
+            f"{len(top)} strongest in training have the other sign"
+        )
+        writeup.say(sentence, basis, one_of=len(context.benchmarks))
 
 
 def _by_country(context: Context, writeup: Writeup, by_study: pd.DataFrame) -> None:

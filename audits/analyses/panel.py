@@ -10,9 +10,7 @@ from cohort_audit.audits.evaluation.context import JOINED, Context, Unsupported
 from cohort_audit.audits.evaluation.fit import Fit, Fitted, Steps
 from cohort_audit.audits.evaluation.measured import Measured, mean_of
 from cohort_audit.audits.evaluation.predictions import join
-from cohort_audit.audits.evaluation.splits import (
-    external_training_rows,
-)
+from cohort_audit.audits.evaluation.splits import external_training_rows
 from cohort_audit.audits.models.presets import Recipe
 from cohort_audit.audits.results import Forest
 from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup, estimate, figure
@@ -24,10 +22,7 @@ Versions = dict[str, dict[str, Fitted]]
 
 
 def require_larger_vocabulary(context: Context) -> None:
-    size, available = (
-        context.settings.panel.size,
-        len(context.vocabulary(context.layout.rows_of(*context.sources))),
-    )
+    size, available = context.settings.panel.size, len(context.vocabulary(context.source_rows))
     if available <= size:
         raise Unsupported(f"The vocabulary has {available} features, no more than a panel of {size}.")
 
@@ -93,21 +88,14 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
 def _inner_fits(context: Context, outer: str) -> list[Fit]:
     sources = context.two_class(context.layout.studies_in(external_training_rows(context.data, outer)))
     folds = min(len(sources), context.settings.panel.inner_folds)
-    fits = []
+    estimator, fits = context.recipe.pipeline(explained=context.settings.panel.shap_rows), []
     for held in (sources[start::folds] for start in range(folds)):
         train = external_training_rows(context.data, outer, *held)
         if context.has_both_classes(train):
-            fits.append(
-                context.external_fit(
-                    f"{outer}/inner {', '.join(held)}",
-                    outer,
-                    f"Inner fold for {outer}",
-                    train=train,
-                    test=context.layout.rows_of(*held),
-                    estimator=context.recipe.pipeline(explained=context.settings.panel.shap_rows),
-                    serves=(outer,),
-                )
-            )
+            name, about = f"{outer}/inner {', '.join(held)}", f"Inner fold for {outer}"
+            test = context.layout.rows_of(*held)
+            fit = context.external_fit(name, outer, about, train=train, test=test, estimator=estimator)
+            fits.append(replace(fit, serves=(outer,)))
     return fits
 
 

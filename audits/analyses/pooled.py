@@ -7,7 +7,7 @@ from cohort_audit.audits.evaluation.measured import Measured
 from cohort_audit.audits.evaluation.pairs import within_studies
 from cohort_audit.audits.evaluation.predictions import Predictions
 from cohort_audit.audits.evaluation.strata import Strata
-from cohort_audit.audits.evaluation.verdicts import Question, ask
+from cohort_audit.audits.evaluation.verdicts import Question, Topic, ask
 from cohort_audit.audits.results import Forest
 from cohort_audit.audits.writeup import Writeup, estimate, figure, with_withheld
 from cohort_audit.contracts.wording import count
@@ -16,30 +16,30 @@ from cohort_audit.contracts.wording import count
 def run(context: Context, writeup: Writeup) -> Steps[None]:
     fits = context.pooled_fits(keep_scores=True)
     predictions = gather(fits, (yield fits))
+    writeup.ask(*ask_within_studies(context, "signal", predictions, ""))
     several = context.two_class(context.sources) if len(context.sources) > 1 else []
-    shown = {study: predictions.only(context.layout.rows_of(study)) for study in several}
-    by_study = {study: context.measure(own) for study, own in shown.items()}
-    writeup.ask(*ask_for_signal(context, predictions, ""))
-    fair = within_studies(context, predictions) if several else None
-    _describe(context, writeup, context.measure(predictions), fair, by_study, len(fits))
-    writeup.charts += curves(context, shown or {"All sources": predictions}, "the out-of-fold scores")
+    by_study = {study: predictions.only(context.layout.rows_of(study)) for study in several}
+    _describe(context, writeup, predictions, by_study)
+    writeup.charts += curves(context, by_study or {"All sources": predictions}, "the out-of-fold scores")
+    writeup.method = (
+        f"The model was cross-validated on all source samples in {len(fits)} stratified folds, "
+        "with each person's samples in one fold."
+    )
 
 
-def ask_for_signal(context: Context, predictions: Predictions, about: str) -> list[Question]:
+def ask_within_studies(
+    context: Context, topic: Topic, predictions: Predictions, about: str
+) -> list[Question]:
     def measure(studies: list[str], finer: Strata | None) -> Measured | None:
         return within_studies(context, predictions.only(context.layout.rows_of(*studies)), finer)
 
-    return ask(context, "signal", "all", context.layout.studies_in(predictions.rows), measure, about)
+    return ask(context, topic, "all", context.layout.studies_in(predictions.rows), measure, about)
 
 
 def _describe(
-    context: Context,
-    writeup: Writeup,
-    overall: Measured,
-    fair: Measured | None,
-    by_study: dict[str, Measured],
-    folds: int,
+    context: Context, writeup: Writeup, predictions: Predictions, by_study: dict[str, Predictions]
 ) -> None:
+    overall = context.measure(predictions)
     studies = count(len(context.sources), "source study", "source studies")
     [question, *_], also = writeup.questions, with_withheld(context, context.sources)
     estimates = writeup.lead(context, question, "Cross-validated, on cases and controls of one study")
@@ -48,16 +48,11 @@ def _describe(
         across = ", also across studies" if len(context.sources) > 1 else ""
         writeup.say(f"On all {overall.n:,} samples of {studies}{across}{also}: AUC {figure(overall)}")
         estimates.append(estimate(f"All pairs{also}", overall, "pooled"))
-    if fair:
+    if by_study and (fair := within_studies(context, predictions)):
         writeup.add("all", "auc", fair, "within studies", remark="case/control pairs of one study only")
-    for study, measured in by_study.items():
-        writeup.add(
-            study,
-            "auc",
-            measured,
-            "pooled model",
-            remark="the pooled model's out-of-fold scores in this study",
-        )
+    for study, own in by_study.items():
+        measured, remark = context.measure(own), "the pooled model's out-of-fold scores in this study"
+        writeup.add(study, "auc", measured, "pooled model", remark=remark)
         estimates.append(estimate(study, measured, "the same scores, study by study"))
     writeup.charts.append(Forest(title="Out-of-fold AUC of the pooled model", estimates=estimates))
     writeup.limits = (
@@ -66,8 +61,4 @@ def _describe(
         if len(context.sources) > 1
         else "This shows discrimination inside the one source study, whatever causes it; it does not show "
         "that the model works in a new study."
-    )
-    writeup.method = (
-        f"The model was cross-validated on all source samples in {folds} stratified folds, "
-        "with each person's samples in one fold."
     )

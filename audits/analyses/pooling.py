@@ -5,12 +5,9 @@ import numpy as np
 from cohort_audit.audits.evaluation.context import Context, Unsupported
 from cohort_audit.audits.evaluation.fit import Fit, Steps
 from cohort_audit.audits.evaluation.measured import Measured, mean_of
-from cohort_audit.audits.evaluation.splits import (
-    external_training_rows,
-    linked_with,
-)
+from cohort_audit.audits.evaluation.splits import external_training_rows, linked_with
 from cohort_audit.audits.results import Forest
-from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup, estimate, figure
+from cohort_audit.audits.writeup import Writeup, estimate, figure
 from cohort_audit.contracts.wording import count
 
 Pair = tuple[str, str]
@@ -29,9 +26,8 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
     references = {scored: context.transfer_fit(scored) for _, scored in fits}
     done = yield [*references.values(), *fits.values()]
     before = {study: context.measure(done[study].predictions) for study in references}
-    _describe(
-        writeup, before, {pair: context.measure(done[fit.name].predictions) for pair, fit in fits.items()}
-    )
+    after = {pair: context.measure(done[fit.name].predictions) for pair, fit in fits.items()}
+    _describe(writeup, before, after)
 
 
 def _with_added(context: Context, added: str, scored: str) -> Fit:
@@ -62,17 +58,10 @@ def _describe(writeup: Writeup, before: dict[str, Measured], after: dict[Pair, M
         pairs = [pair for pair in after if pair[0] == added]
         change = report("macro", added, pairs)
         estimates.append(estimate(f"{added}, added to training", change))
-        if len(additions) <= STUDIES_SPELLED_OUT:
-            others = count(len(pairs), "other benchmark")
-            writeup.say(f"Adding {added} changes the mean AUC of {others} by {figure(change)}", change)
-    writeup.charts.append(
-        Forest(
-            title="Change in the other benchmarks' mean AUC",
-            x_label="Change in AUC",
-            estimates=estimates,
-            reference=0,
-        )
-    )
+        sentence = f"Adding {added} changes the mean AUC of {count(len(pairs), 'other benchmark')}"
+        writeup.say(f"{sentence} by {figure(change)}", change, one_of=len(additions))
+    title = "Change in the other benchmarks' mean AUC"
+    writeup.charts.append(Forest(title=title, x_label="Change in AUC", estimates=estimates, reference=0))
     writeup.limits = (
         "This shows what one more study does to these benchmarks under plain pooling; the intervals hold "
         "both models fixed, and a change of seed can move an AUC as far."

@@ -3,13 +3,10 @@
 import pandas as pd
 
 from cohort_audit.audits.analyses import directions
-from cohort_audit.audits.analyses.comparison import Comparison, compare, describe_comparison
+from cohort_audit.audits.analyses.comparison import compare
 from cohort_audit.audits.evaluation.context import Context, Unsupported
 from cohort_audit.audits.evaluation.fit import Fit, Fitted, Steps
-from cohort_audit.audits.evaluation.splits import (
-    external_training_rows,
-    linked_with,
-)
+from cohort_audit.audits.evaluation.splits import external_training_rows, linked_with
 from cohort_audit.audits.writeup import Writeup
 from cohort_audit.contracts.wording import count
 
@@ -40,7 +37,9 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
     writeup.notes += reasons
     done = yield [*map(context.transfer_fit, fits), *fits.values()]
     models = {study: done[fit.name] for study, fit in fits.items()}
-    _describe(context, writeup, models, compare(context, models, done))
+    details = {study: count(len(model.names), "stable feature") for study, model in models.items()}
+    compare(context, writeup, models, done, "stable features only", details=details)
+    _describe(context, writeup, models)
 
 
 def _stable_fit(context: Context, study: str, others: dict[str, list[str]]) -> Fit | None:
@@ -62,9 +61,7 @@ def _stable_fit(context: Context, study: str, others: dict[str, list[str]]) -> F
     )
 
 
-def _describe(context: Context, writeup: Writeup, models: dict[str, Fitted], comparison: Comparison) -> None:
-    details = {study: count(len(model.names), "stable feature") for study, model in models.items()}
-    describe_comparison(writeup, comparison, "stable features only", details=details)
+def _describe(context: Context, writeup: Writeup, models: dict[str, Fitted]) -> None:
     for study, model in models.items():
         writeup.add(study, "features_chosen", len(model.names), fits=[model.fit.name])
     chosen = [(study, name) for study, model in models.items() for name in model.names]

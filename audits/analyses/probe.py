@@ -1,9 +1,6 @@
 """What a whole outside analysis scored on shuffled labels."""
 
-import numpy as np
-import pandas as pd
-
-from cohort_audit.audits.analyses.permutation import null_plot
+from cohort_audit.audits.analyses.permutation import show_null
 from cohort_audit.audits.evaluation.context import Context, Unsupported
 from cohort_audit.audits.evaluation.fit import Steps
 from cohort_audit.audits.stats.resampling import permutation_p
@@ -22,8 +19,7 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
     writeup.add("all", "null_auc", float(null.mean()), n=len(null), interval=interval)
     writeup.add("all", "p", permutation_p(trial.auc, null), n=len(null))
     writeup.add("all", "renamed_auc", trial.renamed_auc, n=samples)
-    writeup.tables["probe_null"] = pd.DataFrame({"shuffle": np.arange(1, len(null) + 1), "auc": null})
-    writeup.charts.append(null_plot("Your analysis on shuffled labels", "AUC", trial.auc, null))
+    show_null(writeup, "Your analysis on shuffled labels", "AUC", trial.auc, null)
 
     if trial.is_inflated:
         outcome = "So it sees the labels of the rows that it scores"

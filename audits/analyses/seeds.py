@@ -7,10 +7,7 @@ from cohort_audit.audits.analyses.panel import reduced_fit, require_importance, 
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.fit import Fit, Steps
 from cohort_audit.audits.evaluation.measured import Measured, mean_of
-from cohort_audit.audits.evaluation.splits import (
-    external_training_rows,
-    take_units,
-)
+from cohort_audit.audits.evaluation.splits import external_training_rows, take_units
 from cohort_audit.audits.models.presets import Recipe
 from cohort_audit.audits.results import Estimate, Forest
 from cohort_audit.audits.stats.resampling import stream
@@ -37,16 +34,11 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
         for runs in fits.values()
         for fit, recipe in zip(runs, recipes, strict=True)
     }
-    small = yield list(reductions.values())
+    done = full | (yield list(reductions.values()))
 
+    auc = {name: context.measure(model.predictions) for name, model in done.items()}
     aucs = {
-        study: [
-            (
-                context.measure(full[fit.name].predictions),
-                context.measure(small[reductions[fit.name].name].predictions),
-            )
-            for fit in runs
-        ]
+        study: [(auc[fit.name], auc[reductions[fit.name].name]) for fit in runs]
         for study, runs in fits.items()
     }
     uncut = [
@@ -110,18 +102,8 @@ def _describe(context: Context, writeup: Writeup, aucs: dict[str, Runs], uncut: 
 
 
 def _spread(writeup: Writeup, study: str, variant: str, runs: tuple[Measured, ...]) -> Estimate:
-    values, mean = [run.value for run in runs], mean_of(runs)
-    low, high = np.percentile(values, [2.5, 97.5]).tolist()
-    writeup.add(
-        study,
-        "auc",
-        mean.value,
-        variant,
-        of=mean,
-        interval=(low, high),
-        n=len(runs),
-        remark=NOT_A_CONFIDENCE_INTERVAL,
-    )
+    values, mean = np.array([run.value for run in runs]), mean_of(runs)
+    low, high = writeup.add_range(study, "auc", values, variant, of=mean, remark=NOT_A_CONFIDENCE_INTERVAL)
     if len(runs) > 1:
         writeup.add(study, "auc_sd", float(np.std(values, ddof=1)), variant, of=mean, n=len(runs))
     group = f"{variant or 'all'} features"

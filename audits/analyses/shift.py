@@ -7,15 +7,11 @@ import numpy as np
 from cohort_audit.audits.evaluation.context import Context, Unsupported, gather
 from cohort_audit.audits.evaluation.fit import Fit, Fitted, Steps
 from cohort_audit.audits.evaluation.layout import NO_ROWS
-from cohort_audit.audits.evaluation.measured import Measured
-from cohort_audit.audits.evaluation.splits import (
-    MIN_UNITS,
-    external_training_rows,
-    internal_splits,
-)
+from cohort_audit.audits.evaluation.predictions import Predictions
+from cohort_audit.audits.evaluation.splits import MIN_UNITS, external_training_rows
 from cohort_audit.audits.models.probes import CentroidDistance, Probe
 from cohort_audit.audits.results import Bars, Estimate, Forest
-from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup, estimate, figure
+from cohort_audit.audits.writeup import Writeup, estimate, figure
 from cohort_audit.contracts.wording import listed
 
 DOMAIN_C = 1.0
@@ -41,22 +37,14 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
         for study in domain
     }
     done = yield [*distances.values(), *(fit for fits in domain.values() for fit in fits)]
-
-    found = {}
-    for study, fits in domain.items():
-        distance = done[distances[study].name]
-        predictions = gather(fits, done).noting(*distance.predictions.caveats)
-        found[study] = (
-            context.measure(predictions, labels=np.isin(predictions.rows, distance.fit.test)),
-            distance,
-        )
+    found = {study: (gather(domain[study], done), done[fit.name]) for study, fit in distances.items()}
     _describe(context, writeup, found)
 
 
 def _domain_fits(context: Context, study: str) -> list[Fit]:
     own = context.layout.rows_of(study)
     rows = np.union1d(own, external_training_rows(context.data, study))
-    splits = internal_splits(context.data, rows, context.settings.folds, context.seed, np.isin(rows, own))
+    splits = context.splits(rows, np.isin(rows, own))
     probe = context.recipe.probe(Probe(DOMAIN_C))
     fits = context.fold_fits(
         f"{study}/domain", splits, f"{study} against its training sources", estimator=probe
@@ -64,9 +52,12 @@ def _domain_fits(context: Context, study: str) -> list[Fit]:
     return [replace(fit, labels=np.isin(fit.train, own)) for fit in fits]
 
 
-def _describe(context: Context, writeup: Writeup, found: dict[str, tuple[Measured, Fitted]]) -> None:
+def _describe(context: Context, writeup: Writeup, found: dict[str, tuple[Predictions, Fitted]]) -> None:
+    """For each study: the scores that tell it from its sources, and the fit of its distance."""
     estimates, bars = [], []
-    for study, (separation, fitted) in found.items():
+    for study, (told, fitted) in found.items():
+        is_own = np.isin(told.rows, fitted.fit.test)
+        separation = context.measure(told.noting(*fitted.predictions.caveats), labels=is_own)
         distance = float(fitted.scores[0])
         writeup.add(
             study, "auc", separation, remark="tells the study from the sources, not cases from controls"
@@ -74,12 +65,8 @@ def _describe(context: Context, writeup: Writeup, found: dict[str, tuple[Measure
         writeup.add(study, "mahalanobis", distance, of=context.measure(fitted.predictions))
         estimates.append(estimate(study, separation))
         bars.append(Estimate(label=study, value=distance))
-        if len(found) <= STUDIES_SPELLED_OUT:
-            writeup.say(
-                f"Telling {study} from its training sources: AUC {figure(separation)}; Mahalanobis distance "
-                f"{distance:.1f}",
-                separation,
-            )
+        sentence = f"Telling {study} from its training sources: AUC {figure(separation)}"
+        writeup.say(f"{sentence}; Mahalanobis distance {distance:.1f}", separation, one_of=len(found))
     if len(bars) > 1:
         farthest = max(bars, key=lambda bar: bar.value)
         writeup.say(f"Of {len(bars)} studies, {farthest.label} lies farthest from its training sources")

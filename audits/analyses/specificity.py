@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from cohort_audit.audits.analyses.pooled import ask_within_studies
 from cohort_audit.audits.evaluation.blocks import counted_once
 from cohort_audit.audits.evaluation.context import TOO_FEW, Context, gather
 from cohort_audit.audits.evaluation.fit import Fit, Steps
@@ -17,8 +18,7 @@ from cohort_audit.audits.evaluation.measured import Measured
 from cohort_audit.audits.evaluation.pairs import within_studies
 from cohort_audit.audits.evaluation.predictions import Predictions
 from cohort_audit.audits.evaluation.splits import external_training_rows
-from cohort_audit.audits.evaluation.strata import Strata
-from cohort_audit.audits.evaluation.verdicts import Question, ask, p_above
+from cohort_audit.audits.evaluation.verdicts import Question, p_above
 from cohort_audit.audits.results import Estimate, Forest
 from cohort_audit.audits.stats.intervals import mean_interval
 from cohort_audit.audits.stats.resampling import stream
@@ -78,9 +78,9 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
 def _fits(context: Context, is_other: np.ndarray) -> list[Fit]:
     """Those of `pooled` and `transfer`, each with more rows to score."""
     layout, others = context.layout, np.flatnonzero(is_other)
-    sources = layout.rows_of(*context.sources)
+    sources = context.source_rows
     compared = np.setdiff1d(sources, others)
-    if not (splits := context.splits(compared) if len(compared) else []):
+    if not (splits := context.splits(compared)):
         return []
     # A unit goes where its compared samples are tested; the units that have none are dealt in turn.
     fold_of = np.arange(layout.unit.max() + 1) % len(splits)
@@ -119,11 +119,7 @@ def _against(
     }
     judged = replace(context, data=replace(data, studies=facts))
     pair, of_pair = _among(judged, scored, np.union1d(compared[context.labels[compared]], members))
-
-    def measure(sound: list[str], finer: Strata | None) -> Measured | None:
-        return within_studies(pair, of_pair.only(pair.layout.rows_of(*sound)), finer)
-
-    question = replace(ask(pair, "specificity", "all", studies, measure, "")[0], cohort=group)
+    question = replace(ask_within_studies(pair, "specificity", of_pair, "")[0], cohort=group)
     used = sorted(question.measured.scored) if question.measured else studies
     rows = layout.rows_of(*used)
     controls = np.intersect1d(rows, compared[~context.labels[compared]])
@@ -135,8 +131,8 @@ def _against(
             "cases are not shown to differ from the controls beside them": p_above(signal),
         }
         about = f"{called.value:.0%} of {group} are called cases, where {FALSE_POSITIVES:.0%} of controls are"
-        question = replace(question, about=about, conditions={**question.conditions, **conditions})
-    return question, measure(used, None), called
+        question = replace(question, about=about).provided(conditions)
+    return question, within_studies(pair, of_pair.only(pair.layout.rows_of(*used))), called
 
 
 def _called(context: Context, scored: Predictions, group: str, members: Rows, controls: Rows) -> Estimate:
@@ -147,9 +143,8 @@ def _called(context: Context, scored: Predictions, group: str, members: Rows, co
 
     def draws(rows: Rows) -> np.ndarray:
         units = layout.units_in(rows)
-        return rng.multinomial(units.max() + 1, np.full(units.max() + 1, 1 / (units.max() + 1)), _DRAWS)[
-            :, units
-        ]
+        people = units.max() + 1
+        return rng.multinomial(people, np.full(people, 1 / people), _DRAWS)[:, units]
 
     for study in layout.studies_in(members):
         own, healthy = (np.intersect1d(rows, layout.rows_of(study)) for rows in (members, controls))

@@ -10,9 +10,7 @@ from cohort_audit.audits.evaluation.fit import Steps
 from cohort_audit.audits.evaluation.layout import Rows
 from cohort_audit.audits.evaluation.measured import Measured
 from cohort_audit.audits.evaluation.predictions import Predictions
-from cohort_audit.audits.evaluation.splits import (
-    MIN_UNITS,
-)
+from cohort_audit.audits.evaluation.splits import MIN_UNITS
 from cohort_audit.audits.results import Forest
 from cohort_audit.audits.stats.intervals import mean_interval
 from cohort_audit.audits.stats.resampling import rarer_class_units
@@ -26,7 +24,7 @@ MAX_LEVELS = 20
 
 def run(context: Context, writeup: Writeup) -> Steps[None]:
     settings, fits = context.settings.subgroups, context.pooled_fits()
-    rows = context.layout.rows_of(*context.sources)
+    rows = context.source_rows
     groups = groups_of(context, writeup, rows)
     if not any(measurable(context, members) for members in groups.values()):
         reason = (

@@ -1,16 +1,9 @@
 """Each benchmark, scored by a model of the sources that are independent of it."""
 
 from cohort_audit.audits.analyses.curves import curves
-from cohort_audit.audits.analyses.held_out import (
-    HeldOut,
-    ask_for_transfer,
-    describe_studies,
-    measure_studies,
-    summary_method,
-)
+from cohort_audit.audits.analyses.held_out import ask_for_transfer, describe_studies
 from cohort_audit.audits.evaluation.context import JOINED, Context
 from cohort_audit.audits.evaluation.fit import Steps
-from cohort_audit.audits.evaluation.measured import Measured
 from cohort_audit.audits.evaluation.predictions import join
 from cohort_audit.audits.evaluation.splits import external_obstacle
 from cohort_audit.audits.evaluation.verdicts import Question
@@ -28,14 +21,12 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
         for study in context.benchmarks
         if (why := external_obstacle(context.data, study))
     ]
-    together = context.measure(join(list(scored.values())).noting(JOINED))
-    _describe(context, writeup, measure_studies(context, models), together)
-    writeup.charts += curves(context, scored, "the benchmarks")
 
-
-def _describe(context: Context, writeup: Writeup, found: HeldOut, together: Measured) -> None:
-    estimates = describe_studies(context, writeup, found)
-    if len(found.aucs) > 1:
+    writeup.method = "Each benchmark was scored by a model learned only from source studies not linked to it."
+    aucs = {study: context.measure(predictions) for study, predictions in scored.items()}
+    estimates = describe_studies(context, writeup, models, aucs)
+    if len(aucs) > 1:
+        together = context.measure(join(list(scored.values())).noting(JOINED))
         writeup.add("all", "auc", together)
         estimates.append(estimate("All benchmarks (descriptive)", together, "summary"))
         writeup.say(
@@ -44,9 +35,8 @@ def _describe(context: Context, writeup: Writeup, found: HeldOut, together: Meas
             together,
         )
     writeup.charts.append(Forest(title="AUC on each benchmark", estimates=estimates))
+    writeup.charts += curves(context, scored, "the benchmarks")
     writeup.limits = (
         "This shows how the model ranks these benchmarks' samples; the intervals hold the model fixed, "
         "and a benchmark that was looked at during development is not an untouched test."
     )
-    writeup.method = "Each benchmark was scored by a model learned only from source studies not linked to it"
-    writeup.method += summary_method(found)

@@ -2,7 +2,6 @@
 
 from cohort_audit.audits.evaluation.context import TOO_FEW, Context, Unsupported, gather
 from cohort_audit.audits.evaluation.fit import Fit, Steps
-from cohort_audit.audits.evaluation.measured import Measured
 from cohort_audit.audits.results import Forest
 from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup, estimate, figure
 from cohort_audit.contracts.wording import listed
@@ -19,20 +18,13 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
     if not any(fits.values()):
         raise Unsupported(f"Every study has {TOO_FEW}.")
     done = yield [fit for folds in fits.values() for fit in folds]
-    _describe(
-        context,
-        writeup,
-        {study: context.measure(gather(folds, done)) for study, folds in fits.items() if folds},
-    )
+    aucs = {study: context.measure(gather(folds, done)) for study, folds in fits.items() if folds}
 
-
-def _describe(context: Context, writeup: Writeup, aucs: dict[str, Measured]) -> None:
     if small := [study for study in context.layout.ids if study not in aucs]:
         writeup.notes.append(f"Not cross-validated, having {TOO_FEW}: {listed(small)}.")
     for study, measured in aucs.items():
         writeup.add(study, "auc", measured)
-        if len(aucs) <= STUDIES_SPELLED_OUT:
-            writeup.say(f"{study}: AUC {figure(measured)}")
+        writeup.say(f"{study}: AUC {figure(measured)}", one_of=len(aucs))
     if len(aucs) > STUDIES_SPELLED_OUT:
         values = [measured.value for measured in aucs.values()]
         writeup.say(f"Inside {len(aucs):,} studies, the AUC runs from {min(values):.2f} to {max(values):.2f}")

@@ -61,6 +61,10 @@ class Context:
         return [study for study in self.layout.ids if self.data.studies[study].role == "source"]
 
     @cached_property
+    def source_rows(self) -> Rows:
+        return self.layout.rows_of(*self.sources)
+
+    @cached_property
     def benchmarks(self) -> list[str]:
         return [study for study in self.layout.ids if self.data.studies[study].role == "benchmark"]
 
@@ -86,13 +90,14 @@ class Context:
     def values(self, rows: Rows, names: tuple[str, ...]) -> np.ndarray:
         return Samples(self.data, rows).values(names).to_numpy()
 
-    def splits(self, rows: Rows) -> list[Split]:
-        return internal_splits(self.data, rows, self.settings.folds, self.seed, self.labels[rows])
+    def splits(self, rows: Rows, labels: np.ndarray | None = None) -> list[Split]:
+        """`labels` replace the rows' own."""
+        return internal_splits(self.data, rows, self.settings.folds, self.seed, labels)
 
     def pooled_splits(self) -> list[Split]:
         if not self.sources:
             raise Unsupported("No source study has labelled profiles.")
-        if splits := self.splits(self.layout.rows_of(*self.sources)):
+        if splits := self.splits(self.source_rows):
             return splits
         raise Unsupported(f"The source studies have {TOO_FEW}.")
 
@@ -162,16 +167,11 @@ class Context:
 
     def _bootstrap(self, rows: Rows, labels: np.ndarray, scores: np.ndarray, draws: int | None) -> np.ndarray:
         """The same rows always draw the same units, so differences are paired."""
-        units, studies, count = (
-            self.layout.units_in(rows),
-            self.layout.studies_in(rows),
-            draws or self.settings.bootstrap,
-        )
+        units, studies = self.layout.units_in(rows), self.layout.studies_in(rows)
+        count, rng = draws or self.settings.bootstrap, stream(self.seed, "bootstrap", *studies)
 
         def compute() -> Arrays:
-            return {
-                "draws": bootstrap_auc(labels, scores, units, count, stream(self.seed, "bootstrap", *studies))
-            }
+            return {"draws": bootstrap_auc(labels, scores, units, count, rng)}
 
         return self.remember((self.seed, studies, count, labels, scores, units), compute)["draws"]
 

@@ -1,6 +1,7 @@
 """The one way to a fitted model: `Guard.admit` checks and records a fit, and `fit_model` runs it."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -77,15 +78,17 @@ def lifted_links(data: Validated, fit: Fit) -> tuple[Caveat, ...]:
     """The lifted links without which the fit could not have learned from what it did."""
     layout = layout_of(data)
     teachers = set(layout.studies_in(fit.rank if fit.scope == "internal" else fit.taught_by))
-    pairs = {
-        " and ".join(sorted((near, far)))
+    return lifted_caveats(
+        (near, far)
         for near in linked_with(data, *layout.studies_in(fit.test)) & data.studies.keys()
         for far in data.studies[near].lifted
         if far in teachers or (far in data.studies and data.studies[far].linked & teachers)
-    }
-    return tuple(
-        Caveat(kind="lifted link", text=f"link lifted by a decision: {pair}") for pair in sorted(pairs)
     )
+
+
+def lifted_caveats(pairs: Iterable[tuple[str, str]]) -> tuple[Caveat, ...]:
+    names = sorted({" and ".join(sorted(pair)) for pair in pairs})
+    return tuple(Caveat(kind="lifted link", text=f"link lifted by a decision: {name}") for name in names)
 
 
 class Guard:

@@ -83,10 +83,9 @@ class Measured:
         return replace(_combined([self, other], [1, -1]), n=self.n, reference=0, coarse=self.coarse)
 
 
-def mean_of(parts: Sequence[Measured], weights: Sequence[float] | None = None) -> Measured:
+def mean_of(parts: Sequence[Measured]) -> Measured:
     """Its interval is for these very studies, and says nothing of another."""
-    shares = np.ones(len(parts)) if weights is None else np.array(weights, dtype=float)
-    mean = _combined(parts, (shares / shares.sum()).tolist())
+    mean = _combined(parts, [1 / len(parts)] * len(parts))
     # Small studies add up to a mean that is not rough.
     caveats = tuple(caveat for caveat in mean.caveats if len(parts) == 1 or caveat.kind != "few units")
     return replace(mean, caveats=caveats, coarse=len(parts) == 1 and parts[0].coarse)

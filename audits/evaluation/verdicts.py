@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Literal, get_args
 
 from cohort_audit.audits.evaluation.context import Context
@@ -42,6 +43,9 @@ class Question:
     """Why a verdict that would be `supported` is withheld instead."""
     next_step: str = ""
     contrast: str | None = None
+
+    def provided(self, conditions: Mapping[str, float]) -> "Question":
+        return replace(self, conditions={**self.conditions, **conditions})
 
 
 def p_above(measured: Measured) -> float:
@@ -154,17 +158,17 @@ def _judge_family(questions: Sequence[Question], times: int = 1) -> list[Verdict
 
 def _verdict(question: Question, p: float | None, family: int) -> Verdict:
     measured = question.measured
+    answer = partial(
+        Verdict,
+        question=question.topic,
+        cohort=question.cohort,
+        contrast=question.contrast,
+        result=question.result,
+        of_signature=question.of_signature,
+    )
     if measured is None or p is None or (question.unearned and p <= ALPHA and p_above(measured) < 1):
-        return Verdict(
-            question=question.topic,
-            cohort=question.cohort,
-            verdict="withheld",
-            reason=question.unearned or question.about,
-            next_step=question.next_step,
-            contrast=question.contrast,
-            result=question.result,
-            of_signature=question.of_signature,
-        )
+        reason = question.unearned or question.about
+        return answer(verdict="withheld", reason=reason, next_step=question.next_step)
     reasons = [question.about, *question.remarks]
     verdict: Literal["supported", "not shown", "opposite"]
     if p > ALPHA:
@@ -174,21 +178,16 @@ def _verdict(question: Question, p: float | None, family: int) -> Verdict:
         verdict = "supported" if measured.value > measured.reference else "opposite"
     reasons += [caveat.text for caveat in measured.caveats if caveat.kind in _BESIDE_A_VERDICT]
     low, high = measured.interval or (None, None)
-    return Verdict(
-        question=question.topic,
-        cohort=question.cohort,
+    return answer(
         verdict=verdict,
         value=measured.value,
         low=low,
         high=high,
         p_adjusted=p,
         reason="; ".join(filter(None, reasons)),
-        result=question.result,
-        of_signature=question.of_signature,
         baselines=list(question.baselines),
         with_profile=question.compared[0],
         without_profile=question.compared[1],
         metric=question.metric,
         next_step=question.next_step if verdict == "supported" else "",
-        contrast=question.contrast,
     )

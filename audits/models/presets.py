@@ -120,10 +120,13 @@ class Recipe:
             own = clone(own).set_params(**seeds)
         return Recipe(self.settings.model_copy(update={"seed": seed}), self.kind, own)
 
-    def features(self, select: Vocabulary | None = None, keep: tuple[str, ...] | None = None) -> list[Any]:
-        """`keep` narrows the columns after the transform, so ranks are still among the whole vocabulary."""
+    def features(self, without: str | None = None, keep: tuple[str, ...] | None = None) -> list[Any]:
+        """`keep` narrows the columns after the transform, so ranks are still among the whole vocabulary.
+
+        `without` leaves before it, so that the other features' ranks cannot give that one away.
+        """
         transform = transform_of(self.settings, self.kind, prepares_itself(self.own))
-        first = clone(select or Vocabulary()).set_params(logged=transform in ("log", "clr"))
+        first = Vocabulary(without=without, logged=transform in ("log", "clr"))
         steps = [first, *transform_steps(transform, self.kind)]
         if keep is not None:
             steps.append(FunctionTransformer(transforms.only, kw_args={"names": keep}))
@@ -135,12 +138,11 @@ class Recipe:
         return Classifier(estimator, explained, self.settings.seed, as_frame)
 
     def pipeline(
-        self, *, explained: int = 0, select: Vocabulary | None = None, keep: tuple[str, ...] | None = None
+        self, *, explained: int = 0, without: str | None = None, keep: tuple[str, ...] | None = None
     ) -> Pipeline:
         if isinstance(self.own, ScriptModel):
-            chosen = select or Vocabulary()
-            return make_pipeline(ScriptModel(self.own.run, keep or chosen.names, chosen.without))
-        return make_pipeline(*self.features(select, keep), self.classifier(explained))
+            return make_pipeline(ScriptModel(self.own.run, keep, without))
+        return make_pipeline(*self.features(without, keep), self.classifier(explained))
 
     def without_profile(self, *steps: Any) -> Pipeline:
         """On a few other columns, which the user's own model may not expect."""

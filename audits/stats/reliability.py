@@ -10,16 +10,11 @@ from scipy.stats import binom
 def reliability(labels: np.ndarray, scores: np.ndarray, bins: int) -> pd.DataFrame:
     """The occupied ones of equal-width bins [low, high), of which the last includes 1."""
     position = np.minimum(np.searchsorted(np.arange(1, bins + 1) / bins, scores, "right"), bins - 1)
-    sizes = np.bincount(position)
-    used = np.flatnonzero(sizes)
-    return pd.DataFrame(
-        {
-            "low": used / bins,
-            "high": (used + 1) / bins,
-            "n": sizes[used],
-            "mean_score": np.bincount(position, scores)[used] / sizes[used],
-            "case_share": np.bincount(position, labels)[used] / sizes[used],
-        }
+    table = pd.DataFrame(
+        {"low": position / bins, "high": (position + 1) / bins, "score": scores, "case": labels}
+    )
+    return table.groupby(["low", "high"], as_index=False).agg(
+        n=("score", "size"), mean_score=("score", "mean"), case_share=("case", "mean")
     )
 
 

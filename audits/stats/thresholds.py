@@ -1,13 +1,7 @@
 """Calling a sample a case from a threshold on its score."""
 
 import numpy as np
-
-
-def called_at_each_score(labels: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The distinct scores, highest first, and the numbers of cases and of controls that reach each."""
-    levels, level = np.unique(-scores, return_inverse=True)
-    cases, controls = (np.bincount(level[own], minlength=len(levels)).cumsum() for own in (labels, ~labels))
-    return -levels, cases, controls
+from sklearn.metrics import confusion_matrix_at_thresholds
 
 
 def youden_threshold(labels: np.ndarray, scores: np.ndarray) -> float:
@@ -15,9 +9,9 @@ def youden_threshold(labels: np.ndarray, scores: np.ndarray) -> float:
 
     It lies halfway between two neighbouring scores. NaN without both classes and two distinct scores.
     """
-    levels, cases, controls = called_at_each_score(labels, scores)
-    if len(levels) < 2 or not cases[-1] or not controls[-1]:
+    if labels.all() or not labels.any() or not np.ptp(scores):
         return float("nan")
+    _, controls, _, cases, levels = confusion_matrix_at_thresholds(labels, scores)
     youden = (cases * controls[-1] - controls * cases[-1])[:-1]  # in whole numbers, so that ties are exact
     best = np.flatnonzero(youden == youden.max())
     cut = best[len(best) // 2]

@@ -1,5 +1,7 @@
 """The tables, figures, sentences and charts of `associations`."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -7,9 +9,9 @@ from cohort_audit.audits.analyses.associations.search import FDR, MIN_CARRIERS, 
 from cohort_audit.audits.analyses.associations.sizes import doublings, log_levels
 from cohort_audit.audits.analyses.by_group import boxes
 from cohort_audit.audits.evaluation.blocks import blocks
-from cohort_audit.audits.results import Boxes, Estimate, Forest, Grid, HeatMap
+from cohort_audit.audits.results import Boxes, Estimate, Forest, Grid
 from cohort_audit.audits.stats.effect_summary import summarise
-from cohort_audit.audits.writeup import Writeup
+from cohort_audit.audits.writeup import Writeup, heat_map
 from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.validated import Validated
 from cohort_audit.contracts.wording import count, listed
@@ -178,13 +180,7 @@ def _charts(data: Validated, found: Found, by_study: dict[str, pd.DataFrame], wr
     effects = pd.DataFrame({study: table["effect"] for study, table in by_study.items()}).reindex(top.index)
     writeup.charts[:0] = [
         Forest(title="The features with the smallest p", x_label=EFFECT, estimates=estimates, reference=0),
-        HeatMap(
-            title="The same features, study by study",
-            value_label=EFFECT,
-            rows=list(top.index),
-            columns=[_name(found, study) for study in effects],
-            values=effects.astype(object).where(effects.notna(), None).to_numpy().tolist(),
-        ),
+        heat_map("The same features, study by study", EFFECT, effects.rename(columns=partial(_name, found))),
         _boxes(data, found),
         _sizes(top),
     ]

@@ -33,7 +33,7 @@ UNSEEN = (
 def run(context: Context, writeup: Writeup) -> Steps[None]:
     if not context.data.results:
         raise Unsupported("The project has no [[results]].")
-    results = [Scored.of(result, members, context) for result, members in context.data.results]
+    results = [Scored(own, replace(context, data=members), context) for own, members in context.data.results]
     for scored in results:
         yield from _review(scored, writeup)
     for pair in combinations(results, 2):
@@ -109,7 +109,7 @@ def _held_to_shuffles(scored: Scored, asked: list[Question]) -> list[Question]:
         return asked
     p = permutation_p(scored.result.trial.auc, scored.result.trial.null)
     unmet = {f"it scores as much on shuffled labels too often (p = {p:.2f})": p}
-    return [replace(question, conditions={**question.conditions, **unmet}) for question in asked]
+    return [question.provided(unmet) for question in asked]
 
 
 def _add_refit(

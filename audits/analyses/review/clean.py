@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from cohort_audit.audits.analyses import calibration, subgroups
 from cohort_audit.audits.analyses.held_out import ask_for_transfer
-from cohort_audit.audits.analyses.pooled import ask_for_signal
+from cohort_audit.audits.analyses.pooled import ask_within_studies
 from cohort_audit.audits.analyses.review.scored import Scored
 from cohort_audit.audits.evaluation.predictions import Predictions
 from cohort_audit.audits.evaluation.verdicts import Question
@@ -21,7 +21,9 @@ def questions(scored: Scored, predictions: Predictions) -> list[Question]:
     studies = context.layout.studies_in(predictions.rows)
     asked = []
     if inside := [study for study in studies if study not in external]:
-        asked += ask_for_signal(context, predictions.only(context.layout.rows_of(*inside)), about)
+        asked += ask_within_studies(
+            context, "signal", predictions.only(context.layout.rows_of(*inside)), about
+        )
     held_out = {study: scored.of_study(predictions, study) for study in studies if study in external}
     sources = {study: own for study, own in held_out.items() if study in context.sources}
     if len(sources) > 1:

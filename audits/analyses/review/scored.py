@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from cohort_audit.audits.evaluation.context import Context
+from cohort_audit.audits.evaluation.guard import lifted_caveats
 from cohort_audit.audits.evaluation.layout import Rows
 from cohort_audit.audits.evaluation.predictions import Predictions
-from cohort_audit.audits.results import Caveat
 from cohort_audit.contracts.outside.result import UNKNOWN_STUDY, OutsideResult
-from cohort_audit.contracts.validated import Validated
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,10 +21,6 @@ class Scored:
     result: OutsideResult
     context: Context
     project: Context
-
-    @classmethod
-    def of(cls, result: OutsideResult, members: Validated, project: Context) -> "Scored":
-        return cls(result, replace(project, data=members), project)
 
     @cached_property
     def faults(self) -> np.ndarray:
@@ -83,10 +78,7 @@ class Scored:
             return own
         own = replace(own, taught_by=np.setdiff1d(own.taught_by, rows))
         lifted = self.context.data.studies[study].lifted.intersection(layout.studies_in(own.taught_by))
-        pairs = sorted(" and ".join(sorted((study, other))) for other in lifted)
-        return own.noting(
-            *(Caveat(kind="lifted link", text=f"link lifted by a decision: {p}") for p in pairs)
-        )
+        return own.noting(*lifted_caveats((study, other) for other in lifted))
 
     def for_project(self, predictions: Predictions) -> Predictions:
         """The same scores, on the project's rows."""

@@ -19,10 +19,7 @@ from cohort_audit.audits.analyses.signature.fits import (
 from cohort_audit.audits.evaluation.context import TOO_FEW, Context, Unsupported
 from cohort_audit.audits.evaluation.fit import Steps
 from cohort_audit.audits.evaluation.layout import NO_ROWS, Rows
-from cohort_audit.audits.evaluation.splits import (
-    Split,
-    external_training_rows,
-)
+from cohort_audit.audits.evaluation.splits import Split, external_training_rows
 from cohort_audit.audits.stats.differential import MIN_PER_CLASS
 from cohort_audit.audits.writeup import Writeup
 from cohort_audit.contracts.wording import listed

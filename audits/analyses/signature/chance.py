@@ -1,7 +1,5 @@
 """Would any genes do as well? Disease moves so many that an unrelated set can rank the samples too."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
@@ -12,7 +10,7 @@ from cohort_audit.audits.evaluation.measured import Measured
 from cohort_audit.audits.evaluation.verdicts import Question
 from cohort_audit.audits.models.signature import signed_mean, weighted_sum
 from cohort_audit.audits.stats.resampling import permutation_p, stream
-from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup
+from cohort_audit.audits.writeup import Writeup
 from cohort_audit.contracts.association import auc
 from cohort_audit.contracts.wording import count
 
@@ -42,22 +40,17 @@ def against_random_genes(
     if has_coefficients(context):  # a platform's offsets must not count against the random sets
         values = values - values.groupby(level="study").transform("mean")
     score, table = weighted_sum if has_coefficients(context) else signed_mean, values.to_numpy()
-    rng, size = (
-        stream(context.seed, "random signatures", *context.layout.studies_in(rows)),
-        min(len(weights), genes),
-    )
+    rng = stream(context.seed, "random signatures", *context.layout.studies_in(rows))
+    size = min(len(weights), genes)
     sets = (table[:, rng.choice(genes, size, replace=False)] for _ in range(RANDOM_SETS))
     null = np.array(
         [auc(context.labels[rows], np.nan_to_num(score(own, weights.to_numpy()[:size]))) for own in sets]
     )
 
-    p, (low, high) = permutation_p(measured.value, null), np.percentile(null, [2.5, 97.5]).tolist()
-    remark = "mean and 95% range of random gene sets"
-    writeup.add(
-        cohort, "random_auc", null.mean(), of=measured, n=len(null), interval=(low, high), remark=remark
-    )
+    p, remark = permutation_p(measured.value, null), "mean and 95% range of random gene sets"
+    low, high = writeup.add_range(cohort, "random_auc", null, of=measured, remark=remark)
     writeup.add(cohort, "random_p", p, of=measured, n=len(null))
     as_good = f"{np.mean(null >= measured.value):.1%} of random sets of {count(size, 'gene')} do as well"
-    if len(context.benchmarks) <= STUDIES_SPELLED_OUT:
-        writeup.say(f"In {where}, {as_good} (95% of them give {low:.2f} to {high:.2f})")
-    return [replace(question, conditions={**question.conditions, as_good: p}) for question in questions]
+    sentence = f"In {where}, {as_good} (95% of them give {low:.2f} to {high:.2f})"
+    writeup.say(sentence, one_of=len(context.benchmarks))
+    return [question.provided({as_good: p}) for question in questions]

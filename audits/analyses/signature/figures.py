@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cohort_audit.audits.analyses.held_out import ask_for_transfer
-from cohort_audit.audits.analyses.pooled import ask_for_signal
+from cohort_audit.audits.analyses.pooled import ask_within_studies
 from cohort_audit.audits.analyses.signature.chance import against_random_genes
 from cohort_audit.audits.analyses.signature.fits import (
     TrialResult,
@@ -216,7 +216,7 @@ def report_folds(context: Context, writeup: Writeup, folds: list[TrialResult]) -
     writeup.say(f"Cross-validated on {scored.auc.n:,} source samples{how}: AUC {figure(scored.auc)}")
     rows, questions = (
         scored.predictions.rows,
-        ask_for_signal(context, scored.predictions, _about(context)),
+        ask_within_studies(context, "signal", scored.predictions, _about(context)),
     )
     if context.data.signature is not None:
         signature = folds[0].signature

@@ -10,9 +10,7 @@ from sklearn.pipeline import make_pipeline
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.fit import Fit, Fitted
 from cohort_audit.audits.evaluation.layout import NO_ROWS, Rows
-from cohort_audit.audits.evaluation.splits import (
-    Split,
-)
+from cohort_audit.audits.evaluation.splits import Split
 from cohort_audit.audits.models.probes import Probe
 from cohort_audit.audits.models.samples import Samples
 from cohort_audit.audits.models.selection import Vocabulary
