@@ -1,16 +1,16 @@
 """Are the scores probabilities? Fitting, isotonic calibration and evaluation use disjoint units."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from cohort_audit.audits.evaluation.context import JOINED, Context, Unsupported, gather
+from cohort_audit.audits.evaluation.context import JOINED, Context, Unsupported
 from cohort_audit.audits.evaluation.fit import Fit, Steps
 from cohort_audit.audits.evaluation.measured import Measured
 from cohort_audit.audits.evaluation.predictions import Predictions, join
 from cohort_audit.audits.evaluation.splits import Split, external_training_rows, hold_out
-from cohort_audit.audits.results import Plot, Series
+from cohort_audit.audits.results import Metric, Plot, Series
 from cohort_audit.audits.stats.intervals import Z, mean_interval
 from cohort_audit.audits.stats.reliability import (
     calibration_line,
@@ -18,21 +18,12 @@ from cohort_audit.audits.stats.reliability import (
     expected_calibration_error,
     reliability,
 )
-from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup, with_withheld
+from cohort_audit.audits.writeup import Writeup, with_withheld
+from cohort_audit.contracts.privacy import MIN_GROUP
 from cohort_audit.contracts.wording import listed
 
-MIN_BIN = 5  # a smaller bin would all but show single samples
-Figure = tuple[float, float | None, float | None]
-
-
-@dataclass(frozen=True, eq=False)
-class Calibration:
-    """Of one cohort. Its dictionaries go by `calibrated` and `raw`."""
-
-    auc: Measured
-    case_share: float
-    figures: dict[str, dict[str, Figure]]
-    bins: dict[str, pd.DataFrame]
+Versions = dict[str, Predictions]
+"""Scores of the same rows: `calibrated` and `raw`."""
 
 
 def run(context: Context, writeup: Writeup) -> Steps[None]:
@@ -49,23 +40,18 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
     raw = {name: model.predictions.scoring(model.other_scores[0]) for name, model in done.items()}
     if not all(own.are_probabilities for own in raw.values()):
         raise Unsupported("The model's scores are not probabilities.")
-    found = {
-        ("all", ""): _before_and_after(
-            context, gather(internal, done), join([raw[fit.name] for fit in internal])
-        )
-    }
+    both = {"calibrated": {name: model.predictions for name, model in done.items()}, "raw": raw}
+    sources = {version: join([own[fit.name] for fit in internal]) for version, own in both.items()}
     benchmarks = {
-        study: (
-            _averaged([done[fit.name].predictions for fit in fits]),
-            _averaged([raw[fit.name] for fit in fits]),
-        )
+        study: {version: _averaged([own[fit.name] for fit in fits]) for version, own in both.items()}
         for study, fits in external.items()
         if fits
     }
-    found |= {(study, ""): _before_and_after(context, *versions) for study, versions in benchmarks.items()}
+    found = {("all", ""): sources} | {(study, ""): versions for study, versions in benchmarks.items()}
     if len(benchmarks) > 1:
-        together = [join(parts).noting(JOINED) for parts in zip(*benchmarks.values(), strict=True)]
-        found["all", "benchmarks"] = _before_and_after(context, *together)
+        found["all", "benchmarks"] = {
+            version: join([own[version] for own in benchmarks.values()]).noting(JOINED) for version in both
+        }
     _describe(context, writeup, found, len(internal))
 
 
@@ -93,59 +79,57 @@ def _averaged(parts: list[Predictions]) -> Predictions:
     return replace(join(parts), rows=parts[0].rows, scores=np.mean([part.scores for part in parts], axis=0))
 
 
-def _before_and_after(context: Context, calibrated: Predictions, raw: Predictions) -> Calibration:
-    return measure(context, {"calibrated": calibrated, "raw": raw})
+def report(
+    context: Context, writeup: Writeup, cohort: str, variant: str, predictions: Predictions, auc: Measured
+) -> dict[str, Metric]:
+    """Adds the metrics of these probabilities, and returns them by name. They take the AUC's caveats."""
+    labels, units = context.labels[predictions.rows], context.layout.unit[predictions.rows]
+    scores, bins = predictions.scores, context.settings.calibration.bins
+    errors = (scores - labels) ** 2
+    writeup.add(cohort, "ece", expected_calibration_error(labels, scores, bins), variant, of=auc)
+    writeup.add(cohort, "ece_if_perfect", error_by_chance(scores, bins), variant, of=auc)
+    writeup.add(cohort, "brier", errors.mean(), variant, of=auc, interval=mean_interval(errors, units))
+    for name, (value, error) in calibration_line(labels, scores, units).items():
+        reach = Z * error * np.sqrt(auc.inflation)
+        writeup.add(cohort, name, value, variant, of=auc, interval=(value - reach, value + reach))
+    return {
+        one.metric: one for one in writeup.metrics.values() if (one.cohort, one.variant) == (cohort, variant)
+    }
 
 
-def measure(context: Context, versions: dict[str, Predictions]) -> Calibration:
-    """The versions are scores of the same rows. The AUC is the first one's."""
-    first = next(iter(versions.values()))
-    labels, units = context.labels[first.rows], context.layout.unit[first.rows]
-    bins, measured = context.settings.calibration.bins, context.measure(first)
-    figures: dict[str, dict[str, Figure]] = {}
-    tables = {}
-    for version, predictions in versions.items():
-        scores = predictions.scores
-        errors = (scores - labels) ** 2
-        figures[version] = {
-            "ece": (expected_calibration_error(labels, scores, bins), None, None),
-            "ece_if_perfect": (error_by_chance(scores, bins), None, None),
-            "brier": (float(errors.mean()), *mean_interval(errors, units)),
-        }
-        for name, (value, error) in calibration_line(labels, scores, units).items():
-            reach = Z * error * np.sqrt(measured.inflation)
-            figures[version][name] = (value, value - reach, value + reach)
-        tables[version] = reliability(labels, scores, bins)
-    return Calibration(measured, float(labels.mean()), figures, tables)
+def _bins(context: Context, predictions: Predictions) -> pd.DataFrame:
+    return reliability(
+        context.labels[predictions.rows], predictions.scores, context.settings.calibration.bins
+    )
 
 
-def _describe(
-    context: Context, writeup: Writeup, found: dict[tuple[str, str], Calibration], folds: int
-) -> None:
-    tables = []
-    also = with_withheld(context, context.sources)
-    for (cohort, prefix), own in found.items():
-        for version, variant in (("calibrated", prefix), ("raw", f"{prefix} raw".strip())):
-            for metric, (value, low, high) in own.figures[version].items():
-                writeup.add(cohort, metric, value, variant, of=own.auc, interval=(low, high))
-            tables.append(own.bins[version].assign(cohort=prefix or cohort, scores=version))
-        writeup.add(cohort, "auc", own.auc, prefix)
-        writeup.add(cohort, "case_share", own.case_share, prefix, n=own.auc.n)
-        if cohort == "all" or len(context.benchmarks) <= STUDIES_SPELLED_OUT:
-            names = {
-                ("all", ""): f"Sources, out of fold{also}",
-                ("all", "benchmarks"): "All benchmarks (descriptive)",
-            }
-            writeup.say(f"{names.get((cohort, prefix), cohort)}: {_sentence(own)}", own.auc)
+def _describe(context: Context, writeup: Writeup, found: dict[tuple[str, str], Versions], folds: int) -> None:
+    """`found` goes by cohort and variant."""
+    also, tables = with_withheld(context, context.sources), []
+    for (cohort, variant), versions in found.items():
+        auc = context.measure(versions["calibrated"])
+        after = report(context, writeup, cohort, variant, versions["calibrated"], auc)
+        before = report(context, writeup, cohort, f"{variant} raw".strip(), versions["raw"], auc)
+        writeup.add(cohort, "auc", auc, variant)
+        writeup.add(cohort, "case_share", context.labels[versions["raw"].rows].mean(), variant, n=auc.n)
+        for version, own in versions.items():
+            tables.append(_bins(context, own).assign(cohort=variant or cohort, scores=version))
+        if cohort == "all":
+            name = "All benchmarks (descriptive)" if variant else f"Sources, out of fold{also}"
+            writeup.say(f"{name}: {_sentence(before, after)}", auc)
+        else:
+            writeup.say(f"{cohort}: {_sentence(before, after)}", auc, one_of=len(context.benchmarks))
     columns = ["cohort", "scores", "low", "high", "n", "mean_score", "case_share"]
     writeup.tables["reliability"] = pd.concat(tables, ignore_index=True)[columns]
     sources, *benchmarks = found.values()
-    writeup.charts.append(plot(f"Reliability on the sources, out of fold{also}", sources))
+    writeup.charts.append(plot(context, f"Reliability on the sources, out of fold{also}", sources))
     if benchmarks:
-        writeup.charts.append(plot("Reliability on the benchmarks", benchmarks[-1]))
+        writeup.charts.append(plot(context, "Reliability on the benchmarks", benchmarks[-1]))
 
     settings = context.settings.calibration
-    writeup.notes.append(f"The plots leave out bins of fewer than {MIN_BIN} samples; the errors count them.")
+    writeup.notes.append(
+        f"The plots leave out bins of fewer than {MIN_GROUP} samples; the errors count them."
+    )
     writeup.limits = (
         "Calibration aims at the sources' own share of cases, so it does not give a risk in any other "
         "population. Perfect probabilities have slope 1 and intercept 0."
@@ -159,23 +143,21 @@ def _describe(
     )
 
 
-def _sentence(own: Calibration) -> str:
-    before, after = own.figures["raw"], own.figures["calibrated"]
+def _sentence(before: dict[str, Metric], after: dict[str, Metric]) -> str:
     sentence = (
-        f"calibration takes ECE from {before['ece'][0]:.3f} to {after['ece'][0]:.3f} (perfect probabilities "
-        f"would show {after['ece_if_perfect'][0]:.3f}), and the Brier score from {before['brier'][0]:.3f} "
-        f"to {after['brier'][0]:.3f}"
+        f"calibration takes ECE from {before['ece'].value:.3f} to {after['ece'].value:.3f} (perfect "
+        f"probabilities would show {after['ece_if_perfect'].value:.3f}), and the Brier score from "
+        f"{before['brier'].value:.3f} to {after['brier'].value:.3f}"
     )
     for name in ("slope", "intercept"):
-        if name in after:
-            sentence += "; {} {:.2f} ({:.2f} to {:.2f})".format(name, *after[name])
+        if own := after.get(name):
+            sentence += f"; {name} {own.value:.2f} ({own.low:.2f} to {own.high:.2f})"
     return sentence
 
 
-def plot(title: str, own: Calibration) -> Plot:
-    shown = {version: table[table["n"] >= MIN_BIN] for version, table in own.bins.items()}
-    series = [
-        Series(label=version, x=bins["mean_score"].tolist(), y=bins["case_share"].tolist())
-        for version, bins in shown.items()
-    ]
+def plot(context: Context, title: str, versions: Versions) -> Plot:
+    series = []
+    for version, own in versions.items():
+        bins = _bins(context, own).query(f"n >= {MIN_GROUP}")
+        series.append(Series(label=version, x=bins["mean_score"].tolist(), y=bins["case_share"].tolist()))
     return Plot(title=title, x_label="Mean score", y_label="Share of cases", series=series, diagonal=True)

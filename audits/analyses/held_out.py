@@ -77,11 +77,12 @@ def describe_studies(
 
 def _coverage(context: Context, writeup: Writeup, study: str, model: Fitted) -> pd.DataFrame:
     """Returns the model's features, with their importance and whether the study has observed them."""
-    importance = model.importance
-    unseen = ~np.nan_to_num(context.values(model.fit.test, tuple(importance.index))).any(axis=0)
-    features = pd.DataFrame({"study": study, "fit": study, "feature": importance.index, "observed": ~unseen})
-    features.insert(3, "importance", importance.to_numpy())
-    writeup.add(study, "vocabulary_never_observed", pd.Series(unseen).mean(), n=len(features), fits=[study])
+    features = model.importance.rename_axis("feature").reset_index(name="importance")
+    features["observed"] = np.nan_to_num(context.values(model.fit.test, tuple(features["feature"]))).any(
+        axis=0
+    )
+    importance, unseen = features["importance"], ~features["observed"]
+    writeup.add(study, "vocabulary_never_observed", unseen.mean(), n=len(features), fits=[study])
     if importance.sum() > 0:
         share = importance[unseen].sum() / importance.sum()
         writeup.add(study, "importance_never_observed", share, n=len(features), fits=[study])
@@ -91,7 +92,7 @@ def _coverage(context: Context, writeup: Writeup, study: str, model: Fitted) -> 
             )
     elif importance.notna().all():
         writeup.notes.append(f"The model for {study} relies on no feature, so all its scores are equal.")
-    return features
+    return features.assign(study=study, fit=study)[["study", "fit", *features]]
 
 
 def _random_effects(

@@ -24,8 +24,7 @@ MAX_LEVELS = 20
 
 def run(context: Context, writeup: Writeup) -> Steps[None]:
     settings, fits = context.settings.subgroups, context.pooled_fits()
-    rows = context.source_rows
-    groups = groups_of(context, writeup, rows)
+    groups = groups_of(context, writeup, context.source_rows)
     if not any(measurable(context, members) for members in groups.values()):
         reason = (
             f"Every subgroup has {TOO_FEW}." if groups else "No source study has a covariate that varies."
@@ -33,24 +32,18 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
         raise Unsupported(" ".join([reason, *writeup.notes]))
     predictions = gather(fits, (yield fits))
 
-    found, sizes = {}, []
+    writeup.add("all", "auc", context.measure(predictions, settings.bootstrap))
+    aucs, sizes = {}, []
     for name, members in groups.items():
         study = context.layout.study[members]
         cohorts = {context.layout.ids[code]: members[study == code] for code in np.unique(study)}
         for cohort, own in {"all": members, **cohorts}.items():
             sizes.append((cohort, name, len(own), int(context.labels[own].sum()), measurable(context, own)))
             if measurable(context, own):
-                found[cohort, name] = predictions.only(own)
-    writeup.tables["subgroups"] = pd.DataFrame(
-        sizes, columns=["cohort", "subgroup", "n", "cases", "measured"]
-    )
-    writeup.add("all", "auc", context.measure(predictions, settings.bootstrap))
-    aucs = {
-        key: measure(context, writeup, *key, own, predictions.are_probabilities) for key, own in found.items()
-    }
-    _describe(
-        context, writeup, groups, {name: one for (cohort, name), one in aucs.items() if cohort == "all"}
-    )
+                aucs[cohort, name] = measure(context, writeup, cohort, name, predictions, own)
+    columns = ["cohort", "subgroup", "n", "cases", "measured"]
+    writeup.tables["subgroups"] = pd.DataFrame(sizes, columns=columns)
+    _describe(context, writeup, groups, {name: aucs["all", name] for name in groups if ("all", name) in aucs})
 
 
 def _describe(
@@ -97,20 +90,15 @@ def measurable(context: Context, rows: Rows) -> bool:
 
 
 def measure(
-    context: Context,
-    writeup: Writeup,
-    cohort: str,
-    name: str,
-    predictions: Predictions,
-    thresholded: bool = True,
+    context: Context, writeup: Writeup, cohort: str, name: str, scored: Predictions, rows: Rows
 ) -> Measured:
     """Adds the subgroup's metrics. The threshold means nothing for scores that are not probabilities."""
-    settings = context.settings.subgroups
-    labels, units = context.labels[predictions.rows], context.layout.unit[predictions.rows]
+    settings, predictions = context.settings.subgroups, scored.only(rows)
+    labels, units = context.labels[rows], context.layout.unit[rows]
     measured = context.measure(predictions, settings.bootstrap)
     right = (predictions.scores >= settings.threshold) == labels
     writeup.add(cohort, "auc", measured, name)
-    if not thresholded:
+    if not scored.are_probabilities:
         return measured
     for metric, among in (("sensitivity", labels), ("specificity", ~labels)):
         interval = mean_interval(right[among], units[among])
@@ -135,10 +123,9 @@ def groups_of(context: Context, writeup: Writeup, rows: Rows) -> dict[str, Rows]
             writeup.notes.append(f"{name} holds text, so its bins do not apply.")
         if numeric and (name in settings.bins or values.nunique() > MAX_CODES):
             levels = _binned(name, values.to_numpy(dtype=float), settings.bins.get(name))
-        elif numeric:
-            levels = {f"{name}={code:.15g}": values == code for code in sorted(values.dropna().unique())}
         elif values.nunique() <= MAX_LEVELS:
-            levels = {f"{name}={level}": values == level for level in sorted(values.dropna().unique())}
+            form = ".15g" if numeric else ""
+            levels = {f"{name}={level:{form}}": values == level for level in sorted(values.dropna().unique())}
         else:
             writeup.notes.append(f"{name} has more than {MAX_LEVELS} values, and is not used.")
             continue

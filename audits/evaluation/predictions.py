@@ -30,6 +30,10 @@ class Predictions:
         kept = np.isin(self.rows, rows)
         return replace(self, rows=self.rows[kept], scores=self.scores[kept])
 
+    def known(self) -> "Predictions":
+        """Without the rows that have no score."""
+        return self.only(self.rows[~np.isnan(self.scores)])
+
     def scoring(self, scores: np.ndarray) -> "Predictions":
         return replace(self, scores=scores)
 

@@ -1,7 +1,5 @@
 """For a result that breaks no rule: the verdicts, calibration and subgroups that the project's model gets."""
 
-from dataclasses import replace
-
 from cohort_audit.audits.analyses import calibration, subgroups
 from cohort_audit.audits.analyses.held_out import ask_for_transfer
 from cohort_audit.audits.analyses.pooled import ask_within_studies
@@ -47,17 +45,12 @@ def describe_calibration(scored: Scored, writeup: Writeup, predictions: Predicti
     if not predictions.are_probabilities:
         writeup.notes.append(f"The scores of {name} are not probabilities, so calibration is not measured.")
         return
-    own = calibration.measure(context, {"raw": predictions})
-    figures = own.figures["raw"]
-    for metric, (value, low, high) in figures.items():
-        writeup.add("all", metric, value, name, of=own.auc, interval=(low, high))
+    found = calibration.report(context, writeup, "all", name, predictions, context.measure(predictions))
     writeup.say(
-        f"As probabilities, the scores of {name} have ECE {figures['ece'][0]:.3f} (perfect ones would show "
-        f"{figures['ece_if_perfect'][0]:.3f}) and Brier score {figures['brier'][0]:.3f}"
+        f"As probabilities, the scores of {name} have ECE {found['ece'].value:.3f} (perfect ones would show "
+        f"{found['ece_if_perfect'].value:.3f}) and Brier score {found['brier'].value:.3f}"
     )
-    writeup.charts.append(
-        calibration.plot(f"{name}: reliability", replace(own, bins={name: own.bins["raw"]}))
-    )
+    writeup.charts.append(calibration.plot(context, f"{name}: reliability", {name: predictions}))
 
 
 def describe_subgroups(scored: Scored, writeup: Writeup, predictions: Predictions) -> None:
@@ -67,8 +60,7 @@ def describe_subgroups(scored: Scored, writeup: Writeup, predictions: Prediction
     estimates = []
     for group, rows in groups.items():
         if subgroups.measurable(context, rows):
-            own, variant = predictions.only(rows), f"{name}: {group}"
-            measured = subgroups.measure(context, writeup, "all", variant, own, predictions.are_probabilities)
+            measured = subgroups.measure(context, writeup, "all", f"{name}: {group}", predictions, rows)
             estimates.append(estimate(f"{group} (n = {measured.n:,})", measured))
     if estimates:
         writeup.charts.append(Forest(title=f"{name}: AUC by subgroup", estimates=estimates))

@@ -1,29 +1,21 @@
 """What a leak is worth: the project's model on a result's own splits, less the same on honest ones."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
 from cohort_audit.audits.analyses.review.scored import Scored
 from cohort_audit.audits.evaluation.context import Context, gather
 from cohort_audit.audits.evaluation.fit import Fit, Steps
-from cohort_audit.audits.evaluation.layout import Rows
+from cohort_audit.audits.evaluation.layout import NO_ROWS, Rows
 from cohort_audit.audits.evaluation.predictions import Predictions
 from cohort_audit.audits.evaluation.splits import Split, external_training_rows, internal_splits, linked_with
 
 MAX_FITS = 10
 
 
-@dataclass(frozen=True, eq=False)
-class Replay:
-    """Of the same rows of the project."""
-
-    theirs: Predictions
-    honest: Predictions
-
-
-def replay(scored: Scored) -> Steps[Replay | None]:
-    """None where the validated data allows no such pair of fits."""
+def replay(scored: Scored) -> Steps[tuple[Predictions, Predictions] | None]:
+    """Of the same rows, on their splits and on honest ones. None where the data allows no such pair."""
     context, name = scored.project, scored.result.name
     theirs = trainable(context, their_splits(scored))
     honest = trainable(context, _honest_splits(scored, _tested(theirs), len(theirs))) if theirs else []
@@ -31,28 +23,29 @@ def replay(scored: Scored) -> Steps[Replay | None]:
     if not context.has_both_classes(rows):
         return None
 
-    def fits(splits: list[Split], kind: str, description: str) -> list[Fit]:
-        return [
-            Fit(
-                name=f"{name}/{kind}/{number}",
-                description=f"The project's model on {description}, {number} of {len(splits)}",
-                scope="inflation",
-                replays=kind == "their splits",
-                train=split.train,
-                test=split.test,
-                estimator=context.recipe.pipeline(),
-            )
-            for number, split in enumerate(splits, 1)
-        ]
-
-    leaky = fits(theirs, "their splits", f"the splits of {name}, leaks and all")
-    sound = fits(honest, "honest splits", f"the rows of {name}, split without a leak")
+    leaky = fits_on(context, theirs, f"{name}/their splits", f"the splits of {name}, leaks and all")
+    leaky = [replace(fit, replays=True) for fit in leaky]
+    sound = fits_on(context, honest, f"{name}/honest splits", f"the rows of {name}, split without a leak")
     done = yield [*leaky, *sound]
-    return Replay(gather(leaky, done).only(rows), gather(sound, done))
+    return gather(leaky, done).only(rows), gather(sound, done)
+
+
+def fits_on(context: Context, splits: list[Split], name: str, description: str) -> list[Fit]:
+    return [
+        Fit(
+            name=f"{name}/{number}",
+            description=f"The project's model on {description}, {number} of {len(splits)}",
+            scope="inflation",
+            train=split.train,
+            test=split.test,
+            estimator=context.recipe.pipeline(),
+        )
+        for number, split in enumerate(splits, 1)
+    ]
 
 
 def _tested(splits: list[Split]) -> Rows:
-    return np.unique(np.concatenate([np.empty(0, dtype=np.intp), *(split.test for split in splits)]))
+    return np.unique(np.concatenate([NO_ROWS, *(split.test for split in splits)]))
 
 
 def trainable(context: Context, splits: list[Split]) -> list[Split]:

@@ -10,10 +10,10 @@ from dataclasses import replace
 import numpy as np
 
 from cohort_audit.audits.analyses.review import clean
-from cohort_audit.audits.analyses.review.inflation import purged, their_splits, trainable
+from cohort_audit.audits.analyses.review.inflation import fits_on, purged, their_splits, trainable
 from cohort_audit.audits.analyses.review.scored import Scored
 from cohort_audit.audits.evaluation.context import gather
-from cohort_audit.audits.evaluation.fit import Fit, Steps
+from cohort_audit.audits.evaluation.fit import Steps
 from cohort_audit.audits.evaluation.predictions import Predictions
 from cohort_audit.audits.evaluation.splits import Split
 from cohort_audit.audits.evaluation.verdicts import ALPHA, Question, p_above
@@ -31,18 +31,10 @@ def refit(scored: Scored, kept: Predictions) -> Steps[Predictions | None]:
     splits = trainable(context, sound)
     if 2 * sum(len(split.test) for split in splits) <= len(kept.rows):
         return None
+    study = context.layout.study
     fits = [
-        Fit(
-            name=f"{name}/refit/{number}",
-            description=f"The project's model on the splits of {name}, {number} of {len(splits)}",
-            scope="internal"
-            if np.isin(*(context.layout.study[rows] for rows in split)).any()
-            else "external",
-            train=split.train,
-            test=split.test,
-            estimator=context.recipe.pipeline(),
-        )
-        for number, split in enumerate(splits, 1)
+        replace(fit, scope="internal" if np.isin(study[fit.train], study[fit.test]).any() else "external")
+        for fit in fits_on(context, splits, f"{name}/refit", f"the splits of {name}")
     ]
     ours = gather(fits, (yield fits))
     rows = kept.rows[np.isin(scored.project_row[kept.rows], ours.rows)]

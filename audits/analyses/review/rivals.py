@@ -26,8 +26,7 @@ def rivals(scored: Scored, predictions: Predictions) -> Steps[Rivals | None]:
     recipe, theirs = scored.project.recipe, scored.for_project(predictions)
     logistic = Recipe(recipe.settings.model_copy(update={"estimator": "logistic"}), recipe.kind)
     context = replace(scored.project, recipe=logistic)
-    splits = context.splits(theirs.rows) if len(theirs.rows) else []
-    if not splits:
+    if not (splits := context.splits(theirs.rows)):
         return None
     name = scored.result.name
     folds = context.fold_fits(name, splits, f"The samples that {name} scored")

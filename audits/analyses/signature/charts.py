@@ -39,16 +39,15 @@ def _distribution(context: Context, scored: Scored) -> Plot:
     bins = np.floor(scores / width).astype(int)
     centres = ((np.arange(bins.min(), bins.max() + 1) + 0.5) * width).round(6).tolist()
     labels = context.labels[scored.predictions.rows]
+    series = [
+        Series(label=name, x=centres, y=np.bincount(bins[own] - bins.min(), minlength=len(centres)).tolist())
+        for name, own in (("controls", ~labels), ("cases", labels))
+    ]
     return Plot(
         title=f"Signature scores: {scored.label}",
         x_label="Score",
         y_label="Samples",
-        series=[
-            Series(
-                label=name, x=centres, y=np.bincount(bins[own] - bins.min(), minlength=len(centres)).tolist()
-            )
-            for name, own in (("controls", ~labels), ("cases", labels))
-        ],
+        series=series,
         style="steps",
         x_marks={"threshold": scored.threshold} if math.isfinite(scored.threshold) else {},
     )

@@ -87,10 +87,10 @@ def describe_method(context: Context, writeup: Writeup, teaching: Rows, folds: i
         if derived
         else "The signature's genes and their weights were taken from a published list.",
     ]
-    scored = any(metric.metric == "auc" for metric in writeup.metrics.values())
-    if scored:
+    reported = {name for _, name, _ in writeup.metrics}
+    if "auc" in reported:
         sentences.append(f"A sample's score was {_score(context)}.")
-    if any(metric.metric == "threshold" for metric in writeup.metrics.values()):
+    if "threshold" in reported:
         given = context.data.signature and context.data.signature.cutoff is not None
         sentences.append(
             f"The threshold was {'the published cut-off' if given else 'fixed by the Youden index'}."
@@ -103,7 +103,7 @@ def describe_method(context: Context, writeup: Writeup, teaching: Rows, folds: i
     if folds:
         refitted = "gene selection, z-scores and models" if derived else "z-scores and models"
         sentences.append(f"Cross-validation refitted {refitted} in {folds} stratified folds of whole units.")
-    if any(metric.metric == "random_auc" for metric in writeup.metrics.values()):
+    if "random_auc" in reported:
         sentences.append(
             f"The signature was set against {RANDOM_SETS:,} random sets of as many genes, with its weights."
         )

@@ -2,9 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal
 
-import numpy as np
 import pandas as pd
 
 from cohort_audit.audits.analyses.held_out import ask_for_transfer
@@ -15,6 +13,7 @@ from cohort_audit.audits.analyses.signature.fits import (
     has_coefficients,
     present_genes,
     scored_values,
+    threshold_of,
 )
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.fit import Fitted
@@ -25,7 +24,7 @@ from cohort_audit.audits.evaluation.verdicts import Question
 from cohort_audit.audits.results import Caveat
 from cohort_audit.audits.stats.intervals import mean_interval
 from cohort_audit.audits.stats.thresholds import denominators
-from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup, figure
+from cohort_audit.audits.writeup import Writeup, figure
 from cohort_audit.contracts.wording import count, listed
 
 OPTIMISTIC = Caveat(
@@ -36,7 +35,8 @@ PUBLISHED = Caveat(
     kind="optimistic", text="a published signature: optimistic if it was derived from any of these samples"
 )
 _RATE_NAMES = {"sensitivity": "sensitivity", "specificity": "specificity", "ppv": "PPV", "npv": "NPV"}
-Group = Literal["signature score", "logistic model", "optimistic"]
+_GROUPS = {"": "signature score", "logistic": "logistic model"}
+"""By variant. Every other variant is optimistic."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,64 +44,48 @@ class Scored:
     """An AUC and the scores behind it."""
 
     label: str
-    group: Group
+    group: str
     predictions: Predictions
     auc: Measured
     threshold: float = math.nan
 
 
-def _scored(
-    context: Context, label: str, group: Group, predictions: Predictions, threshold: float = math.nan
-) -> Scored | None:
-    """Without the samples that have no score; None if a class is then missing."""
-    predictions = predictions.only(predictions.rows[~np.isnan(predictions.scores)])
+def _report_auc(
+    context: Context, writeup: Writeup, cohort: str, variant: str, label: str, predictions: Predictions
+) -> list[Scored]:
+    """Without the samples that have no score; nothing if a class is then missing."""
+    predictions, group = predictions.known(), _GROUPS.get(variant, "optimistic")
     if not context.has_both_classes(predictions.rows):
-        return None
+        return []
     if context.data.signature is not None and group != "optimistic":
         predictions = predictions.noting(PUBLISHED)
-    return Scored(
-        label,
-        group,
-        predictions,
-        context.measure(predictions, context.settings.signature.bootstrap),
-        threshold,
-    )
+    measured = context.measure(predictions, context.settings.signature.bootstrap)
+    writeup.add(cohort, "auc", measured, variant)
+    return [Scored(label, group, predictions, measured)]
 
 
 def _report_rates(
     context: Context, writeup: Writeup, cohort: str, results: list[TrialResult], basis: Measured
 ) -> None:
     """At the threshold that each trial fixed in training."""
-    if not all(math.isfinite(result.threshold) for result in results):
+    cuts = {result.score: threshold_of(context, result.score) for result in results}
+    if not all(map(math.isfinite, cuts.values())):
         return
-    margins = join(
-        [result.score.predictions.scoring(result.score.scores - result.threshold) for result in results]
-    )
-    margins = margins.only(margins.rows[~np.isnan(margins.scores)])
-    labels, units, called = (
-        context.labels[margins.rows],
-        context.layout.unit[margins.rows],
-        margins.scores >= 0,
-    )
+    margins = join([model.predictions.scoring(model.scores - cut) for model, cut in cuts.items()]).known()
+    labels, called = context.labels[margins.rows], margins.scores >= 0
     words, failed = [], []
     for name, among in denominators(labels, called).items():
         if len(right := (labels == called)[among]):
-            writeup.add(
-                cohort,
-                name,
-                right.mean(),
-                of=basis,
-                n=len(right),
-                interval=mean_interval(right, units[among]),
-            )
+            interval = mean_interval(right, context.layout.unit[margins.rows[among]])
+            writeup.add(cohort, name, right.mean(), of=basis, n=len(right), interval=interval)
             words.append(f"{_RATE_NAMES[name]} {right.mean():.2f} ({right.sum():,} of {len(right):,})")
             if name in ("sensitivity", "specificity") and right.mean() < 0.5:
                 failed.append(name)
-    if cohort != "all" and len(context.benchmarks) <= STUDIES_SPELLED_OUT:
+    if cohort != "all":
         published = context.data.signature
         cut = "published cut-off" if published and published.cutoff is not None else "training threshold"
         outcome = f"the {cut} fails, with a {listed(failed)} under half" if failed else f"at the {cut}"
-        writeup.say(f"In {cohort}, {outcome}: {', '.join(words)}")
+        writeup.say(f"In {cohort}, {outcome}: {', '.join(words)}", one_of=len(context.benchmarks))
 
 
 def _about(context: Context) -> str:
@@ -123,9 +107,8 @@ def _note_unscored(writeup: Writeup, where: str, samples: int) -> None:
         writeup.notes.append(f"Left out of {where}, having no signature gene: {count(samples, 'sample')}.")
 
 
-def _benchmark_score(
-    context: Context, writeup: Writeup, result: TrialResult, genes: pd.DataFrame
-) -> Scored | None:
+def _benchmark(context: Context, writeup: Writeup, result: TrialResult, genes: pd.DataFrame) -> list[Scored]:
+    """The score's AUC and then the logistic model's, as far as each has one."""
     study, size = result.trial.name, len(genes)
     absent = sorted(genes.loc[~genes["present"], "gene"])
     writeup.add(study, "genes", size - len(absent), n=size, fits=[study])
@@ -136,24 +119,22 @@ def _benchmark_score(
             f"as unmeasured or constant: {listed(absent, 10)}."
             + (" So no intercept or cut-off applies." if has_coefficients(context) else "")
         )
-    scored = _scored(context, study, "signature score", result.score.predictions, result.threshold)
-    if not size or scored is None:
+    shown = _report_auc(context, writeup, study, "", study, result.score.predictions) if size else []
+    if not shown:
         why = "its cases or its controls have no signature gene" if size else "its signature is empty"
         writeup.notes.append(f"{study} is not scored: {why}.")
-        return None
+        return []
+    scored = replace(shown[0], threshold=threshold_of(context, result.score))
     _note_unscored(writeup, study, len(result.trial.test) - scored.auc.n)
-    writeup.add(study, "auc", scored.auc)
-    writeup.add(study, "threshold", result.threshold, fits=[study])
-    if len(context.benchmarks) <= STUDIES_SPELLED_OUT:
-        writeup.say(
-            f"{study}, on {size - len(absent):,} of {size:,} genes: AUC {figure(scored.auc)}", scored.auc
-        )
+    writeup.add(study, "threshold", scored.threshold, fits=[study])
+    sentence = f"{study}, on {size - len(absent):,} of {size:,} genes: AUC {figure(scored.auc)}"
+    writeup.say(sentence, scored.auc, one_of=len(context.benchmarks))
     rows, weights = scored.predictions.rows, genes.loc[genes["present"], "weight"]
     questions = ask_for_transfer(context, study, {study: scored.predictions}, _about(context))
     questions = against_random_genes(context, writeup, study, rows, scored.auc, weights, questions)
     writeup.ask(*_of_signature(context, questions, rows))
     _report_rates(context, writeup, study, [result], scored.auc)
-    return scored
+    return [scored, *_benchmark_logistic(context, writeup, result)]
 
 
 def _benchmark_logistic(context: Context, writeup: Writeup, result: TrialResult) -> list[Scored]:
@@ -166,34 +147,19 @@ def _benchmark_logistic(context: Context, writeup: Writeup, result: TrialResult)
             f"No logistic model for {study}: every signature gene is missing in some sample."
         )
         return []
-    return _reported(
-        writeup,
-        study,
-        "logistic",
-        _scored(context, f"{study}, logistic", "logistic model", model.predictions),
-    )
-
-
-def _reported(writeup: Writeup, cohort: str, variant: str, scored: Scored | None) -> list[Scored]:
-    """Adds the AUC, where there is one."""
-    if scored is None:
-        return []
-    writeup.add(cohort, "auc", scored.auc, variant)
-    return [scored]
+    return _report_auc(context, writeup, study, "logistic", f"{study}, logistic", model.predictions)
 
 
 def report_benchmarks(context: Context, writeup: Writeup, results: list[TrialResult]) -> list[Scored]:
-    shown, aucs, tables = [], [], []
+    shown, tables = [], []
     for result in results:
         trial, genes = result.trial, result.signature
         values = scored_values(context, trial.train, trial.test, tuple(genes["gene"]))
         tables.append(genes.assign(study=trial.name, present=values.notna().any().to_numpy()))
-        if scored := _benchmark_score(context, writeup, result, tables[-1]):
-            shown += [scored, *_benchmark_logistic(context, writeup, result)]
-            aucs.append(scored.auc)
+        shown += _benchmark(context, writeup, result, tables[-1])
     if tables:
         writeup.tables["signature_features"] = pd.concat(tables)[["study", "gene", "direction", "present"]]
-    if len(aucs) > 1:
+    if len(aucs := [scored.auc for scored in shown if scored.group == "signature score"]) > 1:
         mean = mean_of(aucs)
         writeup.add("macro", "auc", mean)
         writeup.say(f"The signature's mean over {len(aucs)} benchmarks: AUC {figure(mean)}", mean)
@@ -206,18 +172,14 @@ def report_folds(context: Context, writeup: Writeup, folds: list[TrialResult]) -
         text = f"no gene passes in {empty} of {len(folds)} folds, whose samples all score 0"
         remarks.append(Caveat(kind="remark", text=text))
     predictions = join([fold.score.predictions for fold in folds]).noting(*remarks)
-    scored = _scored(context, "Sources, cross-validated", "signature score", predictions)
-    if scored is None:
+    if not (shown := _report_auc(context, writeup, "all", "", "Sources, cross-validated", predictions)):
         return []
+    [scored], rows = shown, shown[0].predictions.rows
     _note_unscored(writeup, "the cross-validation", len(predictions.rows) - scored.auc.n)
-    shown = _reported(writeup, "all", "", scored)
     _report_rates(context, writeup, "all", folds, scored.auc)
     how = "" if context.data.signature is not None else ", with the genes chosen anew in each fold"
     writeup.say(f"Cross-validated on {scored.auc.n:,} source samples{how}: AUC {figure(scored.auc)}")
-    rows, questions = (
-        scored.predictions.rows,
-        ask_within_studies(context, "signal", scored.predictions, _about(context)),
-    )
+    questions = ask_within_studies(context, "signal", scored.predictions, _about(context))
     if context.data.signature is not None:
         signature = folds[0].signature
         weights = signature.loc[signature["gene"].isin(context.data.profiles.features), "weight"]
@@ -230,12 +192,7 @@ def report_folds(context: Context, writeup: Writeup, folds: list[TrialResult]) -
     ]
     if len(models) == len(folds):
         predictions = join([model.predictions for model in models]).noting(*remarks)
-        shown += _reported(
-            writeup,
-            "all",
-            "logistic",
-            _scored(context, "Sources, cross-validated, logistic", "logistic model", predictions),
-        )
+        shown += _report_auc(context, writeup, "all", "logistic", f"{scored.label}, logistic", predictions)
     return shown
 
 
@@ -246,15 +203,14 @@ def _apparent(model: Fitted, caveat: Caveat) -> Predictions:
 
 
 def report_optimistic(context: Context, writeup: Writeup, fitted: Fitted) -> list[Scored]:
-    scored = _scored(
-        context, "Sources, genes fixed (optimistic)", "optimistic", _apparent(fitted, OPTIMISTIC)
-    )
-    if scored:
+    label = "Sources, genes fixed (optimistic)"
+    shown = _report_auc(context, writeup, "all", "optimistic", label, _apparent(fitted, OPTIMISTIC))
+    for scored in shown:
         writeup.say(
             "With the genes chosen on all source samples and only the z-scores refitted in each fold, the "
             f"AUC is {figure(scored.auc)}. That figure is optimistic: the samples it scores chose the genes"
         )
-    return _reported(writeup, "all", "optimistic", scored)
+    return shown
 
 
 def report_apparent(context: Context, writeup: Writeup, whole: TrialResult) -> list[Scored]:
@@ -262,11 +218,8 @@ def report_apparent(context: Context, writeup: Writeup, whole: TrialResult) -> l
     if whole.logistic and whole.logistic.names:
         models["apparent, logistic"] = whole.logistic
     for variant, model in models.items():
-        shown += _reported(
-            writeup,
-            "all",
-            variant,
-            _scored(context, f"Sources, {variant}", "optimistic", _apparent(model, APPARENT)),
+        shown += _report_auc(
+            context, writeup, "all", variant, f"Sources, {variant}", _apparent(model, APPARENT)
         )
-    writeup.add("all", "threshold", whole.threshold, fits=[whole.score.fit.name])
+    writeup.add("all", "threshold", threshold_of(context, whole.score), fits=[whole.score.fit.name])
     return shown

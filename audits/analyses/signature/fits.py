@@ -41,12 +41,10 @@ class TrialResult:
     signature: pd.DataFrame
     score: Fitted
     logistic: Fitted | None
-    threshold: float
-    """NaN where there is none."""
 
 
 def threshold_of(context: Context, score: Fitted) -> float:
-    """The published cut-off, or the training rows'. Neither fits a weighted sum that lacks a term."""
+    """The published cut-off, or the training rows'. NaN for a weighted sum that lacks a term."""
     published, learned = context.data.signature, float(score.learned["threshold_"][0])
     if published is None or not published.has_coefficients:
         return learned
@@ -100,13 +98,11 @@ def derived_signature(tests: pd.DataFrame, settings: SignatureSettings) -> pd.Da
 
 def published_signature(published: Signature) -> pd.DataFrame:
     """With the columns of a derived one, left empty."""
-    table = pd.DataFrame(sorted(published.weights.items()), columns=["gene", "weight"]).astype(
-        {"weight": float}
-    )
+    genes = sorted(published.weights)
+    weights = np.array([published.weights[gene] for gene in genes], dtype=float)
     unknown = dict.fromkeys(("log2_fold_change", "p_value", "fdr"), np.nan)
-    table.insert(1, "direction", np.sign(table["weight"]).astype(int))
-    weight = table.pop("weight")
-    return table.assign(**unknown, rank=pd.array([None] * len(table), dtype="Int64"), weight=weight)
+    table = pd.DataFrame({"gene": genes, "direction": np.sign(weights).astype(int), **unknown})
+    return table.assign(rank=pd.array([None] * len(table), dtype="Int64"), weight=weights)
 
 
 def has_coefficients(context: Context) -> bool:
@@ -159,12 +155,8 @@ def score_fit(context: Context, trial: Trial, signature: pd.DataFrame) -> Fit:
 
 def logistic_fit(context: Context, trial: Trial, signature: pd.DataFrame) -> Fit:
     """On the genes that every training and scored row has. With none, every score is 0.5."""
-    known = (
-        z_scores(context, trial.train, np.union1d(trial.train, trial.test), tuple(signature["gene"]))
-        .notna()
-        .all()
-    )
-    shared = tuple(known.index[known])
+    values = z_scores(context, trial.train, np.union1d(trial.train, trial.test), tuple(signature["gene"]))
+    shared = tuple(values.dropna(axis=1).columns)
     return replace(
         score_fit(context, trial, signature),
         name=f"{trial.name}/logistic",
