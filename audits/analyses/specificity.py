@@ -14,7 +14,6 @@ from cohort_audit.audits.evaluation.blocks import counted_once
 from cohort_audit.audits.evaluation.context import TOO_FEW, Context, gather
 from cohort_audit.audits.evaluation.fit import Fit, Steps
 from cohort_audit.audits.evaluation.layout import NO_ROWS, Rows
-from cohort_audit.audits.evaluation.measured import Measured
 from cohort_audit.audits.evaluation.pairs import within_studies
 from cohort_audit.audits.evaluation.predictions import Predictions
 from cohort_audit.audits.evaluation.splits import external_training_rows
@@ -42,23 +41,17 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
         writeup.say(f"It cannot be measured: {why}")
         return
     scored = gather(fits, (yield fits))
+    # A study's own controls set the bar, so one without any cannot say who is called a case.
+    controlled = samples["study"].isin(samples.loc[samples["label"] == "control", "study"])
     aucs, shares = [], []
     for group in context.data.left_out:
-        members = np.intersect1d(scored.rows, np.flatnonzero(is_other & (samples["group"] == group)))
-        if not len(members):
+        members = np.flatnonzero(is_other & controlled & (samples["group"] == group))
+        if not len(members := np.intersect1d(scored.rows, members)):
             why = "no scored study has this group beside the cases and controls"
             writeup.questions.append(Question("specificity", group, None, why))
-            continue
-        question, measured, called = _against(context, scored, group, members, is_other)
-        writeup.ask(question)
-        if measured and called:
-            share = f"{called.value:.0%} (95% interval {called.low:.0%} to {called.high:.0%})"
-            writeup.add("all", "auc", measured, group)
-            interval = called.low, called.high
-            writeup.add("all", "called", called.value, group, of=measured, n=len(members), interval=interval)
-            writeup.say(f"Against the group {group}, the AUC is {figure(measured)}; {share} are called cases")
-            aucs.append(estimate(group, measured))
-            shares.append(called)
+        elif found := _against(context, writeup, scored, group, members):
+            aucs.append(found[0])
+            shares.append(found[1])
     called_label = f"Share called cases, where {FALSE_POSITIVES:.0%} of controls are"
     writeup.charts += [
         Forest(title="Cases against each group that the model never saw", estimates=aucs),
@@ -108,11 +101,12 @@ def _among(context: Context, scored: Predictions, rows: Rows) -> tuple[Context, 
 
 
 def _against(
-    context: Context, scored: Predictions, group: str, members: Rows, is_other: np.ndarray
-) -> tuple[Question, Measured | None, Estimate | None]:
+    context: Context, writeup: Writeup, scored: Predictions, group: str, members: Rows
+) -> tuple[Estimate, Estimate] | None:
+    """Reports one group, and returns its AUC and its share called, if it has an AUC."""
     layout, data = context.layout, context.data
     studies = layout.studies_in(members)
-    compared = np.setdiff1d(layout.rows_of(*studies), np.flatnonzero(is_other))
+    compared = np.setdiff1d(layout.rows_of(*studies), np.flatnonzero(data.samples["label"] == "other"))
     facts = {
         study: replace(own, spoiled_by=tuple(sorted({*own.spoiled_by, *data.left_out[group].get(study, ())})))
         for study, own in data.studies.items()
@@ -123,7 +117,8 @@ def _against(
     used = sorted(question.measured.scored) if question.measured else studies
     rows = layout.rows_of(*used)
     controls = np.intersect1d(rows, compared[~context.labels[compared]])
-    called = _called(context, scored, group, counted_once(data, np.intersect1d(rows, members)), controls)
+    members = counted_once(data, np.intersect1d(rows, members))
+    called = _called(context, scored, group, members, controls)
     signal = within_studies(context, scored.only(np.intersect1d(rows, compared)))
     if question.measured and signal and called.high is not None:
         conditions = {
@@ -132,7 +127,15 @@ def _against(
         }
         about = f"{called.value:.0%} of {group} are called cases, where {FALSE_POSITIVES:.0%} of controls are"
         question = replace(question, about=about).provided(conditions)
-    return question, within_studies(pair, of_pair.only(pair.layout.rows_of(*used))), called
+    writeup.ask(question)
+    if not (measured := within_studies(pair, of_pair.only(pair.layout.rows_of(*used)))):
+        return None
+    share = f"{called.value:.0%} (95% interval {called.low:.0%} to {called.high:.0%})"
+    interval = called.low, called.high
+    writeup.add("all", "auc", measured, group)
+    writeup.add("all", "called", called.value, group, of=measured, n=len(members), interval=interval)
+    writeup.say(f"Against the group {group}, the AUC is {figure(measured)}; {share} are called cases")
+    return estimate(group, measured), called
 
 
 def _called(context: Context, scored: Predictions, group: str, members: Rows, controls: Rows) -> Estimate:
