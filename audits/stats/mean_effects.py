@@ -32,7 +32,8 @@ def mean_effects(values: np.ndarray, groups: Groups) -> MeanEffects:
 
     g and its standard error are those of metafor's `escalc("SMD")` (Hedges, 1981). Units under both labels
     keep g on the scale of the spread between people; their correlation r lowers its variance and its degrees
-    of freedom, to Cousineau's (2020) 2(n − 1) / (1 + r²) where all are paired.
+    of freedom, to Cousineau's (2020) 2(n − 1) / (1 + r²) where all are paired. That is metafor's "SMCRP",
+    with r the covariance over the pooled variance, which is Pearson's r where the two spreads are equal.
     """
     means = known_means(values, groups)
     (n1, mean1, variance1), (n0, mean0, variance0) = (

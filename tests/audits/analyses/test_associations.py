@@ -97,6 +97,33 @@ def test_g_and_i2_are_metafors_and_do_not_saturate(tmp_path):
     assert table["i2"]["G000"] > 0.8 and table["i2"]["G001"] < 0.5
 
 
+def test_g_of_a_paired_study_is_metafors_change_over_the_pooled_spread(tmp_path):
+    data, rng = (
+        simulate(Plan("A", people=12, paired=True, age_gap=None), features=3),
+        np.random.default_rng(0),
+    )
+    values = rng.normal(0, [0.2, 1, 3], (12, 3)).repeat(2, axis=0) + rng.normal(
+        is_case(data)[:, None], 1, (24, 3)
+    )
+    # Debian's metafor 3.8 lacks SMCRP. There, its SMCR gives g at Cousineau's degrees of freedom, and the
+    # variance is written out; a later metafor confirms both.
+    script = """for (x in d[c("G000", "G001", "G002")]) {
+      a <- x[d$label == "case"]; b <- x[d$label == "control"]; n <- length(a)
+      s <- sqrt((var(a) + var(b)) / 2); r <- cov(a, b) / s^2
+      df <- 2 * (n - 1) / (1 + r^2)
+      g <- escalc("SMCR", m1i = mean(a), m2i = mean(b), sd1i = s, ni = df + 1, ri = r)$yi[1]
+      v <- 2 * (1 - r) / n + g^2 * (1 + r^2) / (4 * n)
+      if (packageVersion("metafor") >= "4.8") {
+        e <- escalc("SMCRP", m1i = mean(a), m2i = mean(b), sd1i = sd(a), sd2i = sd(b), ni = n, ri = r)
+        stopifnot(all.equal(c(g, v), c(e$yi[1], e$vi)))
+      }
+      say(g, sqrt(v))
+    }"""
+    long = data.samples.join(pd.DataFrame(values, columns=data.profiles.features))
+    means = search(as_levels(data, values)).sources["A"].means
+    assert np.c_[means.g, means.se] == pytest.approx(np.array(in_r("metafor", script, tmp_path, d=long)))
+
+
 def test_the_error_of_g_in_a_paired_study_is_its_scatter():
     data, rng = (
         simulate(Plan("A", people=30, paired=True, age_gap=None), features=2000),
