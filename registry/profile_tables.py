@@ -20,6 +20,7 @@ from cohort_audit.contracts.features.scales import PARTS_OF_A_WHOLE, as_levels, 
 from cohort_audit.contracts.kinds import KINDS, FeatureKind
 from cohort_audit.contracts.taxonomy import collapse
 from cohort_audit.registry.readers import read_profiles
+from cohort_audit.registry.readers.columns import numbered
 from cohort_audit.registry.readers.deposit import WHOLE_FILE
 from cohort_audit.registry.readers.parsed import FeatureTable
 from cohort_audit.registry.sources import SourceFile
@@ -56,13 +57,13 @@ def _stacked(tables: Sequence[FeatureTable], files: Sequence[SourceFile], kind: 
                 "Stack only tables of one kind, or make them separate studies."
             )
     # A feature is its id and its name: `Otu1` of two separate runs of a profiler need not be one taxon.
-    columns: dict[tuple[str, str], int] = {}
-    positions = [
-        np.array(
-            [columns.setdefault(key, len(columns)) for key in zip(t.profiles.features, t.names, strict=True)]
-        )
-        for t in tables
-    ]
+    columns: dict[tuple[str, str, str], int] = {}
+    positions = []
+    for table in tables:
+        # A gene that a file lists twice keeps both rows, as it does in a table that is not stacked.
+        ids = table.profiles.features
+        keys = zip(ids, table.names, ids if kind.sparse else numbered(ids), strict=True)
+        positions.append(np.array([columns.setdefault(key, len(columns)) for key in keys]))
     samples = tuple(sample for table in tables for sample in table.profiles.samples)
     lists_only_finds = "expression" not in kind.traits and tables[0].value_unit in PARTS_OF_A_WHOLE
     parts = []
@@ -77,8 +78,8 @@ def _stacked(tables: Sequence[FeatureTable], files: Sequence[SourceFile], kind: 
             parts.append(sparse.csr_array((entries.data, (entries.row, own[entries.col].astype(int))), shape))
     values = np.vstack(parts) if isinstance(parts[0], np.ndarray) else sparse.vstack(parts, format="csr")
     return FeatureTable(
-        Profiles(samples, tuple(feature for feature, _ in columns), values),
-        names=tuple(name for _, name in columns),
+        Profiles(samples, tuple(feature for feature, _, _ in columns), values),
+        names=tuple(name for _, name, _ in columns),
         places=tuple(place for table in tables for place in table.places),
         totals=np.concatenate([table.totals for table in tables]),
         value_unit=tables[0].value_unit,

@@ -68,3 +68,15 @@ def test_humann_gives_community_rows_that_do_not_depend_on_depth(project):
     features = profiles_read(project, table, "measurements").features
     assert features.features == ("PWY-1: a", "PWY-2")
     np.testing.assert_allclose(features.values, [[750_000, 250_000]] * 12)
+
+
+def test_stacked_files_keep_every_row_of_a_repeated_gene(project):
+    table = numbers("TP53", "CD4", "TP53", "IL6")
+    for number, part in enumerate([table.iloc[:, :6], table.iloc[:, 6:]]):
+        project.write(f"studies/part{number}.csv", part.to_csv(index_label="gene"))
+    project.append("audit.toml", '[features]\nkind = "genes"')
+    project.study("A", METADATA, table, under_profiles='scale = "log2"')
+    project.edit("studies/A.toml", "A.counts.csv", "part*.csv")
+    records = read_project(load_project(project.folder), Inputs(project.folder, []))
+    deposited = records.studies[0].profiles.deposited
+    np.testing.assert_allclose(deposited.values, table[list(deposited.samples)].T)
