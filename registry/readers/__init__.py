@@ -9,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from cohort_audit import contracts
 from cohort_audit.contracts.declarations.base import Kind
 from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.registry.cache import cached
@@ -92,5 +93,7 @@ def read_profiles(
 
 @cache
 def _reader_version() -> list[str]:
-    code = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    """The readers also lean on what the contracts know of ids, specimens and names."""
+    paths = (path for file in (__file__, contracts.__file__) for path in sorted(Path(file).parent.rglob("*")))
+    code = b"".join(path.read_bytes() for path in paths if path.is_file() and "__pycache__" not in path.parts)
     return [hashlib.sha256(code).hexdigest(), *map(version, _LIBRARIES)]
