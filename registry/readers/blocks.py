@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import compress
 
 from cohort_audit.registry.readers.columns import MEASURES, could_head_ids, first_named
 from cohort_audit.registry.readers.grid import Request
@@ -40,15 +41,15 @@ def _is_record(cells: Sequence[str], request: Request) -> bool:
 
 
 def _lists_ids(row: Row, request: Request) -> bool:
-    ids = set(filter(request.names, row.cells))
+    ids = set(filter(request.names, set(row.cells)))
     are_no_counts = any(map(is_text, ids)) or could_head_ids(row.cells[0])
     return len(ids) > max(2, min(row.filled, len(request.sample_ids) or row.filled) / 2) and are_no_counts
 
 
 def _of_several_rows(rows: Sequence[Row], guess: Row) -> tuple[Row, tuple[int, int]]:
     """Above the first numbers, one row may give each feature's panel, the next its name, the next its id."""
-    numeric = [row.cells[0] != "" and sum(map(is_number, row.cells)) > row.filled / 2 > 1 for row in rows]
-    above = rows[: numeric.index(any(numeric))]
+    numeric = (row.cells[0] != "" and sum(map(is_number, row.cells)) > row.filled / 2 > 1 for row in rows)
+    above = rows[: next(compress(range(len(rows)), numeric), 0)]
     names = [len({cell for cell in row.cells if not is_number(cell)}) for row in above]
     # The headings of the samples' own columns may stand lower, to the left of the features' names.
     is_stepped = bool(above) and above[-1].filled > 1 and not any(guess.cells[: above[-1].extent])

@@ -1,5 +1,6 @@
 """Where a table has its samples, by the metadata's ids or, failing those, by its names and values."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -21,6 +22,7 @@ from cohort_audit.registry.readers.numbers import is_text
 _LABELS_JUDGED = 500
 _FEWEST_VALUES = 10  # fewer cannot show what a column is like
 WIDEST_LONG_TABLE = 200
+_LIMIT = re.compile(r"([lu]?lo[dq]|(lower |upper )?limit of|detection limit)(?![a-z\d])", re.I)
 
 
 class IdColumn(NamedTuple):
@@ -110,22 +112,25 @@ def families(pairs: Mapping[str, list[str]], ids: int) -> list[str]:
 def are_profiles(labels: Sequence[str], values: np.ndarray, request: Request) -> np.ndarray:
     """The samples that the metadata names, and others like them. `values` has a row for each label.
 
-    The rest is annotation: `m/z`, a total, a footnote, or the `Peptides S1` beside each `Intensity S1`.
+    The rest is annotation: `m/z`, a total, an assay's `LOD`, or the `Peptides S1` beside `Intensity S1`.
     """
     named = np.array([request.names(label) for label in labels])
     ids = {request.id_of(label) for label in compress(labels, named)}
-    usual = set(map(shape, compress(labels, named)))
-    others = [label for label in labels if shape(label) not in usual]
+    shape_of = {label: shape(label) for label in labels}
+    usual = {shape_of[label] for label in compress(labels, named)}
+    others = [label for label in labels if shape_of[label] not in usual]
     if not others:
         return np.ones(len(labels), dtype=bool)
     near = likely_pairs(others, request.sample_ids - ids)
     beside = [form.replace("[", "[[]") for form in families(likely_pairs(others, ids), len(ids))]
-    shapes = Counter(map(shape, set(labels) - set(others) or near or set(labels)))
-    serial = np.array([shapes[shape(label)] > (not ids and not near) for label in labels])
+    shapes = Counter(shape_of[label] for label in set(labels) - set(others) or near or set(labels))
+    serial = np.array([shapes[shape_of[label]] > (not ids and not near) for label in labels])
     sure = serial | [bool(s in near or accessions_in_name(s) or names_blank(s)) for s in labels]
     alike = _alike(values, serial if serial.any() else ~serial, request) if not sure.all() else sure
     beside += [form.replace("*", "").strip() for form in beside]  # their totals
-    return named | ((sure | alike) & [not any(fnmatchcase(s, form) for form in beside) for s in labels])
+    limits = {label for label in others if _LIMIT.match(label) and label not in near}
+    apart = np.array([s in limits or any(fnmatchcase(s, form) for form in beside) for s in labels])
+    return named | ((sure | alike) & ~apart)
 
 
 def _alike(values: np.ndarray, usual: np.ndarray, request: Request) -> np.ndarray:
