@@ -91,9 +91,14 @@ class Block:
         return pd.concat(parts, ignore_index=True).fillna("")
 
     def units(self, name: str) -> list[str]:
-        """For each row, what a column such as `age_unit` says of the column `name`."""
-        heading = unit_heading(name, self.frame)
-        return self.frame[heading].tolist() if heading else [""] * len(self.records)
+        """For each row, what a column such as `age_unit`, or else a row of units, says of `name`."""
+        if heading := unit_heading(name, self.frame):
+            return self.frame[heading].tolist()
+        units = []
+        for _, table in self.tables:
+            stated = {folded(column): unit for column, unit in table.units.items()}
+            units += [stated.get(folded(name), "")] * len(table.rows)
+        return units
 
     def _absent(self, name: str, file: SourceFile, table: Table) -> InputError:
         return InputError(

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from scipy import sparse
 
 from cohort_audit.registry.readers import limits
@@ -48,16 +47,14 @@ def _load(file: File) -> Any:
     return table
 
 
-def _cell(value: Any) -> str:
-    if isinstance(value, list | tuple | np.ndarray):
-        return ";".join(map(_cell, value))
-    return (value.decode(errors="replace") if isinstance(value, bytes) else as_text(value)).strip()
+def _ids(table: Any, axis: str) -> list[str]:
+    return [as_text(name).strip() for name in table.ids(axis)]
 
 
 def _described(records: Sequence[Mapping[str, Any] | None] | None) -> dict[str, list[str]]:
     filled = [record or {} for record in records or ()]
     keys = dict.fromkeys(key for record in filled for key in record)
-    return {key: [_cell(record.get(key)) for record in filled] for key in keys}
+    return {key: [as_text(record.get(key)).strip() for record in filled] for key in keys}
 
 
 def _table(file: File, request: Request) -> Table:
@@ -65,15 +62,13 @@ def _table(file: File, request: Request) -> Table:
     about = _described(table.metadata(axis="sample"))
     if not about:
         raise file.error("", "the BIOM table holds no sample metadata. Give the study's metadata table.")
-    ids = list(map(_cell, table.ids()))
+    ids = _ids(table, "sample")
     return text_table(["sample_id", *about], [ids, *about.values()], range(1, len(ids) + 1))
 
 
 def _profiles(file: File, request: Request) -> Deposit:
     table = _load(file)
-    samples, features = (
-        [str(name).strip() for name in table.ids(axis)] for axis in ("sample", "observation")
-    )
+    samples, features = _ids(table, "sample"), _ids(table, "observation")
     about = _described(table.metadata(axis="observation"))
     keys, columns = list(about), list(about.values())
     lineage = first_named(keys, LINEAGE_HEADINGS)

@@ -29,8 +29,8 @@ MEASURES = (
 
 
 def folded(name: str) -> str:
-    """A name without regard to case or spacing."""
-    return "".join(unicodedata.normalize("NFC", name).casefold().split())
+    """A name without regard to case, width or spacing."""
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def letters(name: str) -> str:

@@ -9,6 +9,7 @@ from itertools import islice
 from cohort_audit.registry.readers import limits
 from cohort_audit.registry.readers.files import File, Lines
 from cohort_audit.registry.readers.grid import Format, Grid, Request
+from cohort_audit.registry.readers.numbers import narrowed
 from cohort_audit.registry.readers.records import JOINT, record_grid
 
 _QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*"')
@@ -55,15 +56,15 @@ def find_separator(lines: Sequence[str]) -> str:
 def split_records(file: File, lines: Lines, separator: str) -> Iterator[tuple[int, str]]:
     for number, line in lines:
         if separator == " ":
-            line = line.strip()
+            record = JOINT.join(_quoted_cells(file, number, line.strip(), lines, separator))
         elif '"' not in line or line.startswith("# "):
-            yield number, line.replace(separator, JOINT)
-            continue
+            record = line.replace(separator, JOINT)
         elif line[0] == '"' and line.count('"') == 2 and all((name := line.partition('"' + separator))[:2]):
             # R quotes just the row name; the numbers after it need no parser.
-            yield number, name[0][1:] + JOINT + name[2].replace(separator, JOINT)
-            continue
-        yield number, JOINT.join(_quoted_cells(file, number, line, lines, separator))
+            record = name[0][1:] + JOINT + name[2].replace(separator, JOINT)
+        else:
+            record = JOINT.join(_quoted_cells(file, number, line, lines, separator))
+        yield number, record if record.isascii() else JOINT.join(map(narrowed, record.split(JOINT)))
 
 
 def _quoted_cells(file: File, number: int, line: str, following: Lines, separator: str) -> list[str]:

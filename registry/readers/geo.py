@@ -10,6 +10,7 @@ from cohort_audit.registry.readers.deposit import Deposit
 from cohort_audit.registry.readers.files import File, Lines
 from cohort_audit.registry.readers.grid import Format, Grid, Request, text_table
 from cohort_audit.registry.readers.matrix import deposit_of
+from cohort_audit.registry.readers.numbers import narrowed
 from cohort_audit.registry.readers.parsed import Table
 
 _KEY = "geo_accession"
@@ -92,8 +93,8 @@ def _spread(row_name: str, cells: list[str], characteristics: dict[str, list[str
     for sample, cell in enumerate(cells):
         if not cell:
             continue
-        key, colon, value = (part.strip() for part in cell.partition(":"))
-        key, value = (key + channel, value) if colon and key else (row_name, cell)
+        key, colon, value = (narrowed(part.strip()) for part in cell.partition(":"))
+        key, value = (key + channel, value) if colon and key else (row_name, narrowed(cell))
         column = characteristics.setdefault(spellings.setdefault(key.casefold(), key), [""] * len(cells))
         column[sample] = f"{column[sample]}; {value}" if column[sample] not in ("", value) else value
 

@@ -1,6 +1,6 @@
 """The values that pass between a format, a layout and the finished table."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -73,6 +73,8 @@ class Grid:
     """The number by which users know the first of `columns`; a sheet may start further right."""
     set_apart: tuple[int, int] = (0, 0)
     """How many of the first columns and records the file itself marks as metadata."""
+    units: Sequence[str] = ()
+    """The cells of a row of units under the header, which is no record."""
 
     @cached_property
     def tops(self) -> list[tuple[str, ...]]:
@@ -104,10 +106,12 @@ def text_table(
     *,
     decimal_comma: bool = False,
     publications: Sequence[str] = (),
+    units: Iterable[tuple[str, str]] = (),
 ) -> Table:
     """`cells` holds the stripped text of each column."""
     arrays = (
         column if isinstance(column, pa.Array) else pa.array(column, pa.large_string()) for column in cells
     )
     frame = pd.DataFrame({position: pd.array(column, dtype="str") for position, column in enumerate(arrays)})
-    return Table(tuple(columns), frame, np.asarray(rows, dtype=np.int64), decimal_comma, tuple(publications))
+    places = np.asarray(rows, dtype=np.int64)
+    return Table(tuple(columns), frame, places, decimal_comma, tuple(publications), dict(units))

@@ -1,12 +1,21 @@
-"""Telling a table's header from the titles and comments above it."""
+"""Telling a table's header from the titles and comments above it, and from a row of units below it."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from cohort_audit.contracts.cells.missing import says_nothing
 from cohort_audit.registry.readers.columns import folded
-from cohort_audit.registry.readers.numbers import is_number
+from cohort_audit.registry.readers.numbers import is_number, is_text
 
 _ROWS_SEARCHED = 100
+_UNIT = re.compile(
+    r"[(\[].+[)\]]|[%‰°].*|[^/]*[^\W\d][^/]*/.+|\S*\d/[^\W\d]+"  # in brackets, or a rate: mg/dL, 10^9/L
+    r"|[kcdmµμunpf]?(g|l|m|mol)|mm ?hg|lbs?|kcal|kda|ppm|bpm|a\.?u\.?|i?u|npx|rfu|[ct]pm|c[tq]"
+    r"|y|yrs?|h|min|(year|month|week|day|hour|read|count|point)s?|percent|score",
+    re.I,
+)
+_NO_NAME = re.compile(r"\W*(units?\W*)?|[ymd]{2,4}([-./][ymd]{2,4})+", re.I)
 
 
 class Row(NamedTuple):
@@ -48,6 +57,30 @@ def find_header(rows: Sequence[Row], key: str | None) -> int:
     if not keyed or (likely in keyed and rows[keyed[0]].extent < rows[likely].extent - 1):
         return likely
     return keyed[0]
+
+
+def _is_unit(cell: str) -> bool:
+    """`n/d` and `[Not Available]` only look like one."""
+    return _UNIT.fullmatch(cell) is not None and not (any(map(str.isalpha, cell)) and says_nothing(cell))
+
+
+def units_in(below: Sequence[Row]) -> list[str]:
+    """Each column's unit, if the first of the rows under a header is one of units; otherwise nothing.
+
+    It has no number, a unit where others have numbers, and no name where others have their ids and words.
+    """
+    row, *records = below[:30]
+    if row.has_numbers or not records:
+        return []
+    units = [cell if _is_unit(cell) else "" for cell in row.cells]
+    is_proved = all(map(_NO_NAME.fullmatch, row.cells))  # none of the columns has a unit
+    for at, (cell, unit) in enumerate(zip(row.cells, units, strict=True)):
+        column = [record.cells[at] for record in records if at < len(record.cells)]
+        if sum(map(is_number, column)) > sum(map(is_text, column)):
+            is_proved |= bool(unit)
+        elif not unit and not _NO_NAME.fullmatch(cell):
+            return []
+    return [unit.strip("()[] ") for unit in units] if is_proved else []
 
 
 def _is_title(rows: Sequence[Row], position: int) -> bool:

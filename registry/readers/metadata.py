@@ -64,6 +64,5 @@ def grid_table(grid: Grid) -> Table:
     while width > 1 and not grid.columns[width - 1] and not pc.not_equal(scan.text[width - 1], "").true_count:
         width -= 1
     cells = [scan.text[column] for column in range(width)]
-    return text_table(
-        grid.columns[:width], cells, scan.rows, decimal_comma=has_decimal_commas(cells, grid.separator)
-    )
+    commas, units = has_decimal_commas(cells, grid.separator), zip(grid.columns, grid.units, strict=False)
+    return text_table(grid.columns[:width], cells, scan.rows, decimal_comma=commas, units=units)

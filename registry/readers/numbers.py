@@ -18,6 +18,15 @@ _GAPS = pa.array(["", "NA", "null"], pa.large_string())
 _PLAIN = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 _ANY_NOTATION = re.compile(r"[+\-−]?[.,]?\d[\d.,'’ \xa0\u202f]*([eE][+-]?\d+)?%?")
 _SPACED_THOUSANDS = "^[+-]?[0-9]{1,3}(['’ \xa0\u202f][0-9]{3})+([.,][0-9]*)?$"
+_FULL_WIDTH_DIGIT = re.compile("[０-９]")
+_NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x3000: ord(" "), ord("−"): ord("-")}
+
+
+def narrowed(cell: str) -> str:
+    """`４１．５` and `Ｐ０１`, as East Asian keyboards type them. Words in those scripts stay as they are."""
+    if cell.isascii() or not _FULL_WIDTH_DIGIT.search(cell):
+        return cell
+    return narrow if (narrow := cell.translate(_NARROW)).isascii() else cell
 
 
 def is_number(cell: str) -> bool:
@@ -153,13 +162,17 @@ class Notation:
 
 def as_text(value: object) -> str:
     """A binary cell as a person would have typed it."""
+    if isinstance(value, list | tuple | np.ndarray):
+        return ";".join(map(as_text, value))
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
     if value is None or value != value:
         return ""
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:
         return str(int(value))
-    return unicodedata.normalize("NFC", str(value))
+    return narrowed(unicodedata.normalize("NFC", str(value)))
 
 
 def joined(blocks: Sequence[pa.Array]) -> pa.Array:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cohort_audit.contracts.features.profiles import Profiles, ValueUnit
+from cohort_audit.registry.readers.numbers import narrowed
 
 LeftOut = Literal["ignored", "metadata", "annotation", "total", "summary", "decoy"]
 """Why a row or column is left out: `ignore` names it, it describes the samples or the features, it is their
@@ -28,6 +29,8 @@ class Table:
     """The file is one in which `41,5` is a number."""
     publications: tuple[str, ...] = ()
     """Those that the file itself names, as `pmid:24690414`."""
+    units: Mapping[str, str] = field(default_factory=dict)
+    """By heading, what a row of units under the header says."""
 
 
 @dataclass(frozen=True)
@@ -67,5 +70,6 @@ class FeatureTable:
 
     def of_sample(self, sample: str) -> "FeatureTable":
         """A table of one sample, under that sample's name."""
+        sample = narrowed(sample)
         bad_cells = tuple(replace(cell, sample=sample) for cell in self.bad_cells)
         return replace(self, profiles=replace(self.profiles, samples=(sample,)), bad_cells=bad_cells)

@@ -81,8 +81,12 @@ def _deposit(file: File, request: Request) -> Deposit:
     if isinstance(grid, Deposit):
         return grid
     ids = id_column(grid, request)
-    deposit = read_shared(grid, request) or read_long_table(grid, request, ids)
-    return deposit or read_matrix(grid, request, ids)
+    deposit = (
+        read_shared(grid, request) or read_long_table(grid, request, ids) or read_matrix(grid, request, ids)
+    )
+    if grid.units:
+        return replace(deposit, left_out={**deposit.left_out, "the row of units": "annotation"})
+    return deposit
 
 
 def _named(deposit: Deposit, source: SourceFile, names: SourceFile, request: Request) -> Deposit:

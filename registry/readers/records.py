@@ -15,8 +15,8 @@ from cohort_audit.registry.readers.blocks import profile_header
 from cohort_audit.registry.readers.collector import Collector
 from cohort_audit.registry.readers.files import File
 from cohort_audit.registry.readers.grid import HEAD_ROWS, Grid, Request, Scan
-from cohort_audit.registry.readers.header import Row, find_header
-from cohort_audit.registry.readers.numbers import Notation, is_number, joined
+from cohort_audit.registry.readers.header import Row, find_header, units_in
+from cohort_audit.registry.readers.numbers import Notation, joined
 
 JOINT = "\0"
 """Between the cells of a record. One string a row is far cheaper than one a cell, and no text holds NUL."""
@@ -28,6 +28,7 @@ _BLOCK_CELLS = 100_000
 _HEAD_CELLS = 100_000
 _CONTENT = re.compile(r"[^\0\s]")
 _DIRECTIVE = re.compile(r"#(q2:|sampleid\0)", re.I)
+_END_MARK = re.compile(r"[^\0]+_END[\0\s]*")  # mwTab's, after which other tables follow
 _QIIME_ID = re.compile(r"#(sample|otu) ?id|sample-id", re.I)
 
 
@@ -38,6 +39,8 @@ class _Body:
     file: File
     records: Records
     header: Row
+    start: int
+    """The number of the last row that is no record: the header, or its units."""
     least: int
     width: int
     row_word: str
@@ -45,14 +48,14 @@ class _Body:
 
     def rows(self) -> Iterator[tuple[int, str]]:
         """Each record, with exactly `width` cells."""
-        last = self.header.number
+        last = self.start
         for number, record in self.records():
-            if number <= self.header.number or not _CONTENT.search(record):
+            if number <= self.start or not _CONTENT.search(record):
                 continue
             if record[0] == "#" and _is_comment(record, self.header):
                 continue
             count = record.count(JOINT) + 1
-            if "_END" in record[:60] and not any(map(is_number, record.split(JOINT))):
+            if self.least > 1 and _END_MARK.fullmatch(record):
                 return
             if number > last + 1 and 4 < self.least > count and record.rstrip(JOINT).count(JOINT) < 2:
                 continue  # a note, set apart by a blank line
@@ -172,9 +175,11 @@ def record_grid(
         )
     columns = ["", *header.cells] if _lacks_corner(header, below) else header.cells
     least = 1 if short_rows or columns[-1] == "additional_species" else Row(0, columns).extent
-    body = _Body(file, records, header, least, len(columns), row_word, separator)
+    units = [] if set_apart[1] else units_in(below)  # GCT counts its own rows of metadata
+    start = below[0].number if units else header.number
+    body = _Body(file, records, header, start, least, len(columns), row_word, separator)
     head = [row.cells for row in _first_rows(file, body.rows(), HEAD_ROWS, _HEAD_CELLS)]
-    return Grid(file, tuple(columns), head, body.scan, row_word, separator, set_apart=set_apart)
+    return Grid(file, tuple(columns), head, body.scan, row_word, separator, set_apart=set_apart, units=units)
 
 
 def _lacks_corner(header: Row, below: Sequence[Row]) -> bool:

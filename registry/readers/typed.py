@@ -25,23 +25,18 @@ def column_text(column: TypedCells) -> pa.Array:
     if isinstance(column, np.ndarray):
         column = pa.array(column, from_pandas=True)
     kind = column.type
+    is_string = pa.types.is_string(kind) or pa.types.is_large_string(kind)
     if pa.types.is_floating(kind):
         values = column.to_numpy(zero_copy_only=False)
         whole = (values == np.floor(values)) & (np.abs(values, dtype=float) < 2.0**63)
         integers = pc.cast(pa.array(np.where(whole, values, 0).astype(np.int64)), pa.string())
         fractions = pc.cast(pa.array(values, mask=whole | np.isnan(values)), pa.string())
         text = pc.if_else(whole, integers, fractions)
-    elif pa.types.is_integer(kind) or pa.types.is_string(kind) or pa.types.is_large_string(kind):
+    elif pa.types.is_integer(kind) or (is_string and not pc.invert(pc.string_is_ascii(column)).true_count):
         text = column
     else:
-        text = pa.array([_cell_text(cell) for cell in column.to_pylist()], pa.string())
+        text = pa.array([as_text(cell) for cell in column.to_pylist()], pa.string())
     return joined([pc.cast(text, pa.large_string()).fill_null("")])
-
-
-def _cell_text(cell: Any) -> str:
-    if isinstance(cell, list):
-        return ";".join(map(as_text, cell))
-    return cell.decode(errors="replace") if isinstance(cell, bytes) else as_text(cell)
 
 
 def _numbers(column: TypedCells) -> np.ndarray | None:
@@ -90,5 +85,5 @@ def typed_grid(
         (column if values is None else values)[:shown].tolist()
         for column, values in zip(columns, numbers, strict=True)
     ]
-    head = [[_cell_text(cell).strip() for cell in row] for row in zip(*tops, strict=True)]
-    return Grid(file, tuple(name.strip() for name in names), head, scan, row_word)
+    head = [[as_text(cell).strip() for cell in row] for row in zip(*tops, strict=True)]
+    return Grid(file, tuple(as_text(name).strip() for name in names), head, scan, row_word)
