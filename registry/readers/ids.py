@@ -16,7 +16,7 @@ from cohort_audit.contracts.cells.specimens import names_blank
 from cohort_audit.registry.readers import columns
 from cohort_audit.registry.readers.columns import FEATURE_HEADINGS, SAMPLE_HEADINGS, letters, shape
 from cohort_audit.registry.readers.grid import Grid, Request
-from cohort_audit.registry.readers.lineages import looks_like_feature
+from cohort_audit.registry.readers.lineages import is_lineage, looks_like_feature
 from cohort_audit.registry.readers.numbers import is_text
 
 _LABELS_JUDGED = 500
@@ -67,7 +67,10 @@ def id_column(grid: Grid, request: Request) -> IdColumn | None:
 
 def _share_of_ids(labels: Sequence[str], request: Request) -> float:
     """Ids that R or Excel rewrote count too. Serial numbers match by accident, unless most of them do."""
-    found = set(filter(request.names, labels)) or likely_pairs(labels[:_LABELS_JUDGED], request.sample_ids)
+    found = set(filter(request.names, labels))
+    # Spelling out every id is slow, and no lineage is one.
+    if not found and (judged := [label for label in labels[:_LABELS_JUDGED] if not is_lineage(label)]):
+        found = set(likely_pairs(judged, request.sample_ids))
     share = len(found) / len(set(labels))
     return share if share > 0.5 or not all(map(str.isdigit, labels)) else 0
 
