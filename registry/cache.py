@@ -1,21 +1,16 @@
 """Results kept on disk as plain arrays, never as pickles. An entry that is damaged is made again."""
 
-import hashlib
-import json
 import os
 import tempfile
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
 from cohort_audit.registry.sources import cache_folder, cache_root
 
 Arrays = dict[str, np.ndarray]
-Result = TypeVar("Result")
 MAX_BYTES = 10 * 2**30
 _PURPOSES = ("downloads", "fits", "references", "tables", "workers")
 _IN_USE_SECONDS = 3600
@@ -39,22 +34,6 @@ def store(purpose: str, digest: str, arrays: Arrays) -> None:
         partial = Path(scratch, f"{digest}.npz")
         np.savez(partial, key=digest, **arrays)  # type: ignore[arg-type]
         partial.replace(partial.parents[1] / partial.name)
-
-
-def cached(
-    purpose: str,
-    key: object,
-    compute: Callable[[], Result],
-    pack: Callable[[Result], Arrays],
-    unpack: Callable[[Arrays], Result],
-) -> Result:
-    """`key` is everything that the result depends on, in values that JSON can hold."""
-    digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()
-    if (arrays := load(purpose, digest)) is not None:
-        return unpack(arrays)
-    result = compute()
-    store(purpose, digest, pack(result))
-    return result
 
 
 def prune(limit: int = MAX_BYTES) -> None:

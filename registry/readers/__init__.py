@@ -1,6 +1,7 @@
 """Reading the field's files. `formats.py` lists what can be read, and the reference describes it."""
 
 import hashlib
+import json
 import re
 from collections.abc import Collection
 from dataclasses import replace
@@ -12,7 +13,7 @@ from typing import Any
 from cohort_audit import contracts
 from cohort_audit.contracts.declarations.base import Kind
 from cohort_audit.contracts.kinds import KINDS
-from cohort_audit.registry.cache import cached
+from cohort_audit.registry.cache import load, store
 from cohort_audit.registry.readers import stored
 from cohort_audit.registry.readers.deposit import WHOLE_FILE
 from cohort_audit.registry.readers.files import unwrapped
@@ -78,13 +79,13 @@ def read_profiles(
     """`names` is a taxonomy or a probe annotation, and `options` are the other fields of a `Request`."""
     request = Request(sample_ids=frozenset(sample_ids) - {""}, kind=KINDS[kind], of_profiles=True, **options)
     asked = {key: sorted(v) if isinstance(v, set | frozenset) else v for key, v in vars(request).items()}
-    table = cached(
-        "tables",
-        ["profiles", _reader_version(), source.sha256, names and names.sha256, asked | {"kind": kind}],
-        lambda: parse_profiles(source, names, request),
-        stored.pack_features,
-        stored.unpack_features,
-    )
+    key = [_reader_version(), source.sha256, names and names.sha256, asked | {"kind": kind}]
+    digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()
+    if (arrays := load("tables", digest)) is not None:
+        table = stored.unpack_features(arrays)
+    else:
+        table = parse_profiles(source, names, request)
+        store("tables", digest, stored.pack_features(table))
     if table.places != (WHOLE_FILE,):
         return table
     # Named only now: files with the same content share a cache entry.

@@ -12,7 +12,7 @@ from cohort_audit.contracts.features.profiles import REST
 from cohort_audit.registry.readers.columns import letters
 from cohort_audit.registry.readers.deposit import WHOLE_FILE, Deposit, Matrix
 from cohort_audit.registry.readers.files import File
-from cohort_audit.registry.readers.lineages import PREFIXES, is_unplaced
+from cohort_audit.registry.readers.lineages import PREFIX, PREFIXES, is_unplaced
 from cohort_audit.registry.readers.sums import without_sums
 
 _LETTERS = "kpcofgst"
@@ -26,7 +26,6 @@ _DEPTHS = {
     **dict.fromkeys(("strain", "subspecies", "s1", "sgb"), 7),
 }
 _SEPARATOR = re.compile(r"\s*[;|]\s*|\.(?=[a-z]__)")  # R turns a bar into a point
-_PREFIX = re.compile(r"([a-z]|sk|D_\d)__")
 _BLANK = re.compile(r"([a-z]|sk|D_\d)?_*")
 _ROUNDING = 0.01
 
@@ -97,7 +96,7 @@ def _without_blank_end(path: Path) -> Path:
 
 
 def _depth(path: Path) -> int:
-    if path and (prefix := _PREFIX.match(path[-1])):
+    if path and (prefix := PREFIX.match(path[-1])):
         return _DEPTHS.get(prefix[1].lower(), _NO_RANK)
     return min(len(path), len(_LETTERS)) - 1 if len(path) > 1 else _NO_RANK
 
@@ -110,7 +109,7 @@ def _with_prefixes(paths: Sequence[Path], depths: np.ndarray) -> list[str]:
         above = [depth_of.get(path[:end], _NO_RANK) for end in range(1, len(path))]
         ranks = range(len(path)) if len(path) == depth + 1 else [*above, depth][: len(path)]
         taxa = (
-            name if _PREFIX.match(name) else f"{_LETTERS[at]}__{name}"
+            name if PREFIX.match(name) else f"{_LETTERS[at]}__{name}"
             for name, at in zip(path, ranks, strict=True)
             if at != _NO_RANK
         )
@@ -160,7 +159,7 @@ def _ranks_repeat_reads(deposit: Deposit, paths: Sequence[Path], depths: np.ndar
         return False
     if (totals.max(axis=1) > 1.05 * totals[:, 0]).any():
         return False
-    first_words = [re.split(r"[ _]", _PREFIX.sub("", "".join(path)))[0] for path in paths]
+    first_words = [re.split(r"[ _]", PREFIX.sub("", "".join(path)))[0] for path in paths]
     genera = {first_words[row]: row for row in np.flatnonzero(depths == _DEPTHS["genus"]).tolist()}
     parents = np.where(depths == _DEPTHS["species"], [genera.get(word, -1) for word in first_words], -1)
     return _surplus(deposit, parents)[0] <= 10 * _ROUNDING

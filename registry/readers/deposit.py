@@ -17,6 +17,19 @@ WHOLE_FILE = "the whole file"
 """The place of a sample that has a file to itself, and so takes the file's name."""
 
 
+def finite_cells(values: Matrix) -> np.ndarray:
+    """A dense copy, with 0 for what was not measured or not detected."""
+    return np.nan_to_num(values, neginf=0) if isinstance(values, np.ndarray) else values.toarray()
+
+
+def totals_of(values: Matrix) -> np.ndarray:
+    return (
+        values.sum(axis=1, where=np.isfinite(values))
+        if isinstance(values, np.ndarray)
+        else values.sum(axis=1)
+    )
+
+
 def fault_table(
     sample: np.ndarray | Sequence[int] = (),
     feature: np.ndarray | Sequence[int] = (),

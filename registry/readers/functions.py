@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cohort_audit.registry.readers.deposit import Deposit
+from cohort_audit.registry.readers.deposit import Deposit, finite_cells
 from cohort_audit.registry.readers.lineages import is_lineage
 from cohort_audit.registry.readers.sums import without_sums
 from cohort_audit.registry.readers.units import abundance_unit
@@ -40,7 +40,7 @@ def community_rows(deposit: Deposit, sample_ids: frozenset[str]) -> Deposit:
     functions = [feature.rpartition("|")[0] for feature in deposit.features]
     deposit = deposit.keep_features(np.array([not name or name not in listed for name in functions]))
     deposit = without_sums(deposit, subtotals=False)
-    found = np.nan_to_num(np.asarray(deposit.values), neginf=0)
+    found = finite_cells(deposit.values)
     totals = found.sum(axis=1)
     scale = abundance_unit(found, totals)
     samples = [typed if typed in sample_ids else _SAMPLE_SUFFIX.sub("", typed) for typed in deposit.samples]

@@ -125,12 +125,11 @@ def platform_grid(file: File, request: Request) -> Grid:
     if any(_BEGIN.match(line) for _, line in geo_lines(file)):
         return text_grid(file, lambda: _data_lines(file), Request("ID"), short_rows=True)
 
-    if all(line.startswith(("#", "!", "^")) for _, line in geo_lines(file) if line.strip()):
-        raise file.error("", "the GEO file holds no table of probes. Give the platform's own file.")
-
     def lines() -> Lines:
         return ((number, line) for number, line in geo_lines(file) if not line.startswith(("#", "!", "^")))
 
+    if not any(line.strip() for _, line in lines()):
+        raise file.error("", "the GEO file holds no table of probes. Give the platform's own file.")
     return text_grid(file, lines, Request("ID"), short_rows=True)
 
 

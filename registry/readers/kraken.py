@@ -57,9 +57,8 @@ def _profiles(file: File, request: Request) -> Deposit:
         if name[1:3] == "__":
             rank, name = name[0], name[3:]
         elif not any(taxon for _, taxon in ancestors) and is_host(name) and rank not in PREFIXES.values():
-            rank = (
-                "d"  # NCBI's branch for vectors and constructs has no rank, and only it tells what they are
-            )
+            # NCBI's branch for vectors and constructs has no rank, and only it tells what they are.
+            rank = "d"
         ancestors.append((len(found["indent"]), f"{rank}__{name}" if rank in PREFIXES.values() else ""))
         *above, clade = (taxon for _, taxon in ancestors)
         if clade and not any(taxon.startswith(f"{wanted}__") for taxon in above):

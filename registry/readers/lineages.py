@@ -17,7 +17,7 @@ PREFIXES = {
     "species": "s",
 }
 
-_PREFIXED = re.compile(r"([a-z]|sk|D_\d+)__")
+PREFIX = re.compile(r"([a-z]|sk|D_\d+)__")
 _LINEAGE = re.compile(r"(^|[;|.] ?)([dkpcofgs]|D_\d+)__|^(Bacteria|Archaea|Eukaryota|Fungi|Root)\b.*[;|]")
 _OPAQUE = re.compile(
     r"[ACGTUN]{30,}|[0-9a-f]{32,40}|X[0-9a-f]{32}|X?\d+(\.\d+\.\d+)?"
@@ -101,4 +101,4 @@ def joined_ranks(headings: Sequence[str], columns: Sequence[Sequence[str]]) -> l
 
 
 def _prefixed(prefix: str, name: str) -> str:
-    return name if _PREFIXED.match(name) else f"{prefix}__{'' if name == 'NA' else name}"
+    return name if PREFIX.match(name) else f"{prefix}__{'' if name == 'NA' else name}"

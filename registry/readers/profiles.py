@@ -11,7 +11,7 @@ from cohort_audit.contracts.features.scales import HIGHEST_LOG, LOGARITHMIC
 from cohort_audit.registry.readers import strays, units
 from cohort_audit.registry.readers.clades import at_one_rank
 from cohort_audit.registry.readers.columns import numbered
-from cohort_audit.registry.readers.deposit import Deposit
+from cohort_audit.registry.readers.deposit import Deposit, totals_of
 from cohort_audit.registry.readers.files import File, unwrapped
 from cohort_audit.registry.readers.formats import format_of, grid_of
 from cohort_audit.registry.readers.functions import community_rows, is_function_table
@@ -126,12 +126,11 @@ def _taxa(file: File, deposit: Deposit, request: Request) -> Deposit:
         deposit = replace(deposit, totals=deposit.values.sum(axis=1))
     check_some_samples_usable(file, deposit)
     units.check_one_abundance_unit(file, deposit)
-    if deposit.value_unit is None:
-        units.check_not_square_roots(file, deposit)
-        units.check_not_logarithms(file, deposit)
-    value_unit = deposit.value_unit or units.abundance_unit(
-        np.asarray(deposit.values.data), np.asarray(deposit.totals)
-    )
+    if deposit.value_unit:
+        return deposit
+    units.check_not_square_roots(file, deposit)
+    units.check_not_logarithms(file, deposit)
+    value_unit = units.abundance_unit(np.asarray(deposit.values.data), np.asarray(deposit.totals))
     return replace(deposit, value_unit=value_unit)
 
 
@@ -148,7 +147,7 @@ def _genes(file: File, deposit: Deposit, request: Request) -> Deposit:
     elif not request.scale:
         deposit = deposit.with_faults_at(*np.nonzero(deposit.values > HIGHEST_LOG))
     names = deposit.names or ["" if is_probe(feature) else feature for feature in deposit.features]
-    return replace(deposit, names=names, totals=units.totals_of(deposit.values), value_unit=value_unit)
+    return replace(deposit, names=names, totals=totals_of(deposit.values), value_unit=value_unit)
 
 
 def _measurements(file: File, deposit: Deposit, request: Request) -> Deposit:
@@ -159,7 +158,7 @@ def _measurements(file: File, deposit: Deposit, request: Request) -> Deposit:
         deposit = deposit.without_features(list(map(_TOTAL.fullmatch, deposit.features)), "total")
         deposit = strays.without_strangers_to_the_whole(units.without_missing_value_code(deposit))
         # Signed values can add up to nothing in a sample that is far from empty.
-        totals = 2 * deposit.values.sum(axis=1, where=deposit.values > 0) - units.totals_of(deposit.values)
+        totals = 2 * deposit.values.sum(axis=1, where=deposit.values > 0) - totals_of(deposit.values)
         deposit = replace(deposit, totals=totals, value_unit=request.scale or "linear")
     check_some_samples_usable(file, deposit)
     names = numbered([name or f"feature {at}" for at, name in enumerate(deposit.features, 1)])

@@ -61,13 +61,9 @@ def check_some_samples_usable(file: File, deposit: Deposit, negatives: str = _TR
         remedy = negatives
     elif faults["raw"].str.lower().isin({*MISSING, "-", "."}).mean() > 0.5:
         remedy = "If such a cell means that the taxon was not found, write 0 there."
-    elif isinstance(deposit.values, np.ndarray):
-        remedy = (
-            "Replace such cells with numbers, or with NA where nothing was measured. Is this the table of "
-            "profiles, and the right sheet?"
-        )
     else:
-        remedy = "Replace such cells with numbers. Is this the table of profiles, and the right sheet?"
+        gaps = ", or with NA where nothing was measured" if isinstance(deposit.values, np.ndarray) else ""
+        remedy = f"Replace such cells with numbers{gaps}. Is this the table of profiles, and the right sheet?"
     raise file.error(
         cell.place,
         f'{cell.feature} is "{cell.raw}", and {failing} of the {count} samples have a cell that cannot be '

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from cohort_audit.registry.readers.collector import NOT_DETECTED
 from cohort_audit.registry.readers.columns import folded, letters
-from cohort_audit.registry.readers.deposit import Deposit
+from cohort_audit.registry.readers.deposit import Deposit, finite_cells
 from cohort_audit.registry.readers.lineages import is_lineage, is_unplaced, looks_like_feature
 from cohort_audit.registry.readers.numbers import is_text
 from cohort_audit.registry.readers.units import fractional_features
@@ -143,8 +143,7 @@ def without_strangers_to_the_whole(deposit: Deposit) -> Deposit:
     """Where a run of features adds up to 1 or 100 in every sample, what stands beside it is metadata."""
     if len(deposit.samples) < _FEWEST_SUMS:
         return deposit
-    values = deposit.sound_values()[:_SUMS_JUDGED]
-    values = np.nan_to_num(values, neginf=0) if isinstance(values, np.ndarray) else values.toarray()
+    values = finite_cells(deposit.sound_values()[:_SUMS_JUDGED])
     sums, count = np.pad(values.cumsum(axis=1), ((0, 0), (1, 0))), len(deposit.features)
     first, runs = np.arange(min(count, _WIDEST_EDGE)), []
     for full, end in product((1, 100), count - first):

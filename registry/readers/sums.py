@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.optimize import nnls
 
-from cohort_audit.registry.readers.deposit import Deposit, Matrix
+from cohort_audit.registry.readers.deposit import Deposit, Matrix, finite_cells, totals_of
 from cohort_audit.registry.readers.lineages import could_be_taxon, is_lineage, is_opaque, is_unplaced
 
 _CALLED_A_TOTAL = re.compile(
@@ -22,12 +22,9 @@ class _Sums:
     """A table's deepest samples, which are enough to tell a sum from a coincidence."""
 
     def __init__(self, values: Matrix) -> None:
-        dense = isinstance(values, np.ndarray)
-        depths = values.sum(axis=1, where=np.isfinite(values)) if dense else values.sum(axis=1)
         count = np.clip(_CELLS_JUDGED // values.shape[1], _FEWEST_JUDGED, _MOST_JUDGED)
-        deepest = values[np.argsort(-depths, kind="stable")[:count]]
-        deepest = deepest if isinstance(deepest, np.ndarray) else deepest.toarray()
-        self.rows = np.nan_to_num(deepest, neginf=0).T.copy()
+        deepest = values[np.argsort(-totals_of(values), kind="stable")[:count]]
+        self.rows = finite_cells(deepest).T.copy()
         self.weights = self.rows.sum(axis=1)
         stored = self.rows[self.rows != 0][:100_000]
         decimals = next((d for d in range(7) if np.allclose(stored, stored.round(d), 1e-12, 0)), None)

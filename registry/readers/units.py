@@ -12,7 +12,7 @@ from cohort_audit.contracts.errors import NotTaxa, ScaleInDoubt
 from cohort_audit.contracts.features.gene_names import HOUSEKEEPING
 from cohort_audit.contracts.features.profiles import ValueUnit
 from cohort_audit.contracts.features.scales import HIGHEST_LOG
-from cohort_audit.registry.readers.deposit import Deposit
+from cohort_audit.registry.readers.deposit import Deposit, totals_of
 from cohort_audit.registry.readers.files import File
 from cohort_audit.registry.readers.lineages import is_probe
 
@@ -62,8 +62,7 @@ def _refuse_two_units(file: File, deposit: Deposit, groups: Mapping[str, np.ndar
 def check_one_abundance_unit(file: File, deposit: Deposit) -> None:
     """A table may list only some taxa, so a small total alone is no sign of another unit."""
     values, totals = sparse.csr_array(deposit.values), np.asarray(deposit.totals)
-    fractions = sparse.csr_array((values.data % 1, values.indices, values.indptr), values.shape)
-    fractional = fractions.sum(axis=1) > 0
+    fractional = (values - values.floor()).sum(axis=1) > 0
     proportions = fractional & (totals <= _ROUNDING)
     percentages = fractional & ~proportions & (totals <= 100 * _ROUNDING)
     counts = totals > 100 * _ROUNDING
@@ -88,9 +87,7 @@ def check_not_logarithms(file: File, deposit: Deposit) -> None:
     for base in (2, np.e, 10):
         undone = base ** stored[stored < np.log(30) / np.log(base)]
         logged |= len(np.unique(undone)) >= 5 and np.abs(undone - undone.round()).max() < 0.05
-        sums = sparse.csr_array((base**values.data - 1, values.indices, values.indptr), values.shape).sum(
-            axis=1
-        )
+        sums = (values * np.log(base)).expm1().sum(axis=1)
         logged |= len(sums) >= _FEWEST_SAMPLES and np.ptp(sums) < 0.01 * sums.max() < np.inf
     if logged and np.ptp(totals) > 0.01 * totals.max():
         raise file.error(
@@ -241,7 +238,3 @@ def _housekeeping_is_lowest(deposit: Deposit) -> bool:
         return False
     levels = pd.DataFrame(deposit.values, copy=False).median().replace(-np.inf, np.inf)
     return bool(is_housekeeping[levels.idxmin()] and levels[is_housekeeping].max() < levels.median() - 2)
-
-
-def totals_of(values: np.ndarray) -> np.ndarray:
-    return values.sum(axis=1, where=np.isfinite(values))
