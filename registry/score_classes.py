@@ -27,9 +27,7 @@ _CODES = {
     **dict.fromkeys(("0", "-1", "false", "no", "negative"), "control"),
 }
 _OPPOSITE = {"false": "true", "no": "yes", "negative": "positive"}
-_WORDS = dict.fromkeys(("case", "disease"), "case") | dict.fromkeys(
-    ("control", "healthy", "normal"), "control"
-)
+_WORDS = {"case": "case", "disease": "case", "control": "control", "healthy": "control", "normal": "control"}
 # The rest then break `results.ineligible`, so a wrong reading cannot pass unseen.
 _MOST_AGREE = 0.8
 
@@ -155,16 +153,15 @@ class Classes:
         if _no_is_the_case(own):
             found |= dict.fromkeys(_codes(names), "")
         numbers = _numbers(names | own.keys())
+        stated = {name: own[name] for name in names & own.keys()}
         if len(numbers) > 2 and not numbers <= own.keys():  # as 0 and 1 are, beside labels of 1 and 2
-            return (
-                found | {name: own[name] for name in names & own.keys()} | dict.fromkeys(names & numbers, "")
-            )
+            return found | stated | dict.fromkeys(names & numbers, "")
         if self._last_is_control:  # a number may be a position among the labels
             found |= dict.fromkeys(names & numbers, "")
         if not self.labels:  # only `case` has spoken: the classes that stand against it are controls
-            rivals = found.keys() if names & own.keys() else numbers if _numbers(own) else set()
+            rivals = found.keys() if stated else numbers if _numbers(own) else set()
             found |= dict.fromkeys(names & (rivals | {_OPPOSITE.get(name) for name in own}), "control")
-        return found | {name: own[name] for name in names & own.keys()}
+        return found | stated
 
     def is_only_usual(self, name: str) -> bool:
         """Whether nothing but custom says what this code stands for."""

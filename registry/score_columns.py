@@ -41,9 +41,7 @@ class ScoreColumns:
 
     @property
     def free(self) -> list[int]:
-        return [
-            position for position in range(len(self.table.columns)) if position not in self.taken.values()
-        ]
+        return sorted(set(range(len(self.table.columns))) - set(self.taken.values()))
 
     def unusable(self, problem: str, remedy: str) -> InputError:
         return InputError(f"{self.file}: {problem}. {remedy}")
@@ -115,7 +113,7 @@ class ScoreColumns:
         cells = self.table.cells[self.taken[key]]
         if key == "sample":
             return cells
-        return cells.mask(cells.isin([cell for cell in cells.unique() if cell in ("NA", "NaN", "nan")]), "")
+        return cells.mask(cells.isin(["NA", "NaN", "nan"]), "")
 
     def row_numbers(self) -> pd.Series | None:
         """Where each row stood in the data that caret or tidymodels was given."""

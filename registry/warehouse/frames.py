@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
 import pandas as pd
@@ -117,9 +117,8 @@ def _contrast_facts(review: Review) -> Iterator[Row]:
             for id in [found.study] if found.study else review.project.studies:
                 yield found.contrast, id, "spoiled by", rule.id, found.against or None
     for contrast in review.project.config.contrasts:
-        yield from (
-            (contrast.name, None, "leaves out", g, None) for g in review.project.left_out_of(contrast)
-        )
+        for group in review.project.left_out_of(contrast):
+            yield contrast.name, None, "leaves out", group, None
         for whole, own in zip(review.project, review.contrasts[contrast.name], strict=True):
             facts = {
                 "picture": [lean.name for lean in own.leans.picture] if own.leans else [],
@@ -155,9 +154,7 @@ def _pairs(ties: Iterable[Tie]) -> list[Row]:
     pairs = {}
     for tie in (tie for tie in ties if tie.bar >= Bar.LINK):
         first, *others = tie.members
-        for a, b in (
-            combinations(tie.members, 2) if len(others) < 30 else ((first, other) for other in others)
-        ):
+        for a, b in combinations(tie.members, 2) if len(others) < 30 else product([first], others):
             pairs[(*a, *b, tie.kind)] = tie.score
     return [(*pair, score) for pair, score in sorted(pairs.items())]
 
@@ -209,17 +206,10 @@ def record_frames(review: Review) -> dict[str, pd.DataFrame]:
 
 
 def finding_frames(findings: Findings) -> dict[str, pd.DataFrame]:
-    rows = (
-        (
-            rule.id,
-            severity(rule, f),
-            f.study,
-            f.sample,
-            ". ".join(filter(None, [f.message, f.detail])),
-            f.contrast or None,
-        )
-        for rule, f in findings.items
-    )
+    rows = []
+    for rule, f in findings.items:
+        message = ". ".join(filter(None, [f.message, f.detail]))
+        rows.append((rule.id, severity(rule, f), f.study, f.sample, message, f.contrast or None))
     outcomes = (
         (rule, study, outcome.status, outcome.missing or None)
         for rule, by_study in findings.outcomes.items()

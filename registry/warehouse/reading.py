@@ -35,6 +35,10 @@ def quoted(identifier: str) -> str:
     return '"' + identifier.replace('"', '""') + '"'
 
 
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
 def script(name: str) -> str:
     return files(__package__).joinpath(name).read_text("utf-8")
 
@@ -136,8 +140,7 @@ def open_warehouse(path: Path) -> Iterator[Reader]:
 def open_for_gate(path: Path) -> Iterator[Reader]:
     """A staged warehouse as it would be if the gate passed. The open views exist in memory only."""
     with duckdb.connect(config=_SANDBOX) as connection:
-        location = str(path).replace("'", "''")
-        connection.execute(f"ATTACH '{location}' AS staged (READ_ONLY); CREATE SCHEMA store")
+        connection.execute(f"ATTACH {literal(str(path))} AS staged (READ_ONLY); CREATE SCHEMA store")
         mirrored = (
             "SELECT table_schema, table_name FROM information_schema.tables WHERE table_schema <> 'validated'"
         )

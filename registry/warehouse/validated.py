@@ -14,7 +14,7 @@ from cohort_audit.contracts.outside.result import UNKNOWN_STUDY, OutsideResult
 from cohort_audit.contracts.records import ProjectRecords
 from cohort_audit.contracts.state import covariate_column
 from cohort_audit.contracts.validated import StudyFacts, Validated
-from cohort_audit.registry.warehouse.reading import Reader, quoted
+from cohort_audit.registry.warehouse.reading import Reader, literal, quoted
 
 _SAMPLES = """
     SELECT *, (row_number() OVER (ORDER BY study, sample) - 1)::INTEGER AS position
@@ -34,9 +34,7 @@ _TEXT = ("study", "sample", "role", "label", "unit", "subject", "specimen")
 
 
 def _profiles(warehouse: Reader, prefix: str, samples: pd.DataFrame, is_sparse: bool) -> Profiles:
-    features = pd.Index(
-        warehouse.frame(f"{prefix} SELECT feature FROM features ORDER BY position")["feature"]
-    )
+    features = pd.Index(warehouse.frame(f"{prefix} FROM features ORDER BY position")["feature"])
     shape = (len(samples), len(features))
     if is_sparse:
         cells = warehouse.frame(f"{prefix} {_CELLS}")
@@ -55,12 +53,8 @@ def _profiles(warehouse: Reader, prefix: str, samples: pd.DataFrame, is_sparse: 
     return Profiles(tuple(samples["sample"]), tuple(features), matrix)
 
 
-def _literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
-
-
 def _facts(contrast: str, fact: str) -> str:
-    return f"FROM validated.contrast_facts WHERE contrast = {_literal(contrast)} AND fact = '{fact}'"
+    return f"FROM validated.contrast_facts WHERE contrast = {literal(contrast)} AND fact = '{fact}'"
 
 
 def _by_name(warehouse: Reader, view: str, samples: pd.DataFrame, barred: str) -> pd.DataFrame:
@@ -109,13 +103,8 @@ def _studies(warehouse: Reader, samples: pd.DataFrame, contrast: str) -> dict[st
     }
 
 
-def _doubted(warehouse: Reader) -> frozenset[tuple[str, str]]:
-    rows = warehouse.rows("SELECT study, sample FROM validated.samples WHERE doubted")
-    return frozenset((row["study"], row["sample"]) for row in rows)
-
-
 def _chosen(contrast: str, condition: str) -> str:
-    view = _IN_CONTRAST.format(name=_literal(contrast)) if contrast else "validated.samples"
+    view = _IN_CONTRAST.format(name=literal(contrast)) if contrast else "validated.samples"
     return _SAMPLES.format(view=view, condition=condition)
 
 
@@ -133,6 +122,7 @@ def read_validated(
     samples = samples.astype(dict.fromkeys(text, "str"))
     features, spoiled = records.config.features, _named(warehouse, contrast, "spoiled by")
     left_out = warehouse.rows(f"SELECT name {_facts(contrast, 'leaves out')} ORDER BY name")
+    doubted = warehouse.rows("SELECT study, sample FROM validated.samples WHERE doubted")
     return Validated(
         kind=features.kind,
         studies=_studies(warehouse, samples, contrast),
@@ -143,7 +133,7 @@ def read_validated(
         vocabulary=records.vocabulary,
         signature=records.signature,
         batches=_batches(warehouse, samples, contrast),
-        doubted=_doubted(warehouse),
+        doubted=frozenset((row["study"], row["sample"]) for row in doubted),
         left_out={row["name"]: spoiled[row["name"]] for row in left_out},
         usual=(samples["label"] != "other").to_numpy() if contrast else None,
     )
