@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
+from functools import partial
 
 import pandas as pd
 
@@ -11,6 +12,7 @@ from cohort_audit.contracts.cells.near_ids import likely_pairs
 from cohort_audit.contracts.cells.specimens import is_placeholder, names_blank
 from cohort_audit.contracts.columns.roles import study_roles
 from cohort_audit.contracts.declarations.project import FeatureSettings
+from cohort_audit.contracts.declarations.study import StudyFile
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.messages import suggestion
@@ -23,12 +25,12 @@ from cohort_audit.registry.inputs import Inputs
 from cohort_audit.registry.layout import relative_name
 from cohort_audit.registry.metadata import JoinedMetadata, join_metadata, rename_hint
 from cohort_audit.registry.one_sheet import feature_headings
-from cohort_audit.registry.profile_tables import prepare, read_study_table, repeated_ids
+from cohort_audit.registry.profile_tables import prepare, read_files, repeated_ids
 from cohort_audit.registry.project_files import DeclaredProject, DeclaredStudy
 from cohort_audit.registry.readers import read_names, read_signature
-from cohort_audit.registry.readers.columns import folded
+from cohort_audit.registry.readers.columns import folded, numbered
 from cohort_audit.registry.readers.parsed import FeatureTable
-from cohort_audit.registry.reads.provenance import read_provenance
+from cohort_audit.registry.reads.provenance import describe, read_provenance, tracking_frame
 from cohort_audit.registry.score_classes import ProjectLabels
 from cohort_audit.registry.scores import read_result
 from cohort_audit.registry.shared_names import with_agreed_names
@@ -38,32 +40,25 @@ from cohort_audit.registry.sources import SourceFile, sha256_of
 def _sample_ids(joined: JoinedMetadata, summed: Mapping[str, str]) -> dict[int, str]:
     """Each row's sample id. An unselected row that shares its key with another row is told by its place."""
     keys, first = joined.keys, joined.blocks[0]
-    ids = {row: summed.get(key, key) for row, key in enumerate(keys) if row not in joined.unselected}
-    taken = {"", *ids.values(), *(keys[row] for row in ids)}
+    ids = {row: summed.get(key, key) for row, key in joined.selected.items()}
+    taken = {"", *ids.values(), *joined.selected.values()}
     for row in sorted(joined.unselected):
         ids[row] = f"{keys[row]} ({first.places([row])})".strip() if keys[row] in taken else keys[row]
         taken.add(ids[row])
     return ids
 
 
-def _summed_runs(study: DeclaredStudy, joined: JoinedMetadata, table: FeatureTable) -> dict[str, str]:
+def _summed_runs(column: str, joined: JoinedMetadata, table: FeatureTable) -> dict[str, str]:
     """Run to sample, for the selected runs that have a profile."""
-    assert study.config.profiles is not None
-    column = study.config.profiles.sum_by
-    if column is None:
-        return {}
     if table.value_unit != "counts":
         raise InputError(
-            f"{study.file.name}: profiles.sum_by: only counts can be summed, not {table.value_unit}. "
+            f"{joined.file}: profiles.sum_by: only counts can be summed, not {table.value_unit}. "
             "Declare the column as `subject` instead, which keeps the runs in one fold."
         )
     profiled = set(table.profiles.samples)
-    pairs = enumerate(zip(joined.keys, joined.cells(column, "profiles.sum_by"), strict=True))
-    return {
-        run: sample
-        for row, (run, sample) in pairs
-        if not is_placeholder(sample) and run in profiled and row not in joined.unselected
-    }
+    samples = joined.cells(column, "profiles.sum_by")
+    runs = {row: run for row, run in joined.selected.items() if run in profiled}
+    return {run: samples[row] for row, run in runs.items() if not is_placeholder(samples[row])}
 
 
 def _undescribed(table: FeatureTable, joined: JoinedMetadata) -> tuple[dict[str, str], dict[str, str]]:
@@ -74,7 +69,7 @@ def _undescribed(table: FeatureTable, joined: JoinedMetadata) -> tuple[dict[str,
         for sample, place in zip(samples, table.places, strict=True)
         if sample not in described
     }
-    lacking = {key for row, key in enumerate(joined.keys) if row not in joined.unselected} - set(samples)
+    lacking = set(joined.selected.values()) - set(samples)
     near = {}
     for stray, likely in (likely_pairs(strays, lacking) if lacking else {}).items():
         names, hint = " or ".join(f'"{s}"' for s in likely), rename_hint({stray: likely[0]}, "[profiles]")
@@ -87,8 +82,7 @@ def _feature_columns(joined: JoinedMetadata, table: FeatureTable, files: Sequenc
     hashes, features = {file.sha256 for file in files}, set(table.profiles.features)
     return {
         heading
-        for block in joined.blocks
-        for file, sheet in block.tables
+        for file, sheet in joined.tables
         if file.sha256 in hashes or 2 * len(features.intersection(sheet.columns)) > len(features)
         for heading in feature_headings(sheet, table)
     }
@@ -96,30 +90,27 @@ def _feature_columns(joined: JoinedMetadata, table: FeatureTable, files: Sequenc
 
 def _processing(files: Sequence[SourceFile], inputs: Inputs) -> Processing | None:
     found = [provenance for file in files if (provenance := read_provenance(file))]
-    for provenance in found:
-        path = provenance.path
-        name = relative_name(path, inputs.root) if path.is_relative_to(inputs.root) else path.name
-        inputs.note(SourceFile(path, name, sha256_of(path)))
     if not found:
         return None
-    description = "; ".join(sorted({provenance.description for provenance in found}))
+    paths, records = zip(*found, strict=True)
+    for path in paths:
+        name = relative_name(path, inputs.root) if path.is_relative_to(inputs.root) else path.name
+        inputs.note(SourceFile(path, name, sha256_of(path)))
     tools = ("vsearch_version", "reference_sha256", "taxonomy_sha256")
     return Processing(
-        description,
-        pd.concat([provenance.tracking for provenance in found], ignore_index=True),
-        found[0].options,
-        {tool: "; ".join(sorted({getattr(provenance, tool) for provenance in found})) for tool in tools},
-        frozenset(sha256_of(provenance.path) for provenance in found),
+        "; ".join(sorted(set(map(describe, records)))),
+        tracking_frame([sample for record in records for sample in record.samples]),
+        asdict(records[0].options),
+        {tool: "; ".join(sorted({getattr(record, tool) for record in records})) for tool in tools},
+        frozenset(map(sha256_of, paths)),
     )
 
 
 def _hashes(files: Iterable[SourceFile]) -> dict[str, str]:
     """Files named by URL or absolute path go by their last part, so one name may stand for several."""
-    hashes, seen = {}, Counter[str]()
-    for name, sha256 in dict.fromkeys((file.name, file.sha256) for file in files):
-        seen[name] += 1
-        hashes[name if seen[name] == 1 else f"{name} ({seen[name]})"] = sha256
-    return hashes
+    distinct = dict.fromkeys((file.name, file.sha256) for file in files)
+    names = numbered([name for name, _ in distinct])
+    return {name: sha256 for name, (_, sha256) in zip(names, distinct, strict=True)}
 
 
 def _personal(files: Sequence[SourceFile], sizes: Iterable[int]) -> frozenset[str]:
@@ -147,15 +138,12 @@ def _records(
     study: DeclaredStudy, joined: JoinedMetadata, summed: Mapping[str, str], features: Collection[str] = ()
 ) -> StudyRecords:
     ids = _sample_ids(joined, summed)
-    selected = {row: sample for row, sample in ids.items() if row not in joined.unselected}
-    tables = [table for block in joined.blocks for table in block.tables]
+    selected = {row: ids[row] for row in joined.selected}
     evidence = gather_evidence(study, joined, ids)
     # Summed runs keep their first run's cells.
     first_rows = {selected[row]: row for row in sorted(selected, key=joined.keys.__getitem__, reverse=True)}
-    described, unused = (
-        sorted(first_rows),
-        set(features) - {*study.config.columns, *study.config.used_columns},
-    )
+    described = sorted(first_rows)
+    unused = set(features) - {*study.config.columns, *study.config.used_columns}
     columns, origins = joined.every_column([first_rows[sample] for sample in described], unused)
     roles = study_roles(columns, study.config, _spellings(study, columns))
     found = {role.covariate: origins[heading] for heading, role in roles.items() if role.covariate}
@@ -171,12 +159,23 @@ def _records(
         repeated={selected[row]: text for row, text in joined.repeated.items() if row in selected},
         misjoined={selected[row]: text for row, text in joined.misjoined.items() if row in selected},
         misselected={selected[row]: why for row, why in joined.misselected.items() if row in selected},
-        publications=tuple(name for _, table in tables for name in table.publications),
-        data_hashes=_hashes(file for file, _ in tables),
+        publications=tuple(name for _, table in joined.tables for name in table.publications),
+        data_hashes=_hashes(file for file, _ in joined.tables),
         personal=frozenset().union(
             *(_personal([f for f, _ in b.tables], (len(t.rows) for _, t in b.tables)) for b in joined.blocks)
         ),
     )
+
+
+def _declared(study: StudyFile) -> set[str]:
+    """The metadata columns that the study reads."""
+    keys = [name for block in study.metadata for name in (block.key, block.on)]
+    roles = (name for name, role in study.columns.items() if role != "ignore")
+    return {
+        *study.used_columns,
+        *roles,
+        *filter(None, [*keys, study.profiles.sum_by if study.profiles else None]),
+    }
 
 
 def _profile_files(study: DeclaredStudy, inputs: Inputs) -> list[SourceFile]:
@@ -200,16 +199,15 @@ def read_study(
     names_key = "taxonomy" if config.taxonomy else "annotation"
     names_ref = config.taxonomy or config.annotation
     names = inputs.one(names_ref, study.file, f"profiles.{names_key}") if names_ref else None
-    table = genus_table = read_study_table(study.config, files, names, features, joined.keys)
+    read = partial(read_files, config, files, names, sample_ids=joined.keys, declared=_declared(study.config))
+    table = genus_table = read(features)
     if "abundances" in KINDS[features.kind].traits and features.rank not in ("genus", "species"):
         # The screens need genera, and MetaPhlAn and Kraken files give only the rank that is asked for.
         with suppress(InputError):
-            genus_table = read_study_table(study.config, files, names, FeatureSettings(), joined.keys)
-    summed = _summed_runs(study, joined, table)
+            genus_table = read(FeatureSettings())
+    summed = {} if config.sum_by is None else _summed_runs(config.sum_by, joined, table)
     records = _records(study, joined, summed, _feature_columns(joined, table, files))
-    sample_of = {
-        run: summed.get(run, run) for row, run in enumerate(joined.keys) if row not in joined.unselected
-    }
+    sample_of = {run: summed.get(run, run) for run in joined.selected.values()}
     repeated = {sample_of[run]: text for run, text in repeated_ids(table).items() if run in sample_of}
     undescribed, near = _undescribed(table, joined)
     records = with_file_as_batch(records, table, files, sample_of)
@@ -227,10 +225,9 @@ def read_study(
     )
     if personal and processing:
         personal |= processing.hashes  # they lie beside their tables
-    is_dense = not KINDS[features.kind].sparse
     return replace(
         records,
-        whole=whole_table(table, every_label(study, joined)) if is_dense else None,
+        whole=None if KINDS[features.kind].sparse else whole_table(table, every_label(study, joined)),
         repeated={**repeated, **records.repeated},
         undescribed=undescribed,
         misjoined={**near, **records.misjoined},
@@ -239,7 +236,7 @@ def read_study(
         feature_names=feature_names,
         processing=processing,
         personal=records.personal | personal,
-        data_hashes=_hashes(filter(None, [*(f for b in joined.blocks for f, _ in b.tables), *files, names])),
+        data_hashes=_hashes(filter(None, [*(file for file, _ in joined.tables), *files, names])),
     )
 
 

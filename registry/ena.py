@@ -54,13 +54,10 @@ def fetch_run_table(accession: str, base_url: str | None = None) -> pd.DataFrame
     An attribute with the name of a run field gets the prefix `sample_attribute_`.
     """
     runs = fetch_runs(accession, base_url)
-    attributes = _sample_attributes(sorted(set(_split(";".join(runs["sample_accession"])))), base_url)
-    rows = [
-        attributes.get(sample) or attributes.get(secondary, {})
-        for sample, secondary in zip(
-            runs["sample_accession"], runs["secondary_sample_accession"], strict=True
-        )
-    ]
+    samples = filter(ACCESSION.fullmatch, ";".join(runs["sample_accession"]).split(";"))
+    attributes = _sample_attributes(sorted(set(samples)), base_url)
+    accessions = zip(runs["sample_accession"], runs["secondary_sample_accession"], strict=True)
+    rows = [attributes.get(sample) or attributes.get(secondary, {}) for sample, secondary in accessions]
     joined = pd.DataFrame(rows, columns=sorted({tag for row in rows for tag in row}), dtype="str").fillna("")
     joined = joined.rename(columns={field: f"sample_attribute_{field}" for field in RUN_FIELDS})
     return pd.concat([runs, joined], axis="columns")
@@ -124,10 +121,6 @@ def _base(base_url: str | None) -> str:
     return url.rstrip("/").removesuffix("/portal/api")
 
 
-def _split(cell: str) -> list[str]:
-    return [part for part in cell.split(";") if ACCESSION.fullmatch(part)]
-
-
 def _get(
     url: str, subject: str, query: dict[str, str] | None = None, *, stream: bool = False
 ) -> requests.Response:
@@ -143,15 +136,10 @@ def _get(
     with requests.Session() as session:
         for scheme in ("http://", "https://"):
             session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
+        if stream:  # the MD5 is that of the stored bytes
+            session.headers["Accept-Encoding"] = "identity"
         try:
-            reply = session.get(
-                url,
-                params=query,
-                timeout=TIMEOUT_SECONDS,
-                stream=stream,
-                # The MD5 is that of the stored bytes.
-                headers={"Accept-Encoding": "identity"} if stream else None,
-            )
+            reply = session.get(url, params=query, timeout=TIMEOUT_SECONDS, stream=stream)
         except (requests.RequestException, ValueError) as error:
             raise InputError(
                 f"{subject}: no reply from {url} ({type(error).__name__}). Check the network and --ena-url."
@@ -188,7 +176,7 @@ def _parse_samples(content: bytes, subject: str) -> dict[str, dict[str, str]]:
         raise InputError(
             f"{subject}: ENA's sample records are not whole XML ({error}). Try again."
         ) from error
-    found = {}
+    found: dict[str, dict[str, str]] = {}
     for sample in root.iter("SAMPLE"):
         values: dict[str, list[str]] = {}
         for attribute in sample.iter("SAMPLE_ATTRIBUTE"):
@@ -200,10 +188,6 @@ def _parse_samples(content: bytes, subject: str) -> dict[str, dict[str, str]]:
                 if unit:
                     values.setdefault(f"{tag}_units", []).append(unit)
         cells = {tag: ";".join(dict.fromkeys(seen)) for tag, seen in values.items()}
-        for name in (
-            sample.get("accession"),
-            *(element.text for element in sample.iterfind("IDENTIFIERS/*")),
-        ):
-            if name and ACCESSION.fullmatch(name):
-                found[name] = cells
+        names = [sample.get("accession", ""), *(one.text or "" for one in sample.iterfind("IDENTIFIERS/*"))]
+        found |= dict.fromkeys(filter(ACCESSION.fullmatch, names), cells)
     return found

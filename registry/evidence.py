@@ -40,18 +40,10 @@ def _from_columns(
         )
     meanings, keys = column_meanings(field, source, where, cells), joined.keys
     for row, raw, cell in zip(rows, raws, cells, strict=True):
-        if (position := positions[row]) is None:
-            file = block.tables[0][0]
-            yield (
-                row,
-                Evidence(meanings[cell], None, file.name, file.sha256, None, spelled[file.name], keys[row]),
-            )
-        else:
-            file, line, _ = block.records[position]
-            yield (
-                row,
-                Evidence(meanings[cell], raw, file.name, file.sha256, line, spelled[file.name], keys[row]),
-            )
+        position = positions[row]
+        file, line = (block.tables[0][0], None) if position is None else block.records[position][:2]
+        held = None if position is None else raw
+        yield row, Evidence(meanings[cell], held, file.name, file.sha256, line, spelled[file.name], keys[row])
 
 
 def _from_source(

@@ -17,6 +17,7 @@ from urllib.parse import unquote, urlsplit
 
 from cohort_audit.contracts.declarations.base import RemoteFile
 from cohort_audit.contracts.errors import InputError
+from cohort_audit.registry.layout import relative_name
 from cohort_audit.registry.readers import limits
 from cohort_audit.registry.sources import SourceFile, cache_folder, cache_root, sha256_of
 
@@ -38,7 +39,7 @@ def locate(ref: str | RemoteFile, *, beside: Path, root: Path, mirrors: Sequence
         raise InputError(f'{ref}: write a URL as {{ url = "{ref}", sha256 = "…" }}.')
     given = Path(os.path.expanduser(ref))  # noqa: PTH111 - Path.expanduser raises on `~name.csv`
     path = beside / given
-    name = given.name if given.is_absolute() else Path(os.path.relpath(path, root)).as_posix()
+    name = given.name if given.is_absolute() else relative_name(path, root)
     try:
         if path.is_file():
             return SourceFile(path.resolve(), name, sha256_of(path))
@@ -61,7 +62,7 @@ def _remote(ref: RemoteFile, mirrors: Sequence[Path]) -> SourceFile:
 
     namesakes: dict[str, Path] = {}
     try:
-        for path in (path for mirror in mirrors for path in _namesakes(mirror, name)):
+        for path in (path for mirror in mirrors for path in in_mirror(mirror, name)):
             digest = sha256_of(path)
             if digest == wanted:
                 return found(path, digest)
@@ -95,7 +96,7 @@ def _changed_at(folder: str) -> int | None:
         return None
 
 
-def _namesakes(mirror: Path, name: str) -> list[Path]:
+def in_mirror(mirror: Path, name: str) -> list[Path]:
     if not mirror.is_dir():
         raise InputError(f"--mirror {mirror}: no such folder.")
     mirror = mirror.resolve()

@@ -29,17 +29,13 @@ class Groups:
         return name
 
     def _source(self, source: Source, where: str) -> Source:
-        if source.map is not None:
-            return source.model_copy(
-                update={"map": {k: self._named(v, where) for k, v in source.map.items()}}
-            )
-        if source.value is not None:
+        if source.map is None and source.value is not None:
             return source.model_copy(update={"value": self._named(source.value, where)})
-        if not self._compared:
+        if source.map is None and not self._compared:
             return source
         # With no map, a cell is the name of a compared group, so that a typing error makes no new one.
-        names = {name: self._named(name, where) for name in (*self._compared, "exclude")}
-        return source.model_copy(update={"map": names})
+        given = {name: name for name in (*self._compared, "exclude")} if source.map is None else source.map
+        return source.model_copy(update={"map": {cell: self._named(g, where) for cell, g in given.items()}})
 
     def _decisions(self, decisions: Sequence[Decision], file: str) -> list[Decision]:
         return [

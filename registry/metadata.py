@@ -1,6 +1,6 @@
 """Stacks and joins a study's metadata tables, without losing where any cell came from."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, count
@@ -107,10 +107,8 @@ class Block:
 
     def places(self, positions: Sequence[int]) -> str:
         by_file: dict[str, list[str]] = {}
-        for position in positions[:_MAX_PLACES]:
-            by_file.setdefault(self.records[position].file.name, []).append(
-                f"row {self.records[position].row}"
-            )
+        for file, row, _ in (self.records[position] for position in positions[:_MAX_PLACES]):
+            by_file.setdefault(file.name, []).append(f"row {row}")
         more = f" and {len(positions) - _MAX_PLACES:,} more" if len(positions) > _MAX_PLACES else ""
         return "; ".join(f"{name}, {' and '.join(rows)}" for name, rows in by_file.items()) + more
 
@@ -132,15 +130,23 @@ class JoinedMetadata:
     def keys(self) -> list[str]:
         return self.blocks[0].keys
 
+    @property
+    def selected(self) -> dict[int, str]:
+        """The keys of the rows that `select` takes."""
+        return {row: key for row, key in enumerate(self.keys) if row not in self.unselected}
+
+    @property
+    def tables(self) -> list[tuple[SourceFile, Table]]:
+        return [table for block in self.blocks for table in block.tables]
+
     def holders(self, name: str, where: str, table: int | None = None) -> list[tuple[int, PooledColumn]]:
         """The blocks that have a column, by index. A later block's key only repeats what it joins on."""
         indices = [index for index in range(len(self.blocks)) if table in (None, index + 1)]
         found = [(index, column) for index in indices if (column := self.blocks[index].column(name))]
         if not found:
-            known = [
-                c for index in indices for _, parsed in self.blocks[index].tables for c in parsed.columns
-            ]
-            files = ", ".join(self.blocks[index].name for index in indices) or f"[[metadata]] block {table}"
+            blocks = [self.blocks[index] for index in indices]
+            known = [column for block in blocks for _, parsed in block.tables for column in parsed.columns]
+            files = ", ".join(block.name for block in blocks) or f"[[metadata]] block {table}"
             raise InputError(
                 f'{self.file}: {where}: no column "{name}" in {files}. {suggestion(name, known)}'
             )
@@ -176,10 +182,6 @@ class JoinedMetadata:
 def rename_hint(pairs: Mapping[str, str], table: str) -> str:
     entries = ", ".join(f"{toml_text(stray)} = {toml_text(sample)}" for stray, sample in pairs.items())
     return f"If so, add under {table}: rename = {{ {entries} }}"
-
-
-def _choices(select: Mapping[str, list[str]], file: str) -> dict[str, ValueMap]:
-    return {name: ValueMap(dict.fromkeys(keys, "use"), f"{file}: select") for name, keys in select.items()}
 
 
 def _choose(block: Block, name: str, column: PooledColumn, wanted: ValueMap) -> list[str | None]:
@@ -251,16 +253,16 @@ def _select(joined: JoinedMetadata, choices: Mapping[str, ValueMap]) -> None:
                 )
                 joined.misselected[row] = message, f'It holds "{cell}".'
     # A row whose join went astray was not left out by choice.
-    for row in joined.misjoined:
-        if any(joined.blocks[0].column(name) is None for name in choices):
+    if any(joined.blocks[0].column(name) is None for name in choices):
+        for row in joined.misjoined:
             joined.unselected.pop(row, None)
 
 
-def _find_repeats(joined: JoinedMetadata, rows: Iterable[int]) -> None:
+def _find_repeats(joined: JoinedMetadata) -> None:
     first = joined.blocks[0]
     by_key: dict[str, list[int]] = {}
-    for row in rows:
-        by_key.setdefault(first.keys[row], []).append(row)
+    for row, key in joined.selected.items():
+        by_key.setdefault(key, []).append(row)
     if "" in by_key:
         raise InputError(
             f'{first.places(by_key[""])}: "{first.config.key}" is empty. Fill it in or delete the row.'
@@ -284,7 +286,8 @@ def join_metadata(
     study: DeclaredStudy, inputs: Inputs, profiles: Collection[SourceFile] = ()
 ) -> JoinedMetadata:
     joined = JoinedMetadata(study.file.name)
-    choices = _choices(study.config.select, study.file.name)
+    select, where = study.config.select, f"{study.file.name}: select"
+    choices = {name: ValueMap(dict.fromkeys(keys, "use"), where) for name, keys in select.items()}
     for number, config in enumerate(study.config.metadata, 1):
         key = f"metadata[{number}]"
         files = inputs.many(config.file, study.file, key)
@@ -299,5 +302,5 @@ def join_metadata(
             joined.blocks.append(block)
             joined.positions.append(list(range(len(block.records))))
     _select(joined, choices)
-    _find_repeats(joined, (row for row in range(len(joined.keys)) if row not in joined.unselected))
+    _find_repeats(joined)
     return joined

@@ -1,6 +1,6 @@
 """A study's profile files as one table, under the samples' ids and in the forms that the contracts need."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
@@ -13,7 +13,7 @@ from scipy import sparse
 
 from cohort_audit.contracts.cells.evidence import extracted
 from cohort_audit.contracts.declarations.project import FeatureSettings
-from cohort_audit.contracts.declarations.study import ProfileFiles, StudyFile
+from cohort_audit.contracts.declarations.study import ProfileFiles
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.features.profiles import REST, Loss, Profiles, StudyProfiles
 from cohort_audit.contracts.features.scales import PARTS_OF_A_WHOLE, as_levels, measured_scale
@@ -136,27 +136,11 @@ def read_files(
     return replace(table, profiles=replace(table.profiles, values=values), value_unit=scale, undetected=low)
 
 
-def read_study_table(
-    study: StudyFile,
-    files: Sequence[SourceFile],
-    names: SourceFile | None,
-    features: FeatureSettings,
-    sample_ids: Collection[str],
-) -> FeatureTable:
-    config = study.profiles
-    assert config is not None
-    keys = [name for block in study.metadata for name in (block.key, block.on)]
-    roles = (name for name, role in study.columns.items() if role != "ignore")
-    declared = {*study.used_columns, *roles, *filter(None, [*keys, config.sum_by])}
-    return read_files(config, files, names, features, sample_ids=sample_ids, declared=declared)
-
-
 def repeated_ids(table: FeatureTable) -> dict[str, str]:
-    places: dict[str, list[str]] = {s: [] for s, n in Counter(table.profiles.samples).items() if n > 1}
+    places = defaultdict(list)
     for sample, place in zip(table.profiles.samples, table.places, strict=True):
-        if sample in places:
-            places[sample].append(place)
-    return {s: f'the id "{s}" is repeated: {" and ".join(found[:5])}' for s, found in places.items()}
+        places[sample].append(place)
+    return {s: f'the id "{s}" is repeated: {" and ".join(at[:5])}' for s, at in places.items() if len(at) > 1}
 
 
 def _by_sample(table: FeatureTable, sample_of: Mapping[str, str]) -> tuple[Profiles, np.ndarray]:
@@ -169,9 +153,8 @@ def _by_sample(table: FeatureTable, sample_of: Mapping[str, str]) -> tuple[Profi
         return table.profiles if in_place else table.profiles.take(rows), table.totals[rows]
     samples, groups = np.unique(np.array([sample_of[run] for run in runs], dtype=object), return_inverse=True)
     adder = sparse.csr_array((np.ones(len(rows)), (groups, rows)), shape=(len(samples), len(table.totals)))
-    return Profiles(
-        tuple(samples), table.profiles.features, adder @ table.profiles.values
-    ), adder @ table.totals
+    summed = replace(table.profiles, samples=tuple(samples), values=adder @ table.profiles.values)
+    return summed, adder @ table.totals
 
 
 def prepare(
@@ -191,10 +174,7 @@ def prepare(
         deposited, harmonised, genera, totals, table.value_unit, table.names, undetected=table.undetected
     )
     set_aside = pd.DataFrame(sorted(table.left_out.items()), columns=["raw_name", "fate"], dtype="str")
-    if (
-        "abundances" in kind.traits
-        and (unlisted := totals.sum() - deposited.values.sum()) > 1e-9 * totals.sum()
-    ):
+    if genera is not None and (unlisted := totals.sum() - deposited.values.sum()) > 1e-9 * totals.sum():
         rest = {"raw_name": [f"unclassified{REST}"], "fate": ["unnamed"], "total": [unlisted]}
         set_aside = pd.concat([set_aside, pd.DataFrame(rest)])
     profiles = kind.account(profiles, fates, features.rank)

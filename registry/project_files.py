@@ -2,6 +2,7 @@
 
 import hashlib
 import tomllib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -74,17 +75,14 @@ def read_project_file(project: Path) -> tuple[SourceFile, ProjectFile]:
 
 def load_project(project: Path) -> DeclaredProject:
     file, config = read_project_file(project)
-    path = file.path
     for pattern in config.studies:
-        if not study_files(path, [pattern]):
+        if not study_files(file.path, [pattern]):
             raise InputError(
                 f'{file.name}: studies: no file matches "{pattern}". '
                 "Draft a study file with `cohort-audit add METADATA [PROFILES]`."
             )
-    groups, read = (
-        Groups(config),
-        (_read(p, path.parent, StudyFile) for p in study_files(path, config.studies)),
-    )
+    groups = Groups(config)
+    read = (_read(path, file.path.parent, StudyFile) for path in study_files(file.path, config.studies))
     studies = [DeclaredStudy(own, groups.in_study(study, own.name)) for own, study in read]
     config = groups.in_project(config, file.name)
     declared = DeclaredProject(file, config, tuple(sorted(studies, key=lambda study: study.config.id)))
@@ -100,13 +98,8 @@ def _check_references(project: DeclaredProject) -> None:
                 f'{study.file.name}: id: "{study.config.id}" is also the id in {other}. Give each its own.'
             )
 
-    def require_studies(names: list[str], where: str) -> None:
-        for name in names:
-            if name not in files:
-                raise InputError(f'{where}: no study has the id "{name}". {suggestion(name, files)}')
-
     for study in project.studies:
-        require_studies(study.config.related, f"{study.file.name}: related")
+        _require_studies(study.config.related, project, f"{study.file.name}: related")
         _check_profile_keys(study, project.config)
         for number, decision in enumerate(study.config.decisions, 1):
             where = f"{study.file.name}: decisions[{number}]"
@@ -120,21 +113,23 @@ def _check_references(project: DeclaredProject) -> None:
     for number, decision in enumerate(project.config.decisions, 1):
         where = f"{project.file.name}: decisions[{number}]"
         _check_rule(decision, where)
-        require_studies(decision.studies, where)
+        _require_studies(decision.studies, project, where)
         if not decision.studies:
             raise InputError(f"{where}: move it into the study's file, or name the study under `studies`.")
 
 
+def _require_studies(names: Iterable[str], project: DeclaredProject, where: str, remedy: str = "") -> None:
+    known = [study.config.id for study in project.studies]
+    for name in names:
+        if name not in known:
+            raise InputError(f'{where}: no study has the id "{name}". {suggestion(name, known)}{remedy}')
+
+
 def check_result(result: ResultFile, project: DeclaredProject, where: str) -> None:
-    studies = [study.config.id for study in project.studies]
     project.config.contrast(result.contrast, f"{where}: contrast")
+    remedy = " A study that is not in the project cannot be checked: add it, or leave it out here."
     for key in ("trained_on", "scored_on"):
-        for name in getattr(result, key) or ():
-            if name not in studies:
-                raise InputError(
-                    f'{where}: {key}: no study has the id "{name}". {suggestion(name, studies)} '
-                    "A study that is not in the project cannot be checked: add it, or leave it out here."
-                )
+        _require_studies(getattr(result, key) or (), project, f"{where}: {key}", remedy)
 
 
 def _check_rule(decision: Decision, where: str) -> None:

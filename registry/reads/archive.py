@@ -2,15 +2,15 @@
 
 import hashlib
 import re
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.registry import ena
+from cohort_audit.registry.fetch import in_mirror
 from cohort_audit.registry.reads.samples import RUN_ACCESSION, Fastq, Sample, listing, pair
 
 _RUN_LIST = rf"{RUN_ACCESSION.pattern}([;,| ]+{RUN_ACCESSION.pattern})*"
@@ -33,15 +33,15 @@ def archive_samples(
     left_out: dict[str, str] = {}
     for _, row in runs.sort_values("sample").iterrows():
         listed = [(row.get("fastq_ftp", ""), row.get("fastq_md5", ""))]
-        if not all(listed[0]) and run_column is not None:
-            try:
+        try:
+            if not all(listed[0]) and run_column is not None:
                 replies = [ena.fetch_runs(run, base_url) for run in RUN_ACCESSION.findall(row[run_column])]
-            except ena.NotFound as error:
-                samples.append(Sample(row["sample"], problem=f"{error} Or exclude it with a decision."))
-                continue
-            listed = [
-                cells for reply in replies for cells in zip(reply.fastq_ftp, reply.fastq_md5, strict=True)
-            ]
+                listed = [
+                    cells for one in replies for cells in zip(one.fastq_ftp, one.fastq_md5, strict=True)
+                ]
+        except ena.NotFound as error:
+            samples.append(Sample(row["sample"], problem=f"{error} Or exclude it with a decision."))
+            continue
         try:
             files = [file for cells in listed or [("", "")] for file in _files(*cells, base_url)]
         except InputError as error:
@@ -85,16 +85,12 @@ def _join(name: str, runs: Sequence[Sample]) -> Sample:
     return Sample(name, forward, reverse, problem)
 
 
-@dataclass(frozen=True)
-class Downloader:
-    mirrored: dict[str, list[Path]]
-    """The mirrors' files, by name."""
-
-    def __call__(self, file: Fastq, folder: Path) -> Path:
-        for path in self.mirrored.get(file.name, []):
+def downloader(mirrors: Sequence[Path]) -> Callable[[Fastq, Path], Path]:
+    def download(file: Fastq, folder: Path) -> Path:
+        for path in (path for mirror in mirrors for path in in_mirror(mirror, file.name)):
             with path.open("rb") as handle:
                 if (
-                    hashlib.file_digest(handle, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
+                    hashlib.file_digest(handle, partial(hashlib.md5, usedforsecurity=False)).hexdigest()
                     == file.md5
                 ):
                     return path
@@ -103,11 +99,4 @@ class Downloader:
         ena.download(file.url, file.md5, target, file.name)
         return target
 
-
-def downloader(mirrors: Sequence[Path]) -> Downloader:
-    mirrored = defaultdict(list)
-    for mirror in mirrors:
-        for path in sorted(mirror.rglob("*.f*q*")):
-            if path.is_file():
-                mirrored[path.name].append(path)
-    return Downloader(mirrored)
+    return download

@@ -18,7 +18,7 @@ from dnaio import SequenceRecord
 
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.registry.reads.options import Options
-from cohort_audit.registry.reads.primers import primers_of
+from cohort_audit.registry.reads.primers import trimmer
 from cohort_audit.registry.reads.samples import RUN_ACCESSION, Fastq, Sample, listing
 
 FORWARD, REVERSE = "forward.fastq", "reverse.fastq"
@@ -40,7 +40,7 @@ class Staged:
 
 def stage(sample: Sample, options: Options, folder: Path) -> Staged:
     """Writes FORWARD and REVERSE in `folder`, with all lanes joined."""
-    primers = primers_of(options)
+    trim = trimmer(options)
     reads = mates = primer_found = out_of_step = 0
     with (folder / FORWARD).open("wb") as forward_out, (folder / REVERSE).open("wb") as reverse_out:
         for forward_file, reverse_file in zip_longest(sample.forward, sample.reverse):
@@ -53,20 +53,20 @@ def stage(sample: Sample, options: Options, folder: Path) -> Staged:
                         out_of_step += 1
                     if options.trim_reverse:
                         mate = mate[options.trim_reverse :]
-                    if primers:
-                        mate, _ = primers.trim(mate)
+                    if trim:
+                        mate, _ = trim(mate)
                     reverse_out.write(mate.fastq_bytes())
                 if options.trim_forward:
                     read = read[options.trim_forward :]
-                if primers:
-                    read, found = primers.trim(read)
+                if trim:
+                    read, found = trim(read)
                     primer_found += found
                 forward_out.write(read.fastq_bytes())
     if not reads:
         raise InputError(f"{listing(sample.files)}: empty, with no reads. Fetch it again, or leave it out.")
     if 0 < mates < reads:
         raise InputError(f"{listing(sample.files)}: some files are paired and some not. Use --forward-only.")
-    return Staged(reads, mates > 0, primer_found if primers else None, out_of_step)
+    return Staged(reads, mates > 0, primer_found if trim else None, out_of_step)
 
 
 def has_reads(file: Fastq) -> bool:
@@ -86,9 +86,10 @@ def _pairs(forward: Fastq, reverse: Fastq | None) -> Iterator[Pair]:
         mates = reads
     for done, (read, mate) in enumerate(zip_longest(reads, mates)):
         if read is None or mate is None:
-            shorter, longer = (forward, reverse) if read is None else (reverse or forward, forward)
+            other = reverse or forward
+            shorter, longer = (forward, other) if read is None else (other, forward)
             raise InputError(
-                f"unequal mates: {shorter.name} ends after {done:,} pairs, but {(longer or forward).name} "
+                f"unequal mates: {shorter.name} ends after {done:,} pairs, but {longer.name} "
                 "has more reads. Fetch both files again, or use --forward-only."
             )
         yield read, mate

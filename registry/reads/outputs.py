@@ -1,7 +1,6 @@
 """The output folder: the table, its provenance, and the finished samples from which a run resumes."""
 
 import csv
-import hashlib
 import io
 import json
 from collections.abc import Iterable, Sequence
@@ -41,20 +40,18 @@ def set_aside(out: Path) -> None:
             (out / name).replace(out / (name + STALE))
 
 
-def table_of(samples: Sequence[Counted]) -> tuple[bytes, str]:
-    """The genus table and its sha256."""
+def table_of(samples: Sequence[Counted]) -> bytes:
     genera = sorted({genus for sample in samples for genus in sample.genera}) or [UNCLASSIFIED]
-    table = _tsv(
+    return _tsv(
         ["genus", *(sample.tracking.sample for sample in samples)],
         ([genus, *(sample.genera.get(genus, 0) for sample in samples)] for genus in genera),
     )
-    return table, hashlib.sha256(table).hexdigest()
 
 
 def write(out: Path, table: bytes, record: Record) -> None:
     """The table comes last: where it exists, the run is complete."""
     _replace(out / TRACKING, _tsv([field.name for field in fields(Tracking)], map(astuple, record.samples)))
-    _replace(out / PROVENANCE, record.to_json().encode())
+    _replace(out / PROVENANCE, f"{json.dumps(asdict(record), indent=1)}\n".encode())
     _replace(out / TABLE, table)
     for name in (TABLE, TRACKING, PROVENANCE):
         (out / (name + STALE)).unlink(missing_ok=True)

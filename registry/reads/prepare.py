@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import accumulate, islice
+from itertools import islice
 from pathlib import Path
+from statistics import median_low
 
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.registry.reads import vsearch
@@ -25,8 +26,7 @@ class Prepared:
 
 def prepare(sample: Sample, hashes: list[str], options: Options, folder: Path, threads: int) -> Prepared:
     staged = stage(sample, options, folder)
-    if len(set(hashes)) < len(hashes):
-        _refuse_copies(sample, hashes)
+    _refuse_copies(sample, hashes)
     try:
         report = _merge(options, folder, threads) if staged.paired else ""
         source = MERGED if staged.paired else FORWARD
@@ -56,7 +56,7 @@ def prepare(sample: Sample, hashes: list[str], options: Options, folder: Path, t
         too_different=_reported(report, "too many differences") if staged.paired else None,
         staggered=_reported(report, "staggered read pairs") if staged.paired else None,
         too_short=sum(count for length, count in lengths.items() if length < options.min_length),
-        median_length=_median(lengths),
+        median_length=median_low(lengths.elements()) if lengths else 0,
         fastq=";".join(file.name for file in sample.files),
         fastq_sha256=";".join(hashes),
     )
@@ -109,10 +109,3 @@ def _reported(report: str, reason: str) -> int:
     """VSEARCH lists a reason for not merging only if some pair had it."""
     match = re.search(rf"(\d+) +{reason}", report)
     return int(match[1]) if match else 0
-
-
-def _median(lengths: Counter[int]) -> int:
-    ordered = sorted(lengths)
-    seen = accumulate(lengths[length] for length in ordered)
-    half = lengths.total() / 2
-    return next((length for length, count in zip(ordered, seen, strict=True) if count >= half), 0)

@@ -1,10 +1,9 @@
 """The record, kept beside a genus table, of how its reads were processed."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal, NamedTuple
 
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
@@ -56,24 +55,13 @@ class Record:
     options: Options
     samples: Sequence[Tracking]
 
-    def to_json(self) -> str:
-        return json.dumps(asdict(self), indent=1) + "\n"
 
-
-@dataclass(frozen=True, eq=False)
-class ReadsProvenance:
+class Provenance(NamedTuple):
     path: Path
-    tracking: pd.DataFrame
-    """A row for each sample, a column for each field of `Tracking`; counts are nullable integers."""
-    options: dict[str, Any]
-    vsearch_version: str
-    reference_sha256: str
-    taxonomy_sha256: str
-    description: str
-    """One line; equal for two studies exactly when they were processed alike."""
+    record: Record
 
 
-def read_provenance(table: SourceFile) -> ReadsProvenance | None:
+def read_provenance(table: SourceFile) -> Provenance | None:
     """The record of this very table, found by its hash: the table may be renamed, but not edited."""
     own_name = table.path.stem + SUFFIX
     for path in sorted(table.path.parent.glob("*" + SUFFIX), key=lambda path: (path.name != own_name, path)):
@@ -88,26 +76,19 @@ def read_provenance(table: SourceFile) -> ReadsProvenance | None:
                 "Run `cohort-audit reads` again, or remove the file."
             ) from error
         if record.table_sha256 == table.sha256:
-            return ReadsProvenance(
-                path,
-                tracking_frame(record.samples),
-                asdict(record.options),
-                record.vsearch_version,
-                record.reference_sha256,
-                record.taxonomy_sha256,
-                describe(record),
-            )
+            return Provenance(path, record)
     return None
 
 
 def tracking_frame(samples: Sequence[Tracking]) -> pd.DataFrame:
+    """A row for each sample, a column for each field of `Tracking`; counts are nullable integers."""
     types = {name: "str" if kind is str else "Int64" for name, kind in Tracking.__annotations__.items()}
     types["layout"] = "str"
     return pd.DataFrame([asdict(sample) for sample in samples], columns=list(types)).astype(types)
 
 
 def describe(record: Record) -> str:
-    """Names every setting that took effect, and no other: merging options say nothing of single reads."""
+    """Equal for two studies exactly when they were processed alike, so it names only what took effect."""
     options = record.options
     layouts = {sample.layout for sample in record.samples}
     steps = [f"VSEARCH {record.vsearch_version}"]

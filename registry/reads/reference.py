@@ -33,8 +33,7 @@ def load_reference(
     """VSEARCH breaks ties by position, so records are sorted unless the file's own order is to be kept."""
     genus_of = read_taxonomy(taxonomy)
     records = _read_fasta(fasta)
-    missing = [name for _, name in records if name not in genus_of]
-    if missing:
+    if missing := [name for _, name in records if name not in genus_of]:
         raise InputError(
             f"{taxonomy.name} has no line for {len(missing):,} of the {len(records):,} records in "
             f"{fasta.name}, such as {missing[0][:80]!r}. Use the two files of one release."

@@ -77,9 +77,9 @@ def count_genera(
                 + "Finished samples are kept: run the command again to go on."
             )
         counted.sort(key=lambda sample: sample.tracking.sample)
-        table, table_sha256 = outputs.table_of(counted)
+        table = outputs.table_of(counted)
         record = Record(
-            table_sha256=table_sha256,
+            table_sha256=hashlib.sha256(table).hexdigest(),
             vsearch_version=version,
             reference=Path(fasta.name).name,
             reference_sha256=fasta.sha256,

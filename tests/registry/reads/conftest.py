@@ -3,16 +3,17 @@ import csv
 import hashlib
 import shutil
 import threading
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
 
 import pytest
 
+from cohort_audit.contracts.values.read_loss import losses
 from cohort_audit.pipeline.commands import reads
 from cohort_audit.registry import ena
-from cohort_audit.registry.reads.provenance import read_provenance
+from cohort_audit.registry.reads.provenance import describe, read_provenance, tracking_frame
 from cohort_audit.registry.sources import SourceFile, sha256_of
 from tests.registry.reads.simulate import GENES, write_reference
 
@@ -41,7 +42,15 @@ class Output:
 
     @property
     def tracking(self):
-        return self.provenance.tracking.set_index("sample")
+        return tracking_frame(self.provenance.record.samples).set_index("sample")
+
+    @property
+    def losses(self):
+        return losses(self.tracking.reset_index(), asdict(self.provenance.record.options))
+
+    @property
+    def description(self):
+        return describe(self.provenance.record)
 
 
 @pytest.fixture

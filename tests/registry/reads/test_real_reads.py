@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 from cohort_audit.contracts.errors import InputError
-from cohort_audit.contracts.values.read_loss import losses
 from cohort_audit.pipeline.audit import main
 from tests.registry.reads.simulate import fastq, save, save_pair
 
@@ -53,8 +52,8 @@ def test_first_hit_gives_the_recorded_counts(count, data, tmp_path, version, suf
 
 
 def test_real_losses_are_explained(count, data):
-    provenance = count(data, *homd(data, "V15.22"), "--first-hit").provenance
-    found = dict(reversed(losses(provenance.tracking, provenance.options)))
+    output = count(data, *homd(data, "V15.22"), "--first-hit")
+    found = dict(reversed(output.losses))
     assert "do not overlap" in found["gut_infant"]
     assert "another site" in found["gut_sam1"]
     assert "--min-length" in found["oral_saliva_B01"]

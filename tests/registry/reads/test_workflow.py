@@ -7,7 +7,6 @@ import shutil
 import pytest
 
 from cohort_audit.contracts.errors import InputError
-from cohort_audit.contracts.values.read_loss import losses
 from cohort_audit.registry.reads import workflow
 from cohort_audit.registry.reads.provenance import read_provenance
 from cohort_audit.registry.sources import SourceFile, sha256_of
@@ -36,7 +35,7 @@ def test_known_proportions_are_recovered_with_qualities_above_41(count, folder):
     output = count(folder)
     for sample in ("paired", "single"):
         assert output.counts[sample] == pytest.approx(truth, rel=0.02)
-    assert losses(output.provenance.tracking, output.provenance.options) == []
+    assert output.losses == []
     with pytest.raises(InputError, match=r"single: .*Raise --max-quality"):
         count(folder, "--max-quality", 41)
 
@@ -136,13 +135,13 @@ def read_through():
 def test_a_loss_names_its_cause_and_the_option_that_mends_it(count, folder, capsys, files, cause, remedy):
     for number, content in enumerate(files, start=1):
         save(folder / f"a_R{number}.fq", content)
-    lost = count(folder).provenance
-    ((sample, message),) = losses(lost.tracking, lost.options)
+    lost = count(folder)
+    ((sample, message),) = lost.losses
     assert sample == "a" and cause in message and remedy[0] in message
     assert message in capsys.readouterr().out
     mended = count(folder, *remedy)
     assert mended.counts == {"a": MIX}
-    assert losses(mended.provenance.tracking, mended.provenance.options) == []
+    assert mended.losses == []
 
 
 @pytest.fixture
@@ -195,8 +194,8 @@ def test_provenance_belongs_to_one_table(count, folder, reference, tmp_path):
     save_pair(folder, "007", amplicons(**MIX))
     output = count(folder)
     provenance = output.provenance
-    assert provenance.reference_sha256 == sha256_of(reference.fasta)
-    assert provenance.taxonomy_sha256 == sha256_of(reference.taxonomy)
+    assert provenance.record.reference_sha256 == sha256_of(reference.fasta)
+    assert provenance.record.taxonomy_sha256 == sha256_of(reference.taxonomy)
     assert output.tracking.loc["007", "fastq_sha256"].split(";") == list(
         map(sha256_of, sorted(folder.iterdir()))
     )
@@ -229,8 +228,8 @@ def test_the_description_differs_exactly_when_processing_does(count, folder, tmp
         ["--truncate", 250],
         ["--max-quality", 60],
     ]
-    descriptions = [count(folder, *change).provenance.description for change in changes]
+    descriptions = [count(folder, *change).description for change in changes]
     assert len(set(descriptions)) == len(changes)
     (tmp_path / "other").mkdir()
     save(tmp_path / "other" / "b.fq", fastq(amplicons(Rothia=1)))
-    assert count(tmp_path / "other", "--max-diffs", 3).provenance.description == descriptions[2]
+    assert count(tmp_path / "other", "--max-diffs", 3).description == descriptions[2]
