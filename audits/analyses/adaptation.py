@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from cohort_audit.audits.analyses.permutation import mean_fold_auc
 from cohort_audit.audits.evaluation.context import TOO_FEW, Context, Unsupported
 from cohort_audit.audits.evaluation.fit import Fit, Fitted, Steps
 from cohort_audit.audits.evaluation.splits import Split, internal_splits, take_units
@@ -46,10 +47,9 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
         for seed, folds in enumerate(splits[study], 1):
             scores = [probe.scores[np.searchsorted(probe.fit.test, fold.test)] for fold in folds]
             values = [auc(context.labels[fold.test], part) for fold, part in zip(folds, scores, strict=True)]
-            records.append((study, "0", seed, np.mean(values)))
+            records.append((study, "0", seed, float(np.mean(values))))
         for (variant, seed), fits in runs.items():
-            values = [auc(context.labels[fit.test], done[fit.name].scores) for fit in fits]
-            records.append((study, variant, seed, np.mean(values)))
+            records.append((study, variant, seed, mean_fold_auc(context.labels, fits, done)))
     table = pd.DataFrame(records, columns=["study", "labels", "seed", "auc"])
     writeup.tables["adaptation_runs"] = table
     series = [
@@ -107,11 +107,11 @@ def _local_fits(context: Context, writeup: Writeup, probe: Fitted, splits: list[
             f"{name}/{LOCAL_ONLY}", folds, f"Probe of {study} alone", estimator=alone, rank=taught
         )
         for size in (size for size in sizes if size <= available):
-            # One stream for all K, so that a larger set of labels contains the smaller.
-            streams = (stream(context.seed, "adaptation", seed, number) for number in range(len(folds)))
-            few = [
-                Split(take_units(context.data, fold.train, size, next(streams)), fold.test) for fold in folds
-            ]
+            few = []
+            for number, (train, test) in enumerate(folds):
+                # One stream for all K, so that a larger set of labels contains the smaller.
+                rng = stream(context.seed, "adaptation", seed, number)
+                few.append(Split(take_units(context.data, train, size, rng), test))
             fits[str(size), seed] = context.fold_fits(
                 f"{name}/K={size}", few, f"Source probe adapted to {study}", estimator=pulled, rank=taught
             )

@@ -102,7 +102,7 @@ def _random_effects(
     summary, studies = random_effects(*np.array(effects).T), len(effects)
     writeup.method += (
         " As a further estimate, all these AUCs were combined by random effects on the logit scale "
-        "(DerSimonian and Laird 1986; Hartung and Knapp 2001)."
+        "(DerSimonian and Laird 1986; Hartung and Knapp 2001, with its scale factor kept at 1 or more)."
     )
     mean, low, high = expit([summary.mean, summary.low, summary.high]).tolist()
     writeup.add("macro", "random_effects_auc", mean, of=basis, interval=(low, high), n=studies)

@@ -24,7 +24,7 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
             "Each source study has one class only, so a shuffle within studies changes nothing."
         )
     done = yield fits
-    observed, basis = _mean_fold_auc(context.labels, fits, done), context.measure(gather(fits, done))
+    observed, basis = mean_fold_auc(context.labels, fits, done), context.measure(gather(fits, done))
 
     total, null = context.settings.permutation.shuffles, []
     null_fits: list[str] = []
@@ -32,7 +32,7 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
         shuffles = [_shuffled(context, index) for index in range(start, min(start + SHUFFLES_AT_ONCE, total))]
         done = yield [fit for _, folds in shuffles for fit in folds]
         null_fits += done
-        null += [_mean_fold_auc(labels, folds, done) for labels, folds in shuffles]
+        null += [mean_fold_auc(labels, folds, done) for labels, folds in shuffles]
     _describe(writeup, observed, basis, np.array(null), replace(basis, fits=frozenset(null_fits), n=total))
 
 
@@ -47,7 +47,7 @@ def _shuffled(context: Context, index: int) -> tuple[np.ndarray, list[Fit]]:
     return labels, [replace(fit, labels=labels[fit.train]) for fit in fits]
 
 
-def _mean_fold_auc(labels: np.ndarray, fits: list[Fit], done: dict[str, Fitted]) -> float:
+def mean_fold_auc(labels: np.ndarray, fits: list[Fit], done: dict[str, Fitted]) -> float:
     return float(np.mean([auc(labels[fit.test], done[fit.name].scores) for fit in fits]))
 
 

@@ -36,7 +36,7 @@ def random_effects(effects: np.ndarray, variances: np.ndarray) -> RandomEffects:
     """For two studies or more.
 
     The interval is Hartung–Knapp's, its scale kept at 1 or more, as the normal one is too short for the
-    handful of studies that a project has.
+    handful of studies that a project has. In metafor that is `rma(method = "DL", test = "adhoc")`.
     """
     df, (tau2, i2) = len(effects) - 1, map(float, heterogeneity(effects, variances))
     weights = 1 / (variances + tau2)
