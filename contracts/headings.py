@@ -23,7 +23,11 @@ def _whole(entries: Iterable[str], after: str = "") -> re.Pattern[str]:
 _NUMBERING = _any_of([_DATA["numbering"]])
 _WHOLE = {kind: _whole(entries, f"(?: ?{_NUMBERING})*") for kind, entries in _DATA["whole"].items()}
 _ANYWHERE = {kind: re.compile(rf"\b{_any_of(entries)}\b") for kind, entries in _DATA["anywhere"].items()}
-_COVARIATES = {name: [_whole([entry]) for entry in entries] for name, entries in _DATA["covariates"].items()}
+_WHEN = f" ?{_any_of([_DATA['when']])}"
+_COVARIATES = {
+    name: [_whole([entry], after) for entry in entries for after in ("", _WHEN)]
+    for name, entries in _DATA["covariates"].items()
+}
 _QUANTITIES = {
     name: _whole(entry["headings"]) for name, entry in _DATA["limits"].items() if entry["headings"]
 }
@@ -45,6 +49,11 @@ def words(heading: str) -> str:
 def names(heading: str, kind: str) -> bool:
     """Whether the heading as a whole is of a kind that the list has under `whole`, such as `person`."""
     return bool(_WHOLE[kind].fullmatch(words(heading)))
+
+
+def numbers(heading: str, kind: str) -> bool:
+    """Whether it is an id, and one of its words is of such a kind, as `Family.group.ID` is a `cluster`."""
+    return is_numbering(heading) and any(map(_WHOLE[kind].fullmatch, words(heading).split()[:-1]))
 
 
 def mentions(heading: str, kind: str) -> bool:

@@ -58,7 +58,12 @@ def _with_leans(study: StudyState, ties: list[Tie], target: str) -> StudyState:
     of_batches = leans(labels, technical)
     for lean in of_batches:
         is_open = lean.auc >= SLIGHTLY and lean.name in roles and not roles[lean.name].declared
-        if is_open and diagnosis.is_spelled_by(lean.name, technical[lean.name], whole=True):
+        # A date that one label alone has, as of an intubation, is an event of the illness.
+        is_event = is_open and lean.one_class and technical[lean.name].is_date
+        if is_event and not headings.is_technical(lean.name):
+            roles[lean.name] = ColumnRole("outcome", "one class")
+            del technical[lean.name]
+        elif is_open and diagnosis.is_spelled_by(lean.name, technical[lean.name], whole=True):
             roles[lean.name] = ColumnRole("outcome")
             del technical[lean.name]
     of_batches = [lean for lean in of_batches if lean.name in technical]
@@ -83,12 +88,14 @@ def _with_leans(study: StudyState, ties: list[Tie], target: str) -> StudyState:
         weights = (h for h in traits if (headings.covariate_named(h) or [""])[0] == "bmi")
         roles |= {heading: roles[heading]._replace(role="outcome") for heading in weights}
 
+    drugs = columns("outcome", "medication")
+    drugs = {h: c for h, c in drugs.items() if not diagnosis.is_spelled_by(h, c)}
     study = replace(study, roles=roles)
     found = Leans(
         batches=of_batches,
         unexplained=[lean for lean in of_traits if roles[lean.name] == ColumnRole("trait")],
         covariates=covariates,
-        medication=_taken_by_cases(labels, columns("outcome", "medication")),
+        medication=_taken_by_cases(labels, drugs),
         picture=[lean for lean in leans(labels, signs) if lean.auc >= GIVES_AWAY and lean.how != RECORDED],
     )
     return replace(study, leans=found)

@@ -73,7 +73,10 @@ def _role(heading: str, column: Column) -> ColumnRole:
         return ColumnRole("ignore")
     if headings.names(heading, "person") and _holds_names(column):
         return ColumnRole("person")
-    if headings.names(heading, "cluster") and _holds_names(column):
+    if _holds_names(column) and (
+        headings.names(heading, "cluster")
+        or (headings.numbers(heading, "cluster") and _has_many_small_groups(column))
+    ):
         return ColumnRole("cluster")
     if headings.names(heading, "sample") or column.mostly(_ARCHIVE_SAMPLE):
         if column.is_unique:

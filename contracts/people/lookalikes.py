@@ -31,43 +31,45 @@ _FAMILY = 5  # a larger group may as well be a batch or a subtype
 
 
 def tight_groups(
-    lists: Lists, dimensions: np.ndarray, unit: np.ndarray, labels: np.ndarray
+    lists: Lists, dimensions: np.ndarray, unit: np.ndarray, labels: np.ndarray, is_mute: np.ndarray
 ) -> list[set[int]]:
-    """Sets of one study's rows that should share a fold: a person's visits, or a family.
+    """Sets of one study's units that should share a fold: a person's visits, or a family.
 
-    `unit` numbers the samples known to belong together, and `labels` tells a person from a disease.
+    `unit` numbers the rows known to belong together, and `labels` tells a person from a disease. A row that
+    `is_mute` joins nobody.
     """
-    lists, most = lists.of_units(unit), len(np.unique(unit)) // 5
+    lists, rows_of = lists.of_units(unit), pd.Series(unit).groupby(unit).indices
 
     def within(places: int) -> pd.DataFrame:
-        return mutual(pairs(lists, dimensions, min(places, most)), unit)
+        found = mutual(pairs(lists, dimensions, min(places, len(rows_of) // 5)), unit)
+        return found[~is_mute[found["first"]] & ~is_mute[found["second"]]]
+
+    def edges(found: pd.DataFrame) -> list[list[int]]:
+        return unit[found[["first", "second"]].to_numpy()].tolist()
 
     def grouped(loosely: bool) -> list[set[int]]:
         """What cannot be one person is searched again, for the smaller groups inside it."""
         groups: list[set[int]] = []
         for places in (LISTED, _FAMILY - 1, 1):
-            found, taken = within(places), list(set().union(*groups))
+            found, taken = within(places), set().union(*groups)
             chosen = found["strength"] > UNUSUAL if loosely else is_tight(found)
-            edges = found.loc[chosen, ["first", "second"]]
-            edges = edges[~edges.isin(taken).any(axis=1)]
-            sets = components(edges.to_numpy().tolist())
-            sizes = np.array([len(np.unique(unit[list(rows)])) for rows in (*groups, *sets)])
-            groups += [rows for rows in sets if _could_be_people(list(rows), unit, labels, sizes)]
+            sets = components(filter(taken.isdisjoint, edges(found[chosen])))
+            sizes = np.array(list(map(len, (*groups, *sets))))
+            groups += [one for one in sets if _could_be_people([rows_of[u] for u in one], labels, sizes)]
         return groups
 
     if not _comes_in_groups(within(LISTED), lists, labels) or len(groups := grouped(True)) < _FAMILY:
         return grouped(False)
     # The weaker pairs too, the best first, as long as no group outgrows the usual ones.
-    largest = int(np.quantile([len(rows) for rows in groups], 0.9, method="higher"))
-    sets = DisjointSet(range(len(unit)))
-    weaker = within(largest).sort_values("strength", ascending=False, kind="stable")
+    largest = int(np.quantile(list(map(len, groups)), 0.9, method="higher"))
+    sets = DisjointSet(rows_of)
     for first, *others in groups:
         for other in others:
             sets.merge(first, other)
-    for first, second in weaker[["first", "second"]].to_numpy().tolist():
+    for first, second in edges(within(largest).sort_values("strength", ascending=False, kind="stable")):
         if sets.subset_size(first) + sets.subset_size(second) <= largest:
             sets.merge(first, second)
-    return [rows for rows in sets.subsets() if len(rows) > 1]
+    return [one for one in sets.subsets() if len(one) > 1]
 
 
 def _comes_in_groups(found: pd.DataFrame, lists: Lists, labels: np.ndarray) -> bool:
@@ -84,14 +86,14 @@ def _comes_in_groups(found: pd.DataFrame, lists: Lists, labels: np.ndarray) -> b
     return share >= 1 / 4 + len(labels) ** -0.5 or bdtrc(agreeing - 1, chances, usual) < A_SCREEN
 
 
-def _could_be_people(rows: list[int], unit: np.ndarray, labels: np.ndarray, sizes: np.ndarray) -> bool:
+def _could_be_people(units: list[np.ndarray], labels: np.ndarray, sizes: np.ndarray) -> bool:
     """A third of a class is its disease. A large group is a batch if it mixes labels, and a subtype if few
     of the groups' `sizes` come near its own."""
-    size, counts = len(np.unique(unit[rows])), np.bincount(labels[rows])
+    size, counts = len(units), np.bincount(labels[np.concatenate(units)])
     if size > 2 and counts.max() >= (labels == counts.argmax()).sum() / 3:
         return False
     many = (_FAMILY * sizes >= size).sum() >= _FAMILY
-    return size <= _FAMILY or (many and counts.max() > 0.75 * len(rows))
+    return size <= _FAMILY or (many and counts.max() > 0.75 * counts.sum())
 
 
 def shared_people(found: Neighbours, unit: np.ndarray, known: np.ndarray) -> Iterator[np.ndarray]:

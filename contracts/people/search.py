@@ -72,10 +72,11 @@ def _tight(found: Neighbours, units: Units) -> Iterator[Tie]:
     lists = Lists(found.own.rows[rows] - rows[0], found.own.distances[rows])
     unit = np.unique(units.numbers_of(keys), return_inverse=True)[1]
     # Plain profiles are the only sign of one person's visits where nothing names people, and else too weak.
-    is_weak = found.space.is_plain[rows] & any(role[:2] == ("person", "") for role in study.roles.values())
-    for group in tight_groups(lists, found.dimensions[rows], unit, labels):
-        if len(members := tuple(keys[row] for row in sorted(group) if not is_weak[row])) > 1:
-            yield Tie(members, Bar.FOLD, "profile", TIGHT_GROUPS)
+    is_mute = found.space.is_plain[rows] & any(role[:2] == ("person", "") for role in study.roles.values())
+    rows_of = pd.Series(unit).groupby(unit).indices
+    for group in tight_groups(lists, found.dimensions[rows], unit, labels, is_mute):
+        members = sorted(keys[row] for one in group for row in rows_of[one])
+        yield Tie(tuple(members), Bar.FOLD, "profile", TIGHT_GROUPS)
 
 
 def _shared(searched: Sequence[Neighbours], ties: Sequence[Tie]) -> Iterator[Tie]:

@@ -32,15 +32,18 @@ def _way_out(study: StudyState, heading: str) -> str:
     if heading == PROFILE_FILE:
         return f"The files are {listed(sorted(set(cells) - {''}))}"
     labels = pd.Series(list(map(study.label, study.labelled)), cells.index)
-    if not (both := sorted(set(cells[labels.groupby(cells.str.casefold()).transform("nunique") > 1]))):
+    batch = cells.str.casefold()
+    rarer = pd.crosstab(batch, labels).min(axis=1)
+    if not rarer.any():
         return "No batch holds both labels"
-    chosen = {name: values for name, values in study.config.select.items() if name != heading} | {
-        heading: both
-    }
+    kept, which = rarer.index[rarer > 0], "batches that hold"
+    if rarer.all():  # to keep them all would change nothing
+        kept, which = [rarer.idxmax()], "batch that has most of"
+    chosen = study.config.select | {heading: sorted(set(cells[batch.isin(kept)]))}
     entries = (
         f"{toml_text(name)} = [{', '.join(map(toml_text, values))}]" for name, values in chosen.items()
     )
-    return f"To use only the batches that hold both labels: select = {{ {', '.join(entries)} }}"
+    return f"To use only the {which} both labels: select = {{ {', '.join(entries)} }}"
 
 
 def _of_batch(study: StudyState, name: str, what: str) -> Finding:

@@ -103,3 +103,16 @@ def test_a_multiplexed_pool_names_nobody():
 def test_without_traits_the_form_decides():
     assert find_person_part([f"G{p:03}_{v}" for p, v in zip(PERSON, VISIT, strict=True)]).people == 20
     assert find_person_part([f"{group}_{n}" for group in ("ill", "well") for n in range(30)]) is None
+
+
+@pytest.mark.parametrize(
+    ("heading", "covariate"),
+    [
+        ("AgeatConsent", "age"),
+        ("Age_when_sampled", "age"),
+        ("BMI.at.admission", "bmi"),
+        ("age at onset", None),
+    ],
+)
+def test_a_covariate_at_the_time_of_the_sample(heading, covariate):
+    assert roles_of({heading: MEASURED})[heading].covariate == covariate

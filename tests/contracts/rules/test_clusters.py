@@ -30,6 +30,7 @@ def unit_count(found):
     "columns",
     [
         {"Household ID": TRIO},
+        {"Family.group.ID": TRIO, "group": ["T2D", "healthy"] * 30},
         {"patient": [f"P{n}" for n in TRIO], "age": 40 + TRIO // 4 * 3, "sex": "F"},
         {"Zuordnung": [f"K{n}" for n in TRIO]},
         {"study_id": [f"K{n}" for n in TRIO]},
@@ -39,6 +40,7 @@ def unit_count(found):
     ],
     ids=[
         "home",
+        "family-of-both-labels",
         "person-beside-equal-ages",
         "unknown-heading",
         "study-id",
@@ -136,11 +138,33 @@ def test_look_alikes_share_a_fold_but_warn_only_beyond_chance(project, monkeypat
     assert unit_count(found) == 60 - pairs
 
 
+def alike(metadata, kind, genera):
+    """The samples of one kind have nearly the same counts of their own few genera."""
+    rng, table = np.random.default_rng(0), profiles_of("A", metadata).iloc[:40] * 0
+    for one in set(kind):
+        rows, columns = rng.choice(len(table), genera, replace=False), np.flatnonzero(kind == one)
+        table.iloc[rows, columns] = rng.integers(300, 3000, (genera, 1)) * rng.integers(
+            2, 6, (genera, len(columns))
+        )
+    return table
+
+
 @pytest.mark.parametrize(
     ("genera", "heading", "left"), [(5, "patient", 60), (5, "remark", 30), (15, "patient", 30)]
 )
-def test_plain_profiles_do_not_join_named_people(project, monkeypatch, genera, heading, left):
-    monkeypatch.setattr(search, "tight_groups", lambda *_: [{2 * n, 2 * n + 1} for n in range(30)])
+def test_plain_profiles_do_not_join_named_people(project, genera, heading, left):
     metadata = metadata_of("A", 60, **{heading: [f"P{n}" for n in ROW]})
-    table = profiles_of("A", metadata) + 100
-    assert unit_count(project.study("A", metadata, table.iloc[:genera] * 5).review()) == left
+    assert unit_count(project.study("A", metadata, alike(metadata, ROW // 2, genera)).review()) in (
+        left - 1,
+        left,
+    )
+
+
+def test_look_alikes_do_not_chain_known_people_into_a_crowd(project):
+    """Each person's second sample is like the next one's first, in rings of eight."""
+    row = np.arange(240)
+    metadata = metadata_of(
+        "A", 240, patient=[f"P{n}" for n in row // 2], group=["T2D", "T2D", "healthy", "healthy"] * 60
+    )
+    kind = row // 16 * 8 + (row + 1) // 2 % 8
+    assert unit_count(project.study("A", metadata, alike(metadata, kind, 15)).review()) >= 120 / 5

@@ -56,6 +56,25 @@ def test_two_countries_are_named(project):
     assert "the cases all come from Peru and the controls from Chile" in found.messages("label.confounded")
 
 
+@pytest.mark.parametrize(("heading", "expected"), [("intubation date", False), ("extraction date", True)])
+def test_a_date_that_only_the_cases_have(project, heading, expected):
+    dates = np.where(IS_CASE, [f"2020-03-{1 + n % 9}" for n in ROW], "")
+    assert withholds(reviewed(project, **{heading: dates})) == expected
+
+
+@pytest.mark.parametrize(("cells", "warns"), [(("T2D", "none"), False), (("metformin", "none"), True)])
+def test_a_treatment_that_spells_the_label_is_no_drug(project, cells, warns):
+    found = reviewed(project, treatment=np.where(IS_CASE, *cells))
+    assert ("medication" in found.messages("label.confounded")) == warns
+
+
+def test_where_every_batch_holds_both_labels_one_is_offered(project):
+    hospital = np.where(IS_CASE ^ np.isin(ROW, [0, 1, 2, 4]), "x", "y")
+    line = reviewed(project, hospital=hospital).messages("label.batch").partition("labels: ")[2]
+    project.study("A", metadata_of("A", 40, hospital=hospital), None, top=line)
+    assert line == 'select = { "hospital" = ["y"] }' and not withholds(project.review())
+
+
 def test_a_birth_date_is_no_batch(project):
     roles = reviewed(project, BIRTHDATE=[f"19{50 + n}-01-02" for n in ROW]).studies["A"].roles
     assert roles["BIRTHDATE"].role == "trait"
