@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
+from itertools import product
 from pathlib import PurePath
 
 import numpy as np
@@ -23,7 +24,10 @@ from cohort_audit.registry.readers import read_profiles
 from cohort_audit.registry.readers.columns import numbered
 from cohort_audit.registry.readers.deposit import WHOLE_FILE
 from cohort_audit.registry.readers.parsed import FeatureTable
+from cohort_audit.registry.readers.units import FEWEST_SAMPLES
 from cohort_audit.registry.sources import SourceFile
+
+_FAR_APART = 16  # times; batches of one assay differ by less
 
 
 def _named_by_folders(tables: list[FeatureTable], files: Sequence[SourceFile]) -> list[FeatureTable]:
@@ -89,6 +93,22 @@ def _stacked(tables: Sequence[FeatureTable], files: Sequence[SourceFile], kind: 
     )
 
 
+def _check_one_scale(tables: Sequence[FeatureTable], files: Sequence[SourceFile]) -> None:
+    """Near the border, chance settles a file's scale. So its values must also lie far from the other's."""
+    typical: dict[str, list[tuple[float, str]]] = {"log": [], "linear": []}
+    for table, file in zip(tables, files, strict=True):
+        values = table.profiles.values
+        if len(values) >= FEWEST_SAMPLES and len(known := values[np.isfinite(values) & (values != 0)]):
+            typical[measured_scale(values)].append((np.median(np.abs(known)), file.name))
+    for (low, logged), (high, linear) in product(typical["log"], typical["linear"]):
+        if high > _FAR_APART * low:
+            raise InputError(
+                f"{logged} seems to hold logarithms (typically {low:.3g}), but {linear} amounts "
+                f"({high:.3g}). Give all files on one scale, or make them separate studies. If they are on "
+                "one, set `scale` under [profiles]."
+            )
+
+
 def _check_ignore(ignore: Sequence[str], tables: Sequence[FeatureTable], files: Sequence[SourceFile]) -> None:
     """A mistyped entry would leave in the model what the user believes to be out of it."""
     for entry in ignore:
@@ -131,6 +151,8 @@ def read_files(
         return table
     # Settled only now, since a file of one sample does not show its scale.
     is_open = not kind.traits and not config.scale and table.value_unit == "linear"
+    if is_open and len(tables) > 1:
+        _check_one_scale(tables, files)
     scale = measured_scale(values) if is_open else table.value_unit
     values, low = as_levels(values, scale)
     return replace(table, profiles=replace(table.profiles, values=values), value_unit=scale, undetected=low)

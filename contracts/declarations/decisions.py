@@ -4,11 +4,11 @@ import json
 import re
 from collections.abc import Container, Iterable, Sequence
 from fnmatch import fnmatchcase
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
-from cohort_audit.contracts.declarations.base import Declared, Text
+from cohort_audit.contracts.declarations.base import AsRead, Declared, Text
 
 # A duplicate profile surfaces under any of these, so a `keep` under any of them overrules it.
 DUPLICATE_RULES = ("profile.duplicate", "label.conflict", "independence.linked")
@@ -22,7 +22,7 @@ class Decision(Declared):
     rule: Text
     action: Literal["exclude", "keep", "set"]
     reason: Text
-    samples: list[Text] = []
+    samples: list[Annotated[Text, AsRead]] = []
     """Ids or globs; `"*"` alone is every sample that the rule flags. `keep` takes ids only."""
     studies: list[Text] = []
     """In audit.toml: the studies whose link by publication is lifted."""

@@ -11,6 +11,7 @@ from cohort_audit.contracts.declarations.base import (
     Kind,
     Names,
     Rank,
+    Renames,
     Site,
     Text,
     Unnamed,
@@ -124,7 +125,7 @@ class ResultFile(Declared):
     """The result's own names for a case. Any other label is a control."""
     score_of: Literal["case", "control"] | None = None
     """The class that scores higher. Left out: the case, unless the column is named after the controls."""
-    rename: dict[str, Text] = {}
+    rename: Renames = {}
     """The file's id to the sample's id, for ids that R or Excel rewrote."""
 
     @field_validator("case", mode="before")

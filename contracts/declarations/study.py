@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from cohort_audit.contracts.declarations.base import Declared, FileRef, Scale, Text, as_list
+from cohort_audit.contracts.declarations.base import AsRead, Declared, FileRef, Renames, Scale, Text, as_list
 from cohort_audit.contracts.declarations.decisions import Decision
 from cohort_audit.contracts.headings import COVARIATES
 
@@ -27,7 +27,7 @@ def _compiled(pattern: str | None) -> str | None:
     return pattern
 
 
-Cell = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | float)]
+Cell = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | float), AsRead]
 Files = Annotated[
     list[FileRef],
     Field(min_length=1),
@@ -43,7 +43,7 @@ class Source(Declared):
     value: Cell | None = None
     extract: str | None = None
     """A regular expression; its groups are joined."""
-    map: dict[str, Cell] | None = None
+    map: dict[Annotated[str, AsRead], Cell] | None = None
     """Cell to value. Keys are text, numbers, globs (`DT*`) or ranges (`>=6.5`)."""
     table: int | None = Field(default=None, ge=1)
     """Which `[[metadata]]` block, from 1. By default every block that has the column is a source."""
@@ -117,7 +117,7 @@ class Metadata(Declared):
     """The earlier column that `key` matches; by default the sample's id."""
     sheet: Text | None = None
     """Of a workbook; or the object in an R file."""
-    rename: dict[str, Text] = {}
+    rename: Renames = {}
     """This table's key to the id that it stands for, for ids that R or Excel rewrote."""
 
 
@@ -133,7 +133,7 @@ class ProfileFiles(Declared):
     sheet: Text | None = None
     extract: str | None = None
     """A regular expression whose groups turn the table's ids into sample ids."""
-    rename: dict[str, Text] = {}
+    rename: Renames = {}
     """The table's id to the sample's id, for ids that R or Excel rewrote."""
     ignore: list[Text] = []
     """Rows or columns that are not features: names, or globs such as `BOP_*`."""

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
+from cohort_audit.contracts.declarations.base import narrowed
 from cohort_audit.registry.readers import limits
 from cohort_audit.registry.readers.files import File, Lines
 from cohort_audit.registry.readers.grid import Format, Grid, Request
-from cohort_audit.registry.readers.numbers import narrowed
 from cohort_audit.registry.readers.records import JOINT, record_grid
 
 _QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*"')

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import islice, takewhile
 
+from cohort_audit.contracts.declarations.base import narrowed
 from cohort_audit.registry.readers.delimited import text_grid
 from cohort_audit.registry.readers.deposit import Deposit
 from cohort_audit.registry.readers.files import File, Lines
 from cohort_audit.registry.readers.grid import Format, Grid, Request, text_table
 from cohort_audit.registry.readers.matrix import deposit_of
-from cohort_audit.registry.readers.numbers import narrowed
 from cohort_audit.registry.readers.parsed import Table
 
 _KEY = "geo_accession"

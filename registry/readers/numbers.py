@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cohort_audit.contracts.declarations.base import narrowed
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.registry.readers.files import File
 
@@ -18,15 +19,6 @@ _GAPS = pa.array(["", "NA", "null"], pa.large_string())
 _PLAIN = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 _ANY_NOTATION = re.compile(r"[+\-−]?[.,]?\d[\d.,'’ \xa0\u202f]*([eE][+-]?\d+)?%?")
 _SPACED_THOUSANDS = "^[+-]?[0-9]{1,3}(['’ \xa0\u202f][0-9]{3})+([.,][0-9]*)?$"
-_FULL_WIDTH_DIGIT = re.compile("[０-９]")
-_NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x3000: ord(" "), ord("−"): ord("-")}
-
-
-def narrowed(cell: str) -> str:
-    """`４１．５` and `Ｐ０１`, as East Asian keyboards type them. Words in those scripts stay as they are."""
-    if cell.isascii() or not _FULL_WIDTH_DIGIT.search(cell):
-        return cell
-    return narrow if (narrow := cell.translate(_NARROW)).isascii() else cell
 
 
 def is_number(cell: str) -> bool:

@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from cohort_audit.contracts.declarations.base import narrowed
 from cohort_audit.contracts.features.profiles import Profiles, ValueUnit
-from cohort_audit.registry.readers.numbers import narrowed
 
 LeftOut = Literal["ignored", "metadata", "annotation", "total", "summary", "decoy"]
 """Why a row or column is left out: `ignore` names it, it describes the samples or the features, it is their

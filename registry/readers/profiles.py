@@ -30,6 +30,7 @@ from cohort_audit.registry.sources import SourceFile
 
 _LEAST_STRAY = 1e9
 _TOTAL = re.compile(r"(grand )?(totals?|sum)", re.I)  # but total cholesterol is a measurement
+_ABOVE_THE_RANGE = r"([>≥]|above |oor ?>).*|ulo[dq]|alq"
 _KAIJU_REMAINDER = re.compile(r"cannot be assigned to|belong to a ")
 _SET_A_LOG_SCALE = (
     'If the values are logarithms, set `scale` under [profiles] to "log2" or "log10". If a background was '
@@ -150,13 +151,24 @@ def _genes(file: File, deposit: Deposit, request: Request) -> Deposit:
     return replace(deposit, names=names, totals=totals_of(deposit.values), value_unit=value_unit)
 
 
+def _with_saturated_cells(deposit: Deposit) -> Deposit:
+    """A cell above the assay's range is as high as any of its feature."""
+    is_high = deposit.faults["raw"].str.fullmatch(_ABOVE_THE_RANGE, case=False)
+    samples, features = deposit.faults.loc[is_high, ["sample", "feature"]].to_numpy().T
+    saturated, which = np.unique(features, return_inverse=True)
+    highest = np.fmax.reduce(deposit.values[:, saturated], axis=0, initial=-np.inf)
+    deposit.values[samples, features] = np.where(np.isfinite(highest), highest, np.nan)[which]
+    return replace(deposit, faults=deposit.faults[~is_high])
+
+
 def _measurements(file: File, deposit: Deposit, request: Request) -> Deposit:
     if is_function_table(deposit.features):
         deposit = community_rows(deposit, request.sample_ids)
     else:
         deposit = deposit.without_features(list(map(DECOY.match, deposit.features)), "decoy")
         deposit = deposit.without_features(list(map(_TOTAL.fullmatch, deposit.features)), "total")
-        deposit = strays.without_strangers_to_the_whole(units.without_missing_value_code(deposit))
+        deposit = _with_saturated_cells(units.without_missing_value_code(deposit))
+        deposit = strays.without_strangers_to_the_whole(deposit)
         # Signed values can add up to nothing in a sample that is far from empty.
         totals = 2 * deposit.values.sum(axis=1, where=deposit.values > 0) - totals_of(deposit.values)
         deposit = replace(deposit, totals=totals, value_unit=request.scale or "linear")

@@ -27,7 +27,7 @@ _LOWEST_LINEAR_PEAK = 100.0
 _BLOCK_CELLS = 1_000_000
 _FEWEST_GENES = 30
 """The highest value of fewer says little about their scale."""
-_FEWEST_SAMPLES = 5
+FEWEST_SAMPLES = 5
 _VALUES_JUDGED = 2000
 _MISSING_VALUE_CODES = [1 - 10**digits for digits in range(1, 7)]
 
@@ -37,7 +37,7 @@ def abundance_unit(stored: np.ndarray, totals: np.ndarray) -> ValueUnit:
     whole = bool((stored == np.floor(stored)).all())
     present = totals[totals > 0]
     # Whole numbers are shallow counts, unless every sample adds up, as far as rounding lets it.
-    if whole and len(present) >= _FEWEST_SAMPLES and (np.abs(present - 100) <= 15).all():
+    if whole and len(present) >= FEWEST_SAMPLES and (np.abs(present - 100) <= 15).all():
         return "percent"
     units: tuple[tuple[ValueUnit, int], ...] = (("proportions", 1), ("percent", 100))
     for scale, full in units:
@@ -88,7 +88,7 @@ def check_not_logarithms(file: File, deposit: Deposit) -> None:
         undone = base ** stored[stored < np.log(30) / np.log(base)]
         logged |= len(np.unique(undone)) >= 5 and np.abs(undone - undone.round()).max() < 0.05
         sums = (values * np.log(base)).expm1().sum(axis=1)
-        logged |= len(sums) >= _FEWEST_SAMPLES and np.ptp(sums) < 0.01 * sums.max() < np.inf
+        logged |= len(sums) >= FEWEST_SAMPLES and np.ptp(sums) < 0.01 * sums.max() < np.inf
     if logged and np.ptp(totals) > 0.01 * totals.max():
         raise file.error(
             "",
@@ -101,7 +101,7 @@ def check_not_logarithms(file: File, deposit: Deposit) -> None:
 def check_not_square_roots(file: File, deposit: Deposit) -> None:
     """The Hellinger and arcsine transformations give totals that pass for percentages of some taxa."""
     values = sparse.csr_array(deposit.values)
-    if len(deposit.samples) < _FEWEST_SAMPLES or np.median(np.asarray(deposit.totals)) <= _ROUNDING:
+    if len(deposit.samples) < FEWEST_SAMPLES or np.median(np.asarray(deposit.totals)) <= _ROUNDING:
         return
     if values.data.max(initial=0) > np.pi / 2:
         return
@@ -124,7 +124,7 @@ def fractional_features(deposit: Deposit) -> np.ndarray:
 def check_one_copy(file: File, deposit: Deposit) -> None:
     """A sheet may list each taxon twice, as a count and as a percentage. The two must not be summed."""
     fractional = fractional_features(deposit) > 0
-    if fractional.sum() < 2 or len(deposit.samples) < _FEWEST_SAMPLES:
+    if fractional.sum() < 2 or len(deposit.samples) < FEWEST_SAMPLES:
         return
     shares, counts = (deposit.values @ side.astype(float) for side in (fractional, ~fractional))
     adds_up = any(np.mean(np.abs(shares / full - 1) < 0.02) > 0.9 for full in (1, 100))
@@ -178,7 +178,7 @@ def check_one_scale(file: File, deposit: Deposit) -> None:
 
 def _is_centred(values: np.ndarray) -> bool:
     """Each gene lies around zero, so that no gene is higher than another."""
-    if len(values) < _FEWEST_SAMPLES or values.shape[1] < _FEWEST_GENES:
+    if len(values) < FEWEST_SAMPLES or values.shape[1] < _FEWEST_GENES:
         return False
     complete = np.flatnonzero(np.isfinite(values).all(axis=0))
     genes = values[:, complete[:: len(complete) // _VALUES_JUDGED + 1]]

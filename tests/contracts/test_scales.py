@@ -1,5 +1,7 @@
 """Measurements and genes give the same answer on any scale. All tables but the last are simulated."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -88,6 +90,24 @@ def test_what_is_below_detection_is_low(tmp_path, write):
     assert project.sql("SELECT value FROM metrics WHERE cohort = 'X' AND metric = 'auc'")[0][0] > 0.95
     found = project.sql("SELECT feature FROM associations WHERE effect > 0 ORDER BY q LIMIT 5")
     assert sorted(found) == [(f"acid {n}",) for n in range(5)]
+
+
+@pytest.mark.parametrize("written", [">ULOQ", "> 2000", "OOR >"])
+def test_what_is_above_the_range_is_high(tmp_path, written):
+    found = project_of(tmp_path, lambda values: with_cell(values.astype(object), written)).review()
+    read = found.studies["A"].profiles(["A4"]).features.dense(["acid 7"]).item()
+    assert (found.broken, read) == ([], pytest.approx(np.delete(amounts()[:, 7], 3).max()))
+
+
+@pytest.mark.parametrize(("write", "is_refused"), [(np.log2, True), (lambda values: values / 100, False)])
+def test_stacked_files_must_have_one_scale(tmp_path, write, is_refused):
+    project = project_of(tmp_path, abs)
+    table = pd.read_csv(tmp_path / "studies/A.counts.csv", index_col=0)
+    table.iloc[:, :20].to_csv(tmp_path / "studies/A.counts.csv")
+    write(table.iloc[:, 20:]).to_csv(tmp_path / "studies/more.csv")
+    project.edit("studies/A.toml", '"A.counts.csv"', '["A.counts.csv", "more.csv"]')
+    with pytest.raises(InputError, match=r"more\.csv seems to hold log") if is_refused else nullcontext():
+        assert project.review().studies["A"].records.profiles.value_unit == "linear"
 
 
 def test_samples_are_as_alike_on_any_scale(tmp_path):

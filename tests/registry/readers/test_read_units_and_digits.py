@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from cohort_audit.registry.readers import read_profiles, read_table
+from tests.projects import decision, metadata_of
 from tests.registry.readers.exports import AMOUNTS, IDS, NAMES, long, tsv
 from tests.registry.readers.reading import dense, profiles_in, rows_of, source, table_in
 
@@ -94,3 +95,14 @@ def test_words_keep_their_full_width_digits(tmp_path):
 def test_a_cell_like_mwtabs_end_mark_does_not_end_the_table(tmp_path):
     table = table_in(tmp_path, "id,visit\nP01,BASELINE\nP02,STUDY_END\nP03,BASELINE\n")
     assert table.cells[0].tolist() == ["P01", "P02", "P03"]
+
+
+def test_a_study_file_may_write_its_cells_in_full_width_too(project):
+    metadata = metadata_of("Ａ", group=["１", "２"] * 6, visit=["１"] * 11 + ["２"])
+    metadata["id"] = metadata["id"].str.translate(WIDE)
+    label = 'label = { column = "group", map = { "１" = "case", "２" = "control" } }'
+    dropped = decision("label.conflict", "exclude", ["Ａ１"])
+    found = project.study(
+        "A", metadata, None, top='select = { visit = "１" }', label=label, end=dropped
+    ).review()
+    assert (found.broken, found.excluded()) == ([], {"A1": "label.conflict", "A12": "identity.not_selected"})
