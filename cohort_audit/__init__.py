@@ -30,18 +30,10 @@ __all__ = [
     "load",
 ]
 
-# Imported on first use: the command line lives in this package too, and must start without pandas.
-_MODULE_OF = {
-    "CheckResult": "project",
-    "Project": "project",
-    "RunResult": "project",
-    "Splitter": "splitter",
-    "ValidatedData": "data",
-    "load": "project",
-}
-
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULE_OF:
+    """Imports on first use: the command line lives in this package too, and must start without pandas."""
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+    module = {"Splitter": "splitter", "ValidatedData": "data"}.get(name, "project")
+    return getattr(import_module(f"{__name__}.{module}"), name)

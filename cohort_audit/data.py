@@ -47,12 +47,7 @@ class ValidatedData:
         """By study: role, value_unit (of its profiles here), and linked (those kept apart from it)."""
         harmonised = KINDS[self._data.kind].harmonised_unit
         rows = [
-            (
-                facts.id,
-                facts.role,
-                facts.value_unit and harmonised(facts.value_unit),
-                sorted(facts.linked),
-            )
+            (facts.id, facts.role, facts.value_unit and harmonised(facts.value_unit), sorted(facts.linked))
             for facts in self._data.studies.values()
         ]
         return pd.DataFrame(rows, columns=["study", "role", "value_unit", "linked"]).set_index("study")
@@ -127,10 +122,8 @@ class ValidatedData:
         return [study for study, facts in self._data.studies.items() if facts.role == role]
 
     def _require_fittable(self) -> None:
-        if (
-            len(self._profiled) < len(self._index)
-            or not self._data.samples["label"].isin(["case", "control"]).all()
-        ):
+        is_labelled = self._data.samples["label"].isin(["case", "control"]).all()
+        if len(self._profiled) < len(self._index) or not is_labelled:
             raise InputError(
                 "Some of these are no case or control, or lack a profile. Use `validated()` for models."
             )

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from cohort_audit.pipeline.commands.options import add_mirror, add_out, add_project
+from cohort_audit.pipeline.files import near
 from cohort_audit.pipeline.run.children import gate_process
 from cohort_audit.registry.layout import REPORTS, WAREHOUSE, find_project_file
 
@@ -29,9 +30,8 @@ def audit_and_print(command: Literal["run", "check"], args: argparse.Namespace, 
         from cohort_audit.pipeline.run.stages import audit_project
 
         results, out = audit_project(RunOptions(command, project, args.out, args.mirror, **options), process)
-    out = out.relative_to(Path.cwd()) if out.is_relative_to(Path.cwd()) else out
     print(terminal.summary(results, verbose=args.verbose).rstrip())
-    print(f"\nReport: {out / REPORTS / 'audit.html'}\nWarehouse: {out / WAREHOUSE}")
+    print(f"\nReport: {near(out) / REPORTS / 'audit.html'}\nWarehouse: {near(out) / WAREHOUSE}")
     return 0 if results.passed else 1
 
 

@@ -18,9 +18,6 @@ def execute(args: argparse.Namespace) -> int:
 
     with open_built(None, args.before) as a, open_built(None, args.after) as b:
         lines = compare(a, b)
-    print(
-        "\n".join(map(printable, [f"From {args.before} to {args.after}", *lines]))
-        if lines
-        else "No differences."
-    )
+    lines = [f"From {args.before} to {args.after}", *lines] if lines else ["No differences."]
+    print(*map(printable, lines), sep="\n")
     return 0

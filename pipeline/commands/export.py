@@ -5,6 +5,7 @@ from pathlib import Path
 
 from cohort_audit.contracts.errors import ContractError, InputError
 from cohort_audit.pipeline.commands.options import add_contrast, add_mirror, add_out, add_project
+from cohort_audit.pipeline.files import near
 from cohort_audit.registry.layout import find_project_file
 
 HELP = "write the validated data for R and QIIME 2, or an RO-Crate of the aggregate results"
@@ -36,9 +37,7 @@ def execute(args: argparse.Namespace) -> int:
     from cohort_audit.pipeline.export.tables import write_tables
 
     out, name = args.out or project.parent, "ro-crate" if args.ro_crate else args.format or "tsv"
-    destination = args.to or out / "export" / name
-    if destination.is_relative_to(Path.cwd()):
-        destination = destination.relative_to(Path.cwd())
+    destination = near(args.to or out / "export" / name)
     try:
         with replacing_folder(destination) as folder:
             if args.ro_crate:

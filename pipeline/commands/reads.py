@@ -1,7 +1,6 @@
 """`cohort-audit reads`: FASTQ files to genus counts."""
 
 import argparse
-import os
 import sys
 from collections.abc import Callable
 from dataclasses import asdict, fields
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cohort_audit.contracts.errors import InputError
+from cohort_audit.pipeline.files import reads_folder
 from cohort_audit.registry.reads.options import Options, flag
 
 if TYPE_CHECKING:
@@ -92,6 +92,8 @@ def _require_packages(options: Options) -> None:
 
 
 def _process(args: argparse.Namespace, options: Options) -> None:
+    from joblib import cpu_count
+
     from cohort_audit.registry.reads.reference import HOMD_FASTA, HOMD_TAXONOMY
     from cohort_audit.registry.reads.workflow import count_genera
 
@@ -107,10 +109,9 @@ def _process(args: argparse.Namespace, options: Options) -> None:
         from cohort_audit.registry.reads.archive import downloader
 
         project = args.project.parent if args.project.is_file() else args.project
-        out = args.out or project / "reads" / "_".join(Path(args.study).parts).lstrip("./")
+        out = args.out or reads_folder(project, args.study)
         download = downloader(args.mirror)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    jobs = min(args.jobs or cores, 256)
+    jobs = min(args.jobs or cpu_count(), 256)
     _report(count_genera(samples, fasta, taxonomy, options, out, jobs=jobs, download=download), out)
 
 

@@ -20,16 +20,15 @@ def _without_nulls(node: object) -> object:
 
 
 def schema_text(name: str) -> str:
-    if name == "results":
-        from cohort_audit.pipeline.report.schema import results_schema
-
-        return results_schema()
     from cohort_audit.contracts.declarations.project import ProjectFile
     from cohort_audit.contracts.declarations.study import StudyFile
+    from cohort_audit.pipeline.report.model import Results
 
-    schema = (ProjectFile if name == "audit" else StudyFile).model_json_schema()
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return json.dumps(_without_nulls({**dialect, **schema}), indent=2)
+    if name == "results":
+        return json.dumps(dialect | Results.model_json_schema(mode="serialization"), indent=2)
+    schema = (ProjectFile if name == "audit" else StudyFile).model_json_schema()
+    return json.dumps(_without_nulls(dialect | schema), indent=2)
 
 
 def execute(args: argparse.Namespace) -> int:

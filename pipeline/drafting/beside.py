@@ -7,7 +7,8 @@ from cohort_audit.contracts.errors import InputError
 from cohort_audit.pipeline.drafting.columns import RawColumn
 from cohort_audit.pipeline.drafting.fields import likeliest_label
 from cohort_audit.pipeline.drafting.labels import label_candidates
-from cohort_audit.pipeline.drafting.profiles import ProfileFacts, match_key, metadata_part, source_file
+from cohort_audit.pipeline.drafting.profiles import ProfileFacts, match_key, metadata_part
+from cohort_audit.pipeline.files import source_file
 from cohort_audit.registry.readers import holds_profiles, read_table
 
 

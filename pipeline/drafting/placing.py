@@ -30,13 +30,9 @@ def default_id(metadata: Path, columns: Sequence[RawColumn]) -> str:
     return next(filter(None, [*names, metadata.resolve().parent.name]), "study")
 
 
-def file_stem(study: str) -> str:
-    return re.sub(r"[^\w.-]+", "_", study).strip("._-")[:60] or "study"
-
-
-def study_path(project_file: Path, patterns: Sequence[str], study: str) -> Path:
+def _study_path(project_file: Path, patterns: Sequence[str], study: str) -> Path:
     """Where the project's first glob would find the study; in studies/ if it has none."""
-    stem = file_stem(study)
+    stem = re.sub(r"[^\w.-]+", "_", study).strip("._-")[:60] or "study"
     globs = (pattern.replace("**/", "") for pattern in patterns if "*" in pattern)
     usable = (glob for glob in globs if not re.search(r"[?\[]", glob))
     pattern = next(usable, "studies/*.toml")
@@ -46,7 +42,7 @@ def study_path(project_file: Path, patterns: Sequence[str], study: str) -> Path:
 
 def free_paths(project_file: Path, patterns: Sequence[str], studies: Sequence[str]) -> list[Path]:
     """The file for each new study."""
-    targets = [study_path(project_file, patterns, study) for study in studies]
+    targets = [_study_path(project_file, patterns, study) for study in studies]
     taken: dict[str, str] = {}
     for study, target in zip(studies, targets, strict=True):
         _require_free(project_file, patterns, study, target)
@@ -71,25 +67,15 @@ def _require_free(project_file: Path, patterns: Sequence[str], study: str, targe
                 raise InputError(f'{path} already has the id "{study}". Give another with --id.')
 
 
-def write_new(path: Path, content: bytes) -> None:
-    """Never replaces a file, and leaves none behind if the disk is full."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    handle = path.open("xb")
-    try:
-        with handle:
-            handle.write(content)
-    except BaseException:
-        path.unlink()
-        raise
-
-
 def write_all(texts: Mapping[Path, str]) -> None:
-    """All of the files, or none."""
+    """All of the files or none, even if the disk is full. It never replaces one."""
     written = []
     try:
         for path, text in texts.items():
-            write_new(path, text.encode())
-            written.append(path)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("xb") as handle:
+                written.append(path)
+                handle.write(text.encode())
     except BaseException as error:
         for path in written:
             path.unlink()
@@ -108,10 +94,9 @@ def save_run_table(accession: str, base_url: str | None, path: Path) -> None:
     writer = csv.writer(text, dialect="excel-tab", lineterminator="\n")
     for row in (table.columns, *table.itertuples(index=False)):
         writer.writerow(cell if re.fullmatch(r"[-+][\d.]+", cell) else as_cell(cell) for cell in row)
-    content = text.getvalue().encode()
     if not path.exists():
-        write_new(path, content)
-    elif path.read_bytes() != content:
+        write_all({path: text.getvalue()})
+    elif path.read_bytes() != text.getvalue().encode():
         raise InputError(
             f"{path} exists and differs from ENA's table of today; add overwrites nothing. "
             "Delete it, or give its path instead of the accession."

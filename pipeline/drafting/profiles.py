@@ -21,6 +21,7 @@ from cohort_audit.contracts.features.gene_rows import read_rows
 from cohort_audit.contracts.headings import is_numbering
 from cohort_audit.pipeline.drafting.columns import RawColumn, by_key_merit, columns_of
 from cohort_audit.pipeline.drafting.rank import finest_rank
+from cohort_audit.pipeline.files import source_file
 from cohort_audit.registry.one_sheet import one_row_each
 from cohort_audit.registry.readers import read_profiles
 from cohort_audit.registry.readers.columns import SAMPLE_HEADINGS, could_head_ids, letters
@@ -31,7 +32,6 @@ from cohort_audit.registry.readers.grid import Request
 from cohort_audit.registry.readers.ids import families
 from cohort_audit.registry.readers.lineages import could_be_taxon, is_opaque, is_probe
 from cohort_audit.registry.readers.parsed import FeatureTable, Table
-from cohort_audit.registry.sources import SourceFile, sha256_of
 
 _NAMES_FILE = {
     "taxa": re.compile(r"tax|lineage|classif", re.I),
@@ -85,12 +85,6 @@ class KeyMatch:
     """The other profiles, which have no row."""
     forms: list[str]
     """Where each sample has several columns, their headings: `Intensity *` and `Peptides *`."""
-
-
-def source_file(path: Path) -> SourceFile:
-    if not path.is_file():
-        raise InputError(f"{path}: {'this is a folder, not a file' if path.is_dir() else 'no such file'}.")
-    return SourceFile(path, str(path), sha256_of(path))
 
 
 def _could_be_keys(columns: Sequence[RawColumn]) -> list[RawColumn]:

@@ -1,7 +1,6 @@
 """The kind of a first table and the rank of its taxa, and their lines in audit.toml."""
 
 import re
-import shutil
 import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,6 +10,7 @@ from cohort_audit.contracts.declarations.base import Kind, Rank
 from cohort_audit.contracts.declarations.project import FeatureSettings
 from cohort_audit.contracts.taxonomy import harmonise
 from cohort_audit.pipeline.drafting.draft import Draft
+from cohort_audit.pipeline.files import replace_file
 from cohort_audit.registry.readers.parsed import FeatureTable
 
 _FINEST_FIRST: tuple[Rank, ...] = ("species", "genus", "family", "order", "class", "phylum")
@@ -70,10 +70,6 @@ def _write(project_file: Path, key: str, value: str) -> bool:
         edited = f"{text}{newline}[features]{newline}{line}"
     with suppress(tomllib.TOMLDecodeError):
         if tomllib.loads(edited.removeprefix("\ufeff")).get("features", {}).get(key) == value:
-            target = project_file.resolve()
-            partial = target.with_name(f".{target.name}.partial")
-            partial.write_bytes(edited.encode())
-            shutil.copymode(target, partial)
-            partial.replace(target)
+            replace_file(project_file, edited)
             return True
     return False

@@ -1,11 +1,11 @@
 """Users' text as TOML values and comments."""
 
-import textwrap
 from collections.abc import Mapping
 
 from cohort_audit.contracts.declarations.decisions import toml_text
+from cohort_audit.pipeline.report.wording import wrapped
 
-_WIDTH = 108
+_WIDTH = 110
 _LONGEST_SHOWN = 48
 _MAX_SHOWN = 3
 
@@ -15,10 +15,7 @@ def printable(text: str) -> str:
 
 
 def comment(text: str, indent: str = "") -> list[str]:
-    lines = textwrap.wrap(
-        printable(text), _WIDTH - len(indent), break_long_words=False, break_on_hyphens=False
-    )
-    return [f"{indent}# {line}" for line in lines]
+    return wrapped(printable(text), f"{indent}# ", f"{indent}# ", _WIDTH)
 
 
 def disabled(*lines: str) -> list[str]:

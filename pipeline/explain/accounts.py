@@ -16,9 +16,9 @@ _NAMES = """
 def explain(warehouse: Reader, name: str, contrast: str | None = None) -> list[list[str]]:
     """The lines of one account for each thing that goes by the name."""
     results = Results.model_validate_json(warehouse.run["results"])
-    if contrast is not None and contrast not in (names := [one.name for one in results.contrasts]):
-        raise InputError(f'--contrast: there is no contrast "{contrast}". {suggestion(contrast, names)}')
     if contrast is not None:
+        if contrast not in (names := [one.name for one in results.contrasts]):
+            raise InputError(f'--contrast: there is no contrast "{contrast}". {suggestion(contrast, names)}')
         results = contrasts.only(results, contrast).model_copy(update={"studies": results.studies})
     kinds = (rule, verdict, study, metric, sample)
     accounts = [list(lines) for kind in kinds for lines in kind.accounts(warehouse, results, name)]

@@ -6,8 +6,8 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
+from cohort_audit.contracts.declarations.base import as_list
 from cohort_audit.pipeline.run.outputs import finish_interrupted
 from cohort_audit.registry.layout import (
     PROJECT_FILE,
@@ -38,21 +38,17 @@ def _changed_inputs(warehouse: Reader, project_file: Path) -> list[str]:
     changed = [
         name for name, h in hashes.items() if not (root / name).is_file() or sha256_of(root / name) != h
     ]
-    patterns = _listed(_declarations(project_file).get("studies", "studies/*.toml"))
+    patterns = as_list(_declarations(project_file).get("studies", "studies/*.toml"))
     studies = study_files(project_file, map(str, patterns))
     current = (relative_name(path, root) for study in studies for path in (study, *_globbed(study)))
     return [*changed, *(name for name in dict.fromkeys(current) if name not in hashes)]
 
 
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
 def _globbed(study_file: Path) -> Iterator[Path]:
     """The data files that a study file's globs match today."""
     declared = _declarations(study_file)
-    for table in (*_listed(declared.get("metadata")), declared.get("profiles")):
-        for name in _listed(table.get("file")) if isinstance(table, dict) else ():
+    for table in (*as_list(declared.get("metadata")), declared.get("profiles")):
+        for name in as_list(table.get("file")) if isinstance(table, dict) else ():
             if isinstance(name, str) and "*" in name:
                 yield from matching_files(study_file.parent, name)
 
@@ -66,11 +62,6 @@ def _project_file(warehouse: Reader, out: Path) -> Path | None:
     )
 
 
-def _reports_differ(warehouse: Reader, out: Path) -> bool:
-    results = out / REPORTS / "results.json"
-    return results.is_file() and json.dumps(warehouse.run["run_id"]).encode() not in results.read_bytes()
-
-
 def _notes(warehouse: Reader, project_file: Path | None, out: Path) -> Iterator[str]:
     if project_file and (changed := _changed_inputs(warehouse, project_file)):
         more = f" and {len(changed) - _MAX_NAMED} more" if len(changed) > _MAX_NAMED else ""
@@ -78,9 +69,9 @@ def _notes(warehouse: Reader, project_file: Path | None, out: Path) -> Iterator[
             f"warning: inputs have changed since this warehouse was built: {', '.join(changed[:_MAX_NAMED])}"
             f"{more}. Run `cohort-audit check` or `run` again."
         )
-    if _reports_differ(warehouse, out):
+    run, results = warehouse.run, out / REPORTS / "results.json"
+    if results.is_file() and json.dumps(run["run_id"]).encode() not in results.read_bytes():
         yield "warning: the reports beside this warehouse come from another run."
-    run = warehouse.run
     if run["simulated"]:
         yield "note: the data is simulated."
     if run["quick"]:

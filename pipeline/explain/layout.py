@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from cohort_audit.pipeline.report.model import Decision, InputFile, Link
+from cohort_audit.pipeline.report.model import Decision, Link, StudyStatus
 
 Lines = Iterator[str]
 _MAX_ITEMS = 60
@@ -28,5 +28,5 @@ def decision_line(decision: Decision) -> str:
     return f"{decision.action} under {decision.rule}, in {decision.file}: {decision.reason}"
 
 
-def input_line(file: InputFile) -> str:
-    return f"{file.name}  sha256 {file.sha256}" + ("" if file.pinned else " (unpinned)")
+def status_line(name: str, status: StudyStatus) -> str:
+    return f"{name}: {status.status}" + (f" ({status.missing})" if status.missing else "")

@@ -62,10 +62,8 @@ def _outside_result(warehouse: Reader, metric: Metric) -> Lines:
 
 def _account(warehouse: Reader, results: Results, analysis: Section, metric: Metric) -> Lines:
     interval = "" if metric.low is None else f" ({metric.low:.4f} to {metric.high:.4f})"
-    size, of = (
-        "" if metric.n is None else f", n = {metric.n:,}",
-        f" in {metric.contrast}" if metric.contrast else "",
-    )
+    size = "" if metric.n is None else f", n = {metric.n:,}"
+    of = f" in {metric.contrast}" if metric.contrast else ""
     yield f"{metric.key}{of} = {metric.value:.4f}{interval}{size}"
     cases = next((one.cases for one in results.contrasts if one.name == metric.contrast), ["case"])
     yield from section(analysis.title, filter(None, (analysis.method, analysis.limits, metric.note)))
@@ -80,11 +78,8 @@ def _account(warehouse: Reader, results: Results, analysis: Section, metric: Met
     if reviewed:
         yield from _outside_result(warehouse, metric)
     view = "inflation_samples" if any(fit["scope"] == "inflation" for fit in fits) else "fit_samples"
-    members = (
-        warehouse.rows(_MEMBERS.format(view=view), metric.analysis, [fit["fit"] for fit in fits], cases)
-        if fits
-        else []
-    )
+    names = [fit["fit"] for fit in fits]
+    members = warehouse.rows(_MEMBERS.format(view=view), metric.analysis, names, cases) if fits else []
     for purpose, heading in _PURPOSES.items():
         own = (m for m in members if m["purpose"] == purpose)
         yield from section(

@@ -1,13 +1,13 @@
 """What one rule is, and what it found."""
 
-import textwrap
 from collections.abc import Iterator
 
 from cohort_audit.contracts import manual
 from cohort_audit.contracts.findings import Rule
 from cohort_audit.contracts.rules import RULES
-from cohort_audit.pipeline.explain.layout import Lines, decision_line, section
+from cohort_audit.pipeline.explain.layout import Lines, decision_line, section, status_line
 from cohort_audit.pipeline.report.model import Results, RuleResult
+from cohort_audit.pipeline.report.wording import wrapped
 from cohort_audit.registry.warehouse.reading import Reader
 
 _EFFECTS = {
@@ -30,25 +30,18 @@ def in_general(rule: Rule) -> Lines:
     heading, example, *paragraphs = described(rule)
     yield f"Rule {heading}"
     for paragraph in (f"For example: {example}", *paragraphs):
-        yield from ("", *textwrap.wrap(paragraph, 100, break_long_words=False, break_on_hyphens=False))
+        yield from ("", *wrapped(paragraph))
 
 
 def _account(warehouse: Reader, results: Results, rule: RuleResult) -> Lines:
     yield from in_general(RULES[rule.id])
-    statuses = (
-        f"{status.study or 'the project'}: {status.status}"
-        + (f" ({status.missing})" if status.missing else "")
-        for status in rule.studies
-    )
+    statuses = (status_line(status.study or "the project", status) for status in rule.studies)
     yield from section("Outcome", statuses)
     shown = {None, *(contrast.name for contrast in results.contrasts)}
-    rows = (
-        row
+    flagged = (
+        ": ".join(filter(None, map(row.get, ("contrast", "study", "sample", "message"))))
         for row in warehouse.rows(f"FROM ({_FLAGGED}) ORDER BY ALL", rule.id)
         if row.get("contrast") in shown
-    )
-    flagged = (
-        ": ".join(filter(None, map(row.get, ("contrast", "study", "sample", "message")))) for row in rows
     )
     yield from section("Flagged", flagged, "nothing")
     yield from section("Decisions", (decision_line(d) for d in results.decisions if d.rule == rule.id))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cohort_audit.contracts.wording import listed
-from cohort_audit.pipeline.explain.layout import Lines, decision_line, input_line, link_line, section
+from cohort_audit.pipeline.explain.layout import Lines, decision_line, link_line, section, status_line
 from cohort_audit.pipeline.report.flow import in_words
 from cohort_audit.pipeline.report.model import Results, Study
 from cohort_audit.registry.warehouse.reading import Reader
@@ -14,7 +14,11 @@ def study_inputs(warehouse: Reader, results: Results, studies: list[str]) -> lis
         "SELECT unnest(data_files) AS name FROM studies WHERE list_contains(?, study)", studies
     )
     names = {row["name"] for row in rows}
-    return [input_line(file) for file in results.inputs if file.name in names]
+    return [
+        f"{f.name}  sha256 {f.sha256}{'' if f.pinned else ' (unpinned)'}"
+        for f in results.inputs
+        if f.name in names
+    ]
 
 
 def _flow(study: Study) -> Lines:
@@ -43,10 +47,7 @@ def _account(warehouse: Reader, results: Results, study: Study) -> Lines:
     yield from section("About", (f"{name}: {text}" for name, text in stated.items() if text))
     yield from section("Samples", _flow(study))
     rules = (
-        f"{rule.id}: {status.status}" + (f" ({status.missing})" if status.missing else "")
-        for rule in results.rules
-        for status in rule.studies
-        if status.study == study.id
+        status_line(r.id, status) for r in results.rules for status in r.studies if status.study == study.id
     )
     yield from section("Rules", rules)
     findings = (
@@ -60,7 +61,7 @@ def _account(warehouse: Reader, results: Results, study: Study) -> Lines:
     links = (link_line(link) for link in results.links if study.id in (link.study_a, link.study_b))
     yield from section("Links", links, "none")
     metrics = (
-        f"{metric.key} = {metric.value:.3f}"
+        f"{metric.key}{f' in {metric.contrast}' if metric.contrast else ''} = {metric.value:.3f}"
         for analysis in results.analyses
         for metric in analysis.metrics
         if (metric.cohort, metric.metric, metric.variant) == (study.id, "auc", "")

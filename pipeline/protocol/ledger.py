@@ -11,7 +11,8 @@ from pydantic import BaseModel, ValidationError
 from cohort_audit.contracts.cells.identifiers import accessions_in_name
 from cohort_audit.contracts.errors import InputError
 from cohort_audit.contracts.features.profiles import Profiles
-from cohort_audit.contracts.state import StudyState
+from cohort_audit.contracts.state import ProjectState, StudyState
+from cohort_audit.pipeline.files import replace_file
 from cohort_audit.pipeline.protocol.lock import digest, now
 
 LEDGER_FILE = "audit.ledger"
@@ -63,26 +64,21 @@ def _setup(profiles: Profiles, linked: Iterable[StudyState]) -> str:
     return digest([features, sorted(sources)])[:16]
 
 
-def content_of(study: StudyState, linked: Iterable[StudyState]) -> Content:
+def content_of(study: StudyState, project: ProjectState) -> Content:
     """Free of ids, and of the order of rows and columns."""
     samples = study.profiled
-    if not samples:
-        return _content_without_profiles(study)
+    if not samples:  # only an outside result can score such a study, and it goes by ids
+        labels = sorted([sample, study.label(sample) or ""] for sample in study.active)
+        return Content(digest(labels)[:16], "", frozenset(), _accessions(study, study.active))
     profiles = study.profiles(samples)
     marks = [(_mark(np.sort(row).astype("<f4").tobytes()), len(row)) for row in profiles.as_written()]
     labels = sorted([mark, study.label(s) or ""] for s, (mark, _) in zip(samples, marks, strict=True))
     return Content(
         digest(labels)[:16],
-        _setup(profiles.features, linked),
+        _setup(profiles.features, (project.studies[other] for other in project.linked[study.id])),
         frozenset(mark for mark, size in marks if size >= _MIN_VALUES_IN_MARK),
         _accessions(study, samples),
     )
-
-
-def _content_without_profiles(study: StudyState) -> Content:
-    """Only an outside result can score such a study, and it goes by ids."""
-    labels = sorted([sample, study.label(sample) or ""] for sample in study.active)
-    return Content(digest(labels)[:16], "", frozenset(), _accessions(study, study.active))
 
 
 def _accessions(study: StudyState, samples: Iterable[str]) -> frozenset[str]:
@@ -132,11 +128,7 @@ def append_looks(root: Path, looks: Sequence[Look]) -> None:
     if not looks:
         return
     earlier = path.read_text("utf-8").splitlines() if path.exists() else []
-    partial = root / f".{LEDGER_FILE}.partial"
-    partial.write_text(
-        "".join(f"{line}\n" for line in (*earlier, *(x.model_dump_json() for x in looks))), "utf-8"
-    )
-    partial.replace(path)
+    replace_file(path, "".join(f"{line}\n" for line in (*earlier, *(x.model_dump_json() for x in looks))))
 
 
 def standing(looks: Sequence[Look], protocol: str, frozen: bool) -> Standing:

@@ -23,6 +23,7 @@ from cohort_audit.contracts.state import ProjectState, StudyState
 from cohort_audit.contracts.taxonomy import TABLE_VERSION
 from cohort_audit.contracts.wording import count
 from cohort_audit.pipeline import __version__
+from cohort_audit.pipeline.files import replace_file
 
 LOCK_FILE = "audit.lock"
 FITTING_LIBRARIES = ("catboost", "numpy", "pandas", "scikit-learn", "scipy")
@@ -144,10 +145,8 @@ def current_protocol(project: ProjectState, own_model: OwnModel | None = None) -
     }
 
 
-def without_later_contrasts(protocol: dict[str, Any], lock: Lock | None) -> dict[str, Any]:
+def without_later_contrasts(protocol: dict[str, Any], lock: Lock) -> dict[str, Any]:
     """A contrast that is added after a freeze changes no frozen score. It is exploratory itself."""
-    if lock is None:
-        return protocol
     own = {key: value for key, value in protocol.items() if key != "contrasts"}
     if frozen := lock.protocol.get("contrasts"):
         own["contrasts"] = {
@@ -200,8 +199,7 @@ def protocol_id(protocol: dict[str, Any], project: ProjectState | None = None) -
 
 
 def _shown(value: Any) -> str:
-    text = json.dumps(value)
-    return value[:12] + "…" if isinstance(value, str) and len(value) == 64 else text
+    return value[:12] + "…" if isinstance(value, str) and len(value) == 64 else json.dumps(value)
 
 
 def differences(frozen: Any, current: Any, path: str = "") -> Iterator[str]:
@@ -238,9 +236,7 @@ def read_lock(root: Path) -> Lock | None:
 
 
 def write_lock(root: Path, lock: Lock) -> None:
-    partial = root / f".{LOCK_FILE}.partial"
-    partial.write_text(lock.model_dump_json(indent=2) + "\n", "utf-8")
-    partial.replace(root / LOCK_FILE)
+    replace_file(root / LOCK_FILE, lock.model_dump_json(indent=2) + "\n")
 
 
 def frozen_findings(lock: Lock, protocol: dict[str, Any], config: ProjectFile) -> list[Observation]:

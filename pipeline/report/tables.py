@@ -11,7 +11,7 @@ from cohort_audit.contracts.wording import count, listed
 from cohort_audit.pipeline.report import conclusions, contrasts, digest
 from cohort_audit.pipeline.report.flow import exclusion_reason, headings, sample_flow
 from cohort_audit.pipeline.report.model import Link, Results, RuleResult, Study
-from cohort_audit.pipeline.report.wording import interval, percent, point
+from cohort_audit.pipeline.report.wording import interval, point
 
 MAX_ROWS = 200
 _STYLES = {"supported": "pass", "not shown": "routine", "opposite": "fail", "withheld": "warn"}
@@ -240,14 +240,17 @@ def decisions(results: Results) -> ShownTable:
 
 
 def coverage(results: Results) -> ShownTable:
+    def percent(share: float | None) -> str:
+        return "" if share is None else f"{share:.1%}"
+
     rows = [
         [
-            entry.study,
-            f"{entry.never_observed:,} of {entry.vocabulary:,}",
-            "" if entry.zero_share is None else percent(entry.zero_share),
-            "" if entry.reads_outside is None else percent(entry.reads_outside),
+            c.study,
+            f"{c.never_observed:,} of {c.vocabulary:,}",
+            percent(c.zero_share),
+            percent(c.reads_outside),
         ]
-        for entry in results.coverage
+        for c in results.coverage
     ]
     headers = ["Study", ">Never observed in this study", ">Zero in this sample", ">Outside the vocabulary"]
     return table(headers, rows)

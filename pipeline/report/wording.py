@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 
 from cohort_audit.audits.results import Estimate, Metric
 
@@ -22,6 +23,13 @@ def plain(text: str) -> str:
 def plain_block(text: str) -> str:
     """As `plain`, keeping the lines. Its escapes are TOML's own, so a decision means what it did."""
     return "\n".join(_spelled_out(line) for line in text.split("\n"))
+
+
+def wrapped(text: str, first: str = "", later: str = "", width: int = 100) -> list[str]:
+    """Lines behind those indents. Identifiers stay whole, so that they can be copied and searched for."""
+    return textwrap.TextWrapper(width, first, later, break_long_words=False, break_on_hyphens=False).wrap(
+        text
+    )
 
 
 def code_spans(text: str) -> list[tuple[str, bool]]:
@@ -62,7 +70,3 @@ def interval(figure: Metric | Estimate) -> str:
     if figure.low is None or figure.high is None:
         return ""
     return f"{number(figure.low)} to {number(figure.high)}"
-
-
-def percent(share: float | None) -> str:
-    return "n/a" if share is None or not math.isfinite(share) else f"{share:.1%}"

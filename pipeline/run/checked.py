@@ -52,10 +52,10 @@ class BenchmarkLooks:
     """Enters a benchmark in the ledger once it is split for the user's own code to score."""
 
     def __init__(self, examined: Examined) -> None:
-        project, linked = examined.review.project, examined.review.project.linked
+        project = examined.review.project
         self._root, self._looks = examined.declared.root, {}
         for study in (s for s in project if s.fittable and s.config.role == "benchmark"):
-            content = ledger.content_of(study, (project.studies[other] for other in linked[study.id]))
+            content = ledger.content_of(study, project)
             self._looks[study.id] = ledger.new_look(study, content, "splitter", False, examined.ledger)
 
     def record(self, studies: Iterable[str]) -> None:

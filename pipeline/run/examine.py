@@ -10,20 +10,9 @@ from cohort_audit.contracts.findings import NotApplicable
 from cohort_audit.contracts.records import ProjectRecords, ResultRecords
 from cohort_audit.contracts.review import Review, review
 from cohort_audit.contracts.rules.outcome import protocol_frozen
+from cohort_audit.pipeline.protocol import lock as locking
 from cohort_audit.pipeline.protocol.ledger import Look, read_ledger
-from cohort_audit.pipeline.protocol.lock import (
-    Lock,
-    OwnModel,
-    current_protocol,
-    digest,
-    frozen_findings,
-    protocol_id,
-    read_lock,
-    table_versions,
-    upgraded,
-    versions,
-    without_later_contrasts,
-)
+from cohort_audit.pipeline.protocol.lock import Lock, OwnModel
 from cohort_audit.pipeline.run.gate import OwnSuites, read_suite
 from cohort_audit.registry.assemble import read_project
 from cohort_audit.registry.inputs import Inputs
@@ -48,33 +37,24 @@ class Examined:
 
     @cached_property
     def protocol(self) -> dict[str, Any]:
-        protocol = current_protocol(self.review.project, self.own_model)
+        protocol = locking.current_protocol(self.review.project, self.own_model)
         return protocol | {"script": self.script} if self.script else protocol
 
     @property
     def protocol_id(self) -> str:
         """A frozen protocol keeps the id that it was frozen under."""
-        lock = self.lock and upgraded(self.lock, self.protocol)
-        if lock and lock.protocol == without_later_contrasts(self.protocol, lock):
+        lock = self.lock and locking.upgraded(self.lock, self.protocol)
+        if lock and lock.protocol == locking.without_later_contrasts(self.protocol, lock):
             return lock.id
-        return protocol_id(self.protocol, self.review.project)
+        return locking.protocol_id(self.protocol, self.review.project)
 
     @property
     def fingerprint(self) -> str:
         """Equal for two runs that would give the same results. Claims only judge results."""
         files = [(file.name, file.sha256) for file in self.inputs.files if file != self.declared.file]
         config = self.declared.config.model_dump(mode="json", exclude={"claims"})
-        return digest(
-            [
-                config,
-                files,
-                versions(),
-                table_versions(self.review.project),
-                self.own_model,
-                self.result_given,
-                self.script,
-            ]
-        )
+        software = locking.versions(), locking.table_versions(self.review.project)
+        return locking.digest([config, files, *software, self.own_model, self.result_given, self.script])
 
 
 def _identify(model: Any) -> OwnModel:
@@ -97,7 +77,7 @@ def examine(
 ) -> Examined:
     """A command that fits no model leaves `script` as it is, and so holds for a frozen one."""
     declared = load_project(project)
-    lock, ledger = read_lock(declared.root), read_ledger(declared.root)
+    lock, ledger = locking.read_lock(declared.root), read_ledger(declared.root)
     if result:
         own = {"results": [], "claims": [c for c in declared.config.claims if c.metric.startswith("probe/")]}
         declared = replace(declared, config=declared.config.model_copy(update=own))
@@ -115,10 +95,9 @@ def examine(
     examined = Examined(
         declared, inputs, review(records), suites, lock, ledger, identity, bool(result), script
     )
+    record = examined.review.findings.record
     if lock is None:
-        examined.review.findings.record(protocol_frozen, [NotApplicable(None, "the protocol is not frozen")])
+        record(protocol_frozen, [NotApplicable(None, "the protocol is not frozen")])
     elif enforce_lock:
-        examined.review.findings.record(
-            protocol_frozen, frozen_findings(lock, examined.protocol, declared.config)
-        )
+        record(protocol_frozen, locking.frozen_findings(lock, examined.protocol, declared.config))
     return examined

@@ -22,9 +22,8 @@ from cohort_audit.registry import cache as disk
 @cache  # what this process has loaded does not change when the files do
 def _own_code() -> str:
     folders = (Path(package.__path__[0]) for package in (audits, features, kinds))
-    return fingerprint([path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py"))])[
-        :16
-    ]
+    code = [path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py"))]
+    return fingerprint(code)[:16]
 
 
 def software() -> dict[str, str]:
@@ -41,18 +40,8 @@ def _content(data: Validated) -> str:
         for name, column in table.items()
     ]
     units = {study: facts.value_unit for study, facts in data.studies.items()}
-    return fingerprint(
-        [
-            matrix,
-            data.profiles.features,
-            tables,
-            units,
-            data.kind,
-            data.max_features,
-            data.vocabulary,
-            data.usual,
-        ]
-    )
+    settings = data.kind, data.max_features, data.vocabulary, data.usual
+    return fingerprint([matrix, data.profiles.features, tables, units, *settings])
 
 
 class FitCache:

@@ -50,16 +50,11 @@ def analyse(examined: Examined, file: Path, options: RunOptions, command: Comman
     with open_processes() as processes:
         script = Script(command, processes, review.project.config.model.seed)
         if not options.shuffles:
-            models = _fit(
-                examined, file, replace(options, own_model=ScriptModel(script)), command.names_its_code
-            )
+            scripted = replace(options, own_model=ScriptModel(script))
+            models = _fit(examined, file, scripted, command.names_its_code)
             # One fit may well learn nothing, as a lasso does in a study without signal.
             kept = models.tables.get("predictions")
-            if (
-                kept is not None
-                and len(kept)
-                and kept.groupby(["analysis", "fit"])["score"].nunique().max() < 2
-            ):
+            if kept is not None and kept.groupby(["analysis", "fit"])["score"].nunique().max() < 2:
                 raise script.failure(f"{CONSTANT}, in every fit.")
             return models
         contrast = review.project.config.contrast(options.contrast).name

@@ -73,13 +73,10 @@ def read_suite(file: SourceFile) -> list[dict[str, Any]]:
     except ValueError as error:
         raise InputError(f"{file.name}: not valid JSON: {error}. {remedy}") from error
     listed = document.get("expectations") if isinstance(document, dict) else None
-    if (
-        not listed
-        or not isinstance(listed, list)
-        or not all(isinstance(e, dict) and "type" in e for e in listed)
-    ):
+    is_suite = isinstance(listed, list) and all(isinstance(e, dict) and "type" in e for e in listed)
+    if not listed or not is_suite:
         raise InputError(f'{file.name}: it needs a list of "expectations", each with a "type". {remedy}')
-    return listed
+    return list(listed)
 
 
 def _groups(review: Review) -> list[str]:

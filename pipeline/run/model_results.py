@@ -62,13 +62,13 @@ class Part(NamedTuple):
     audit: "Audit"
 
 
-def _marked(table: pd.DataFrame, contrast: str, column: bool = True) -> pd.DataFrame:
+def _named(table: pd.DataFrame, contrast: str) -> pd.DataFrame:
     """A fit's name starts with its contrast's, so that `analysis` and `fit` still make its key."""
-    if contrast and "fit" in table:
-        table = table.assign(fit=f"{contrast}/" + table["fit"])
-    return (
-        table.assign(contrast=pd.Series(contrast or None, table.index, dtype="string")) if column else table
-    )
+    return table.assign(fit=f"{contrast}/" + table["fit"]) if contrast and "fit" in table else table
+
+
+def _marked(table: pd.DataFrame, contrast: str) -> pd.DataFrame:
+    return _named(table, contrast).assign(contrast=pd.Series(contrast or None, table.index, dtype="string"))
 
 
 def _fit_tables(parts: Sequence[Part]) -> dict[str, pd.DataFrame]:
@@ -81,8 +81,8 @@ def _fit_tables(parts: Sequence[Part]) -> dict[str, pd.DataFrame]:
         scores = audit.predictions.assign(row=audit.predictions["row"] + start)
         tables["fit_rows"].append(data.samples[["study", "sample"]].assign(row=data.samples.index + start))
         tables["fits"].append(_marked(audit.fits, contrast))
-        tables["fit_members"].append(_marked(members, contrast, column=False))
-        tables["predictions"].append(_marked(scores, contrast, column=False))
+        tables["fit_members"].append(_named(members, contrast))
+        tables["predictions"].append(_named(scores, contrast))
         start += len(data.samples)
     codes = np.repeat(np.arange(len(sets)), [len(rows) for rows in sets.values()])
     member_sets = {

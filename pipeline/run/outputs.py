@@ -8,7 +8,6 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -19,6 +18,7 @@ from cohort_audit.registry.layout import REPORTS, WAREHOUSE
 from cohort_audit.registry.warehouse.reading import require_replaceable
 
 _WORK = ".cohort-audit"
+_STAGING = f"{_WORK}/staging"
 _FIGURE_LIST = "figures.txt"
 MARKER = "INCOMPLETE.txt"
 _SIGNATURES = {
@@ -34,39 +34,22 @@ _MARKER_TEXT = (
 )
 
 
-@dataclass(frozen=True)
-class Staging:
-    folder: Path
-
-    @property
-    def warehouse(self) -> Path:
-        return self.folder / WAREHOUSE
-
-    @property
-    def reports(self) -> Path:
-        return self.folder / REPORTS
-
-
-def _staging(out: Path) -> Staging:
-    return Staging(out / _WORK / "staging")
-
-
 def _lock(out: Path) -> FileLock:
     return FileLock(out / _WORK / "lock", timeout=0)
 
 
 def _move_into_place(out: Path) -> None:
     """Safe to repeat. Other files that the user keeps in reports/ are left alone."""
-    staging, figure_list = _staging(out), out / _WORK / _FIGURE_LIST
-    if staging.warehouse.exists():
+    staging, figure_list = out / _STAGING, out / _WORK / _FIGURE_LIST
+    if (staging / WAREHOUSE).exists():
         # A log that an SQL client left would be replayed into the new file.
         (out / f"{WAREHOUSE}.wal").unlink(missing_ok=True)
-        staging.warehouse.replace(out / WAREHOUSE)
-    for file in sorted(staging.reports.rglob("*.*"), key=lambda path: len(path.parts)):
-        target = out / REPORTS / file.relative_to(staging.reports)
+        (staging / WAREHOUSE).replace(out / WAREHOUSE)
+    for file in sorted((staging / REPORTS).rglob("*.*"), key=lambda path: len(path.parts)):
+        target = out / REPORTS / file.relative_to(staging / REPORTS)
         target.parent.mkdir(exist_ok=True)
         file.replace(target)
-    if (new_list := staging.folder / _FIGURE_LIST).exists():
+    if (new_list := staging / _FIGURE_LIST).exists():
         old = figure_list.read_text("utf-8").split() if figure_list.exists() else []
         for name in set(old) - set(new_list.read_text("utf-8").split()):
             if _is_ours(stale := out / REPORTS / "figures" / Path(name).name, figure_list):
@@ -94,18 +77,18 @@ def _require_ours(out: Path, names: Iterable[str | Path]) -> None:
 
 
 def _commit(out: Path) -> None:
-    staging = _staging(out)
-    figures = sorted(path.name for path in (staging.reports / "figures").iterdir())
-    (staging.folder / _FIGURE_LIST).write_text("\n".join(figures), "utf-8")
-    (staging.folder / MARKER).write_text(_MARKER_TEXT, "utf-8")
-    for path in staging.folder.rglob("*"):
+    staging = out / _STAGING
+    figures = sorted(path.name for path in (staging / REPORTS / "figures").iterdir())
+    (staging / _FIGURE_LIST).write_text("\n".join(figures), "utf-8")
+    (staging / MARKER).write_text(_MARKER_TEXT, "utf-8")
+    for path in staging.rglob("*"):
         if path.is_file():
             with path.open("rb+") as file:
                 os.fsync(file.fileno())
     require_replaceable(out / WAREHOUSE)
-    _require_ours(out, (path.relative_to(staging.reports) for path in staging.reports.rglob("*.*")))
+    _require_ours(out, (path.relative_to(staging / REPORTS) for path in (staging / REPORTS).rglob("*.*")))
     (out / REPORTS / "figures").mkdir(parents=True, exist_ok=True)
-    (staging.folder / MARKER).replace(out / REPORTS / MARKER)
+    (staging / MARKER).replace(out / REPORTS / MARKER)
     _move_into_place(out)
 
 
@@ -118,23 +101,23 @@ def finish_interrupted(out: Path) -> None:
 
 
 @contextmanager
-def replacing_outputs(out: Path) -> Iterator[Staging]:
+def replacing_outputs(out: Path) -> Iterator[Path]:
     """Holds the folder for one run. What was staged replaces its outputs only if the body ends well."""
-    staging, lock = _staging(out), _lock(out)
+    staging, lock = out / _STAGING, _lock(out)
     finish_interrupted(out)
     require_replaceable(out / WAREHOUSE)
     _require_ours(out, ("audit.html", "audit.md", "junit.xml", "results.json"))  # before the long part
-    staging.folder.parent.mkdir(parents=True, exist_ok=True)
+    staging.parent.mkdir(parents=True, exist_ok=True)
     try:
         lock.acquire()
     except Timeout as error:
         raise InputError(f"Another run is writing to {out}. Wait for it, or choose another --out.") from error
     try:
-        shutil.rmtree(staging.folder, ignore_errors=True)
-        staging.reports.mkdir(parents=True)
+        shutil.rmtree(staging, ignore_errors=True)
+        (staging / REPORTS).mkdir(parents=True)
         yield staging
         _commit(out)
     finally:
         if not (out / REPORTS / MARKER).exists():
-            shutil.rmtree(staging.folder, ignore_errors=True)
+            shutil.rmtree(staging, ignore_errors=True)
         lock.release()

@@ -18,10 +18,10 @@ from cohort_audit.pipeline.run.examine import Examined, examine
 from cohort_audit.pipeline.run.fitting import RunOptions, analyse
 from cohort_audit.pipeline.run.gate import Gate
 from cohort_audit.pipeline.run.model_results import ModelResults, kept_results
-from cohort_audit.pipeline.run.outputs import Staging, replacing_outputs
+from cohort_audit.pipeline.run.outputs import replacing_outputs
 from cohort_audit.pipeline.scripts.command import parse_command
 from cohort_audit.registry import cache
-from cohort_audit.registry.layout import WAREHOUSE, relative_name
+from cohort_audit.registry.layout import REPORTS, WAREHOUSE, relative_name
 from cohort_audit.registry.warehouse.frames import finding_frames
 from cohort_audit.registry.warehouse.reading import open_warehouse
 from cohort_audit.registry.warehouse.writing import write_warehouse
@@ -42,13 +42,10 @@ def _why_unchecked(
     from cohort_audit.audits.analyses.catalogue import NAMES
 
     ran = {section.analysis for section in models.sections if section.contrast == contrast}
-    if (
-        (models.kept or options.only is not None or options.contrast not in (None, contrast))
-        and analysis in NAMES
-        and analysis not in ran
-    ):
-        return "the run left its analysis out"
-    return None
+    is_partial = models.kept or options.only is not None or options.contrast not in (None, contrast)
+    return (
+        "the run left its analysis out" if is_partial and analysis in NAMES and analysis not in ran else None
+    )
 
 
 def _judge_claims(examined: Examined, models: ModelResults, options: RunOptions) -> list[Claim]:
@@ -85,16 +82,13 @@ def _record_looks(examined: Examined, models: ModelResults) -> dict[str, ledger.
     ]
     if not studies or not (taken or examined.ledger):
         return {}
-    by_id, linked = examined.review.project.studies, examined.review.project.linked
-    contents = {s.id: ledger.content_of(s, (by_id[other] for other in linked[s.id])) for s in studies}
-    looks = [
-        look
+    contents = {study.id: ledger.content_of(study, examined.review.project) for study in studies}
+    candidates = (
+        ledger.new_look(study, contents[study.id], by, frozen and by == protocol, examined.ledger)
         for study in studies
         for by in taken.get(study.id, ())
-        if (
-            look := ledger.new_look(study, contents[study.id], by, frozen and by == protocol, examined.ledger)
-        )
-    ]
+    )
+    looks = list(filter(None, candidates))
     try:
         ledger.append_looks(examined.declared.root, looks)
     except OSError as error:
@@ -113,14 +107,14 @@ def _record_looks(examined: Examined, models: ModelResults) -> dict[str, ledger.
 
 
 def _finish_warehouse(
-    staging: Staging, examined: Examined, models: ModelResults, results: Results, blocking: list[str]
+    warehouse: Path, examined: Examined, models: ModelResults, results: Results, blocking: list[str]
 ) -> None:
     root = examined.declared.root
     inputs = [
         (file.name, file.sha256, file.url, file.pinned, None if file.url else relative_name(file.path, root))
         for file in examined.inputs.files
     ]
-    with write_warehouse(staging.warehouse) as writer:
+    with write_warehouse(warehouse) as writer:
         writer.replace(finding_frames(examined.review.findings))
         writer.insert(
             {"inputs": pd.DataFrame(inputs, columns=["name", "sha256", "url", "pinned", "location"])}
@@ -154,12 +148,12 @@ def audit_project(options: RunOptions, gate_process: Executor | None = None) -> 
         examined.declared.config.contrast(options.contrast)
     out = options.out or examined.declared.root
     with replacing_outputs(out) as staging:
-        gate = Gate(staging.warehouse, examined.review, gate_process)
+        gate = Gate(staging / WAREHOUSE, examined.review, gate_process)
         gate.publish(examined.suites)
         if examined.review.blocking_rules:
             models = ModelResults()
         elif options.command == "run":
-            models = analyse(examined, staging.warehouse, options, command)
+            models = analyse(examined, staging / WAREHOUSE, options, command)
         else:
             models = kept_results(out / WAREHOUSE, examined.fingerprint)
         if models.tables:
@@ -167,10 +161,10 @@ def audit_project(options: RunOptions, gate_process: Executor | None = None) -> 
         if blocking := examined.review.blocking_rules:
             models = ModelResults()
         claims = _judge_claims(examined, models, options)
-        with open_warehouse(staging.warehouse) as warehouse:
+        with open_warehouse(staging / WAREHOUSE) as warehouse:
             studies = describe_studies(warehouse, examined.review.project, _record_looks(examined, models))
         results = build_results(examined, options.command, models, claims, studies, gate.statuses)
-        _finish_warehouse(staging, examined, models, results, blocking)
-        write_reports(published(results, examined.review), staging.reports)
+        _finish_warehouse(staging / WAREHOUSE, examined, models, results, blocking)
+        write_reports(published(results, examined.review), staging / REPORTS)
     cache.prune()
     return results, out

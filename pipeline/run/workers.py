@@ -19,6 +19,10 @@ from cohort_audit.pipeline.run.fit_cache import software
 from cohort_audit.registry.sources import cache_folder
 
 CONNECT_SECONDS = 10
+_LOST = (
+    "A worker was lost, most often for lack of memory. Run again, with a lower --jobs; the "
+    "finished fits are kept."
+)
 Compute = Callable[[Mapping[str, Job]], Iterator[tuple[str, Arrays]]]
 """From jobs by key to their results, in any order."""
 
@@ -35,20 +39,13 @@ def _fit(key: str, job: Job, unlabelled: Validated, parent: int | None) -> tuple
     return key, fit_model(job, unlabelled)
 
 
-def _lost() -> InputError:
-    return InputError(
-        "A worker was lost, most often for lack of memory. Run again, with a lower --jobs; the "
-        "finished fits are kept."
-    )
-
-
 def _on_cores(jobs: Mapping[str, Job], unlabelled: Validated) -> Iterator[tuple[str, Arrays]]:
     # Large arrays reach the workers as files, by default in a folder that all users share.
     parallel = Parallel(return_as="generator_unordered", batch_size=1, temp_folder=cache_folder("workers"))
     try:
         yield from parallel(delayed(_fit)(key, job, unlabelled, os.getpid()) for key, job in jobs.items())
     except BrokenExecutor as error:
-        raise _lost() from error
+        raise InputError(_LOST) from error
 
 
 def _on_cluster(jobs: Mapping[str, Job], client: Any, unlabelled: Any) -> Iterator[tuple[str, Arrays]]:
@@ -59,7 +56,7 @@ def _on_cluster(jobs: Mapping[str, Job], client: Any, unlabelled: Any) -> Iterat
         for future in as_completed(futures, loop=client.loop):
             yield future.result()
     except (KilledWorker, OSError) as error:
-        raise _lost() from error
+        raise InputError(_LOST) from error
 
 
 @contextmanager

@@ -22,10 +22,10 @@ from cohort_audit.contracts.wording import count
 from cohort_audit.pipeline.drafting.columns import RawColumn
 from cohort_audit.pipeline.drafting.labels import LabelCandidate, label_candidates
 from cohort_audit.pipeline.drafting.toml import shown, tally
+from cohort_audit.pipeline.files import editing
 from cohort_audit.pipeline.report.build import finding_groups
 from cohort_audit.pipeline.report.findings import example_line, few
 from cohort_audit.pipeline.run.examine import examine
-from cohort_audit.pipeline.settling.files import editing, write_decision, write_role
 from cohort_audit.registry.inputs import Inputs
 from cohort_audit.registry.layout import study_files
 from cohort_audit.registry.metadata import join_metadata
@@ -73,6 +73,19 @@ def _write_column(path: Path, candidates: Mapping[str, LabelCandidate], name: st
 def _write_label(path: Path, source: int, value: str, label: str) -> None:
     with editing(path) as document:
         as_list(document["fields"]["label"])[source]["map"][value] = label
+
+
+def _write_role(path: Path, column: str, role: str) -> None:
+    with editing(path) as document:
+        document.setdefault("columns", tomlkit.table())[column] = role
+
+
+def _write_decision(path: Path, block: str, reason: str) -> None:
+    [decision] = tomlkit.parse(f"{block}\n")["decisions"].body
+    decision["reason"] = reason
+    with editing(path) as document:
+        decisions = document.setdefault("decisions", tomlkit.aot())
+        decisions.append(decision if isinstance(decisions, tomlkit.items.AoT) else decision.unwrap())
 
 
 def _of_label(path: Path, root: Path, mirrors: Sequence[Path], project: ProjectFile) -> Iterator[Question]:
@@ -123,7 +136,7 @@ def _of_findings(project: Path, mirrors: Sequence[Path]) -> Iterator[Question]:
     root, state, findings = examined.declared.root, examined.review.project, examined.review.findings.items
     asked = ((one.study or "", heading) for _, one in findings if not one.kept for heading in one.columns)
     for id, heading in dict.fromkeys(asked):
-        write = partial(write_role, root / state.studies[id].records.file, heading)
+        write = partial(_write_role, root / state.studies[id].records.file, heading)
         text = f"The column {heading} follows the label. What is it?"
         yield Question(text, _against_label(state.studies[id], heading), _ROLES, write)
     # One decision settles a finding in every contrast.
@@ -132,7 +145,7 @@ def _of_findings(project: Path, mirrors: Sequence[Path]) -> Iterator[Question]:
         [decision] = tomllib.loads(group.decision)["decisions"]
         what = "exclude these samples" if decision["action"] == "exclude" else "go on as it is"
         evidence = [f"{group.study} ({count(group.count, 'finding')}):", *map(example_line, few(group, 6))]
-        write = partial(write_decision, root / group.decision_file, group.decision)
+        write = partial(_write_decision, root / group.decision_file, group.decision)
         yield Question(f"{group.rule}: to {what}, give your reason.", "\n".join(evidence), {}, write)
 
 

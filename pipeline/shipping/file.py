@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import re
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from cohort_audit.contracts.errors import InputError
+from cohort_audit.pipeline.files import replace_file
 from cohort_audit.pipeline.shipping.model import Model
 from cohort_audit.registry.readers.limits import FILE_BYTES
 
@@ -52,12 +52,7 @@ def write_model(model: Model, path: Path) -> None:
         + (json.dumps(part, indent=2) if name == "card" else json.dumps(part, separators=(",", ":")))
         for name, part in parts.items()
     ]
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        partial.write_text("{\n" + ",\n".join(lines) + "\n}\n", "ascii", newline="\n")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    replace_file(path, "{\n" + ",\n".join(lines) + "\n}\n")
 
 
 def read_model(path: Path) -> Model:

@@ -14,11 +14,11 @@ from cohort_audit.contracts.features.profiles import StudyProfiles
 from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.taxonomy import collapse, harmonise
 from cohort_audit.contracts.taxonomy.catalogues import split_id
+from cohort_audit.pipeline.files import source_file
 from cohort_audit.pipeline.shipping.model import Features
 from cohort_audit.registry.profile_tables import prepare, read_files, repeated_ids
 from cohort_audit.registry.readers.columns import shape
 from cohort_audit.registry.readers.parsed import FeatureTable
-from cohort_audit.registry.sources import SourceFile, sha256_of
 
 _UNLIKE = 30  # times; samples of one table differ less
 _KEY = re.compile(r"`(taxonomy|annotation|scale|sheet|ignore)`(?: under \[profiles\])?|profiles\.(ignore)")
@@ -31,19 +31,10 @@ class NewSamples:
     order: tuple[str, ...]
     """Each id once, as the files list them. The profiles are sorted."""
     profiles: StudyProfiles
-    fates: pd.DataFrame
     unusable: dict[str, str]
     """The samples that have a repeated id or a bad cell, and the place of it."""
     annotation: list[str]
     """The rows or columns that stand beside the samples, and are none."""
-
-
-def _source(name: str) -> SourceFile:
-    path = Path(name)
-    if not path.is_file():
-        folder = f' For all its files, write "{path}"/*.' if path.is_dir() else ""
-        raise InputError(f"{name}: no such file.{folder}")
-    return SourceFile(path, name, sha256_of(path))
 
 
 def _for_the_command_line(message: str, features: Features) -> str:
@@ -60,9 +51,9 @@ def read_table(config: ProfileFiles, features: Features) -> NewSamples:
     for key in ("taxonomy", "annotation", "scale"):
         if getattr(config, key) and key not in kind.profile_keys:
             raise InputError(f"--{key} does not go with a model of {kind.title}. Leave it out.")
-    files = [_source(str(name)) for name in config.file]
+    files = [source_file(Path(str(name))) for name in config.file]
     names_file = config.taxonomy or config.annotation
-    names = _source(str(names_file)) if names_file else None
+    names = source_file(Path(str(names_file))) if names_file else None
     settings = FeatureSettings(kind=features.kind, rank=features.rank, unnamed=features.unnamed)
 
     def read(settings: FeatureSettings) -> FeatureTable:
@@ -77,7 +68,7 @@ def read_table(config: ProfileFiles, features: Features) -> NewSamples:
         with suppress(InputError):
             genus_table = read(FeatureSettings())
     order = tuple(dict.fromkeys(table.profiles.samples))
-    profiles, fates = prepare(table, genus_table, {sample: sample for sample in order}, settings)
+    profiles, _ = prepare(table, genus_table, {sample: sample for sample in order}, settings)
     if "abundances" in kind.traits:
         profiles = _under_model_names(profiles, features)
     bad = {
@@ -88,7 +79,7 @@ def read_table(config: ProfileFiles, features: Features) -> NewSamples:
     if not config.extract and not kind.sparse:
         _require_one_column_each(name, table)
     annotation = [heading for heading, why in table.left_out.items() if why == "annotation"]
-    return NewSamples(name, order, profiles, fates, bad | repeated_ids(table), annotation)
+    return NewSamples(name, order, profiles, bad | repeated_ids(table), annotation)
 
 
 def _require_one_column_each(name: str, table: FeatureTable) -> None:

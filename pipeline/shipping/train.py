@@ -43,9 +43,7 @@ Sources = list[tuple[StudyState, list[str]]]
 """Each source study, with its training samples."""
 
 
-def train(
-    project: Path, out: Path | None, mirrors: Sequence[Path], jobs: int, contrast: str | None = None
-) -> Model:
+def train(project: Path, out: Path | None, mirrors: Sequence[Path], jobs: int, contrast: str | None) -> Model:
     """Raises ContractError unless every contract holds."""
     with checked_project(project, mirrors) as (examined, warehouse):
         if examined.script:
@@ -163,14 +161,14 @@ def _features(
 
 def _record_looks(examined: Examined, sources: Sources) -> None:
     """A study that a shipped model learned from can never again pass for an untouched benchmark."""
-    studies, linked = examined.review.project.studies, examined.review.project.linked
-    looks = []
-    for study, _ in sources:
-        content = ledger.content_of(study, (studies[other] for other in linked[study.id]))
-        frozen = examined.lock is not None
-        if look := ledger.new_look(study, content, examined.protocol_id, frozen, examined.ledger):
-            looks.append(look)
+    project, frozen = examined.review.project, examined.lock is not None
+    looks = [
+        ledger.new_look(
+            study, ledger.content_of(study, project), examined.protocol_id, frozen, examined.ledger
+        )
+        for study, _ in sources
+    ]
     try:
-        ledger.append_looks(examined.declared.root, looks)
+        ledger.append_looks(examined.declared.root, list(filter(None, looks)))
     except OSError as error:
         print(f"{ledger.LEDGER_FILE} cannot be written ({error.strerror}).", file=sys.stderr)

@@ -8,8 +8,8 @@ import jsonschema
 import pytest
 
 from cohort_audit.audits.results import Estimate, Forest, Section
+from cohort_audit.pipeline.commands.schema import schema_text
 from cohort_audit.pipeline.report.model import Results
-from cohort_audit.pipeline.report.schema import results_schema
 from tests.pipeline.report import examples
 from tests.pipeline.report.examples import changed
 
@@ -23,7 +23,7 @@ def texts(folder):
 
 
 def test_the_published_schema_is_current():
-    assert json.loads(SCHEMA.read_text(encoding="utf-8")) == json.loads(results_schema()), (
+    assert json.loads(SCHEMA.read_text(encoding="utf-8")) == json.loads(schema_text("results")), (
         "run: python -m pipeline.report.schema > docs/schemas/results.schema.json"
     )
 

@@ -79,7 +79,7 @@ def test_a_disk_that_fills_while_the_warehouse_is_written(built):
 def test_a_second_run_on_one_folder_is_told(built, capsys):
     with pytest.raises(Killed), outputs.replacing_outputs(built.folder) as staging:
         assert built.cli("check") == 2
-        assert staging.reports.is_dir()
+        assert (staging / "reports").is_dir()
         raise Killed
     assert "Another run" in capsys.readouterr().err
     assert built.cli("check") == 0
