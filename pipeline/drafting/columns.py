@@ -45,6 +45,11 @@ class RawColumn:
     def is_unique(self) -> bool:
         return len(self.counts) == len(self.cells) and "" not in self.counts
 
+    @property
+    def is_varied(self) -> bool:
+        """Enough to name samples, or people with a few each."""
+        return 4 * len(self.stated) > len(self.cells)
+
     @cached_property
     def archive(self) -> str | None:
         """`run`, `experiment` or `sample`, where every cell is an archive's accession of one."""
@@ -64,11 +69,6 @@ def columns_of(table: Table) -> list[RawColumn]:
         for position, name in enumerate(table.columns)
         if (name or position == 0) and times[name] == 1
     ]
-
-
-def _named(columns: Sequence[RawColumn], patterns: Sequence[str]) -> list[RawColumn]:
-    """The columns that vary and bear one of the names, best name first."""
-    return [c for pattern in patterns for c in columns if c.is_named(pattern) and len(c.stated) > 1]
 
 
 def by_key_merit(columns: Sequence[RawColumn]) -> list[RawColumn]:
@@ -99,11 +99,8 @@ def accession_columns(columns: Sequence[RawColumn], subject: RawColumn | None) -
 
 
 def alias_column(columns: Sequence[RawColumn], key: RawColumn) -> RawColumn | None:
-    named = _named(columns, _ALIAS)
-    return next(
-        (c for c in named if c.cells != key.cells and not c.archive and 4 * len(c.stated) > len(c.cells)),
-        None,
-    )
+    named = (c for pattern in _ALIAS for c in columns if c.is_named(pattern) and len(c.stated) > 1)
+    return next((c for c in named if c.cells != key.cells and not c.archive and c.is_varied), None)
 
 
 def project_columns(columns: Sequence[RawColumn]) -> list[RawColumn]:

@@ -10,11 +10,7 @@ from cohort_audit.contracts.declarations.study import UNCHOSEN
 from cohort_audit.contracts.headings import COVARIATES
 from cohort_audit.contracts.wording import count
 from cohort_audit.pipeline.drafting import people, toml
-from cohort_audit.pipeline.drafting.columns import (
-    RawColumn,
-    accession_columns,
-    alias_column,
-)
+from cohort_audit.pipeline.drafting.columns import RawColumn, accession_columns, alias_column
 from cohort_audit.pipeline.drafting.draft import Draft
 from cohort_audit.pipeline.drafting.labels import LabelCandidate, label_candidates, likeness, with_first
 from cohort_audit.pipeline.drafting.specimens import (
@@ -27,14 +23,6 @@ from cohort_audit.pipeline.drafting.stated import Stated, StatedLabel
 
 _MAX_CANDIDATES = 6  # a draft should fit two screens
 _MAX_NAMED = 20  # for the same reason
-
-
-def _identity(draft: Draft, accessions: Sequence[RawColumn], alias: RawColumn | None) -> None:
-    if accessions:
-        sources = ", ".join(toml.column_source(column.name) for column in accessions)
-        draft.lines.append(f"accession = {sources if len(accessions) == 1 else f'[{sources}]'}")
-    if alias:
-        draft.lines.append(f"alias = {toml.column_source(alias.name)}")
 
 
 def _specimen(
@@ -217,7 +205,11 @@ def draft_fields(
         subject = people.subject_in_ids(ids, [*filter(None, [covariates.get("sex"), label])])
 
     draft.lines += ["", "[fields]"]
-    _identity(draft, accession_columns(columns, person), alias)
+    if accessions := [toml.column_source(column.name) for column in accession_columns(columns, person)]:
+        listing = ", ".join(accessions)
+        draft.lines.append(f"accession = [{listing}]" if len(accessions) > 1 else f"accession = {listing}")
+    if alias:
+        draft.lines.append(f"alias = {toml.column_source(alias.name)}")
     people.draft_subject(draft, subject)
     # Controls may be matched by age, and cases and controls spread evenly over batches.
     unexplained = [c for c in columns if roles[c.name].role != "batch" and not roles[c.name].covariate]

@@ -102,10 +102,9 @@ def label_candidates(
             continue
         groups = sum(not is_placeholder(key) for key in candidate.counts)
         # A study of cases alone has one value; so has GEO's `status`, which is a release date.
-        if _LABEL_NAME.search(column.word) and (groups > 1 or not column.is_named("status|label")):
+        is_named = _LABEL_NAME.search(column.word) and not column.is_named("status|label")
+        if is_named or (groups > 1 and (likeness(candidate, target) or column not in specimens)):
             found.append(candidate)
-        elif groups > 1:
-            found += [candidate] if likeness(candidate, target) or column not in specimens else []
 
     def merit(candidate: LabelCandidate) -> tuple[bool, int, bool]:
         numbered = len(candidate.counts) < len(candidate.column.counts)

@@ -1,6 +1,5 @@
 """The lines of a draft that say which samples belong together."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +10,7 @@ from cohort_audit.contracts.people.names import find_person_part
 from cohort_audit.pipeline.drafting import toml
 from cohort_audit.pipeline.drafting.columns import RawColumn
 from cohort_audit.pipeline.drafting.draft import Draft
+from cohort_audit.pipeline.grouping import grouped
 
 _FEWEST_PAIRS = 6  # fewer rows pair up by chance
 
@@ -83,9 +83,9 @@ def draft_clusters(
 
 def label_varies_within(subject: RawColumn, label: RawColumn) -> bool:
     """Whether most people with several samples have several labels, as with a tumour and healthy tissue."""
-    labels = defaultdict(list)
-    for person, value in zip(subject.cells, label.cells, strict=True):
-        if person in subject.stated and value in label.stated:
-            labels[person].append(value)
+    pairs = zip(subject.cells, label.cells, strict=True)
+    labels = grouped(
+        (person, value) for person, value in pairs if person in subject.stated and value in label.stated
+    )
     repeated = [values for values in labels.values() if len(values) > 1]
     return 2 * sum(len(set(values)) > 1 for values in repeated) > len(repeated)

@@ -88,8 +88,8 @@ class KeyMatch:
 
 
 def _could_be_keys(columns: Sequence[RawColumn]) -> list[RawColumn]:
-    varied = [column for column in by_key_merit(columns) if 4 * len(column.stated) > len(column.cells)]
-    return varied or by_key_merit(columns)[:1]
+    ranked = by_key_merit(columns)
+    return [column for column in ranked if column.is_varied] or ranked[:1]
 
 
 @contextmanager
@@ -193,7 +193,7 @@ def _kind_of(path: Path, ids: Collection[str], sheet: str | None) -> tuple[Kind,
 def _could_name_samples(column: RawColumn) -> bool:
     """In a sheet that holds the profiles too, any other column of numbers is a measurement."""
     is_headed = not column.name or could_head_ids(column.name) or is_numbering(column.name)
-    return is_headed or (not column.read.is_numeric and 4 * len(column.stated) > len(column.cells))
+    return is_headed or (not column.read.is_numeric and column.is_varied)
 
 
 def _is_not_of_samples(column: RawColumn) -> tuple[bool, bool]:

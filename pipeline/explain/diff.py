@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from cohort_audit.pipeline.explain.layout import Lines, section
+from cohort_audit.pipeline.grouping import grouped
 from cohort_audit.pipeline.protocol.lock import differences
 from cohort_audit.pipeline.report.model import Results
 from cohort_audit.registry.warehouse.reading import Reader
@@ -12,16 +13,13 @@ from cohort_audit.registry.warehouse.reading import Reader
 _SAMPLES = """
     SELECT study, sample, label, site, specimen, status || coalesce(' (' || rule || ')', '') AS status
     FROM samples LEFT JOIN exclusions USING (study, sample)"""
-_FINDINGS = "FROM findings"
 _MAX_IDS = 10
 
 
-def _grouped(changes: Iterator[tuple[str, str | None]]) -> Lines:
+def _summed_up(changes: Iterator[tuple[str, str | None]]) -> Lines:
     """One line for each kind of change, with the first few samples that it concerns."""
-    samples: dict[str, list[str]] = {}
-    for change, sample in changes:
-        samples.setdefault(change, []).extend(filter(None, [sample]))
-    for change, ids in sorted(samples.items()):
+    for change, samples in sorted(grouped(changes).items()):
+        ids = list(filter(None, samples))
         more = f" and {len(ids) - _MAX_IDS:,} more" if len(ids) > _MAX_IDS else ""
         yield f"{change} ({len(ids):,}): {', '.join(sorted(ids)[:_MAX_IDS])}{more}" if ids else change
 
@@ -46,7 +44,7 @@ def _finding_changes(a: Reader, b: Reader) -> Iterator[tuple[str, str | None]]:
         what += f", for {row['contrast']}" if row.get("contrast") else ""
         return (what, row["sample"]) if row["sample"] else (f"{what}: {row['message']}", None)
 
-    before, after = ({identity(row) for row in w.rows(_FINDINGS)} for w in (a, b))
+    before, after = ({identity(row) for row in w.rows("FROM findings")} for w in (a, b))
     yield from ((f"new: {what}", sample) for what, sample in after - before)
     yield from ((f"gone: {what}", sample) for what, sample in before - after)
 
@@ -77,19 +75,14 @@ def _described(warehouse: Reader) -> dict[str, Any]:
     results = Results.model_validate_json(warehouse.run["results"])
     files = {file.name: file.sha256 for file in results.inputs}
     contrasts = {contrast.name: contrast.in_words for contrast in results.contrasts}
-    return {
-        **results.settings,
-        "contrasts": contrasts,
-        "quick": results.quick,
-        "versions": results.versions,
-        "file": files,
-    }
+    run = {"contrasts": contrasts, "quick": results.quick, "versions": results.versions, "file": files}
+    return results.settings | run
 
 
 def compare(a: Reader, b: Reader) -> list[str]:
     return [
-        *section("Samples", _grouped(_sample_changes(a, b))),
-        *section("Findings", _grouped(_finding_changes(a, b))),
+        *section("Samples", _summed_up(_sample_changes(a, b))),
+        *section("Findings", _summed_up(_finding_changes(a, b))),
         *section("Metrics", _metric_changes(a, b)),
         *section("Inputs and settings", differences(_described(a), _described(b))),
     ]

@@ -87,14 +87,6 @@ def _without_samples(results: Results, about_samples: Sequence[bool]) -> Results
     )
 
 
-def _protocol(examined: Examined) -> dict[str, Any]:
-    return {
-        "id": examined.protocol_id,
-        "frozen_at": examined.lock.frozen_at if examined.lock else None,
-        "protocol": examined.protocol,
-    }
-
-
 def _file_entity(path: Path, folder: Path) -> dict[str, Any]:
     return {
         "@id": quote(path.relative_to(folder).as_posix()),
@@ -185,14 +177,13 @@ def write_crate(
     results = _without_samples(published(_last_results(examined, out), examined.review), about_samples)
     (folder / REPORTS).mkdir()
     write_reports(results, folder / REPORTS)
-    _write_json(folder / "protocol.json", _protocol(examined))
+    frozen_at = examined.lock and examined.lock.frozen_at
+    protocol = {"id": examined.protocol_id, "frozen_at": frozen_at, "protocol": examined.protocol}
+    _write_json(folder / "protocol.json", protocol)
     write_tsv(folder / "inputs.tsv", [InputFile.model_fields, *(dict(f).values() for f in results.inputs)])
     columns = [name for name in Metric.model_fields if name != "caveats"]  # `note` has their texts
     metrics = (metric for section in results.analyses for metric in section.metrics)
     write_tsv(folder / "metrics.tsv", [columns, *([getattr(m, name) for name in columns] for m in metrics)])
     (folder / _SOFTWARE).write_text(_software(results), "utf-8", newline="\n")
     _write_json(folder / _METADATA, _metadata(results, licence, folder))
-    return [
-        *_marks(results),
-        *([] if licence else ["The crate states no licence; --license URL gives it one."]),
-    ]
+    return _marks(results) + ([] if licence else ["The crate states no licence; --license URL gives it one."])

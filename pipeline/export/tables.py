@@ -133,7 +133,7 @@ _WRITERS = {"tsv": _tsv, "biom": _biom, "parquet": _parquet}
 
 
 def write_tables(
-    project: Path, mirrors: Sequence[Path], file_format: str, folder: Path, contrast: str | None = None
+    project: Path, mirrors: Sequence[Path], file_format: str, folder: Path, contrast: str | None
 ) -> list[str]:
     """Checks the project afresh and fills the folder. Returns what the user should know of the data."""
     with checked_project(project, mirrors) as (examined, warehouse):

@@ -37,7 +37,7 @@ def judge_claim(claim: project.Claim, sections: Sequence[Section], unchecked: st
     return Claim(metric=name, stated=claim.value, found=found, status="fail", note=note)
 
 
-def claim_findings(claims: Sequence[Claim], hint: str = "") -> list[Observation]:
+def claim_findings(claims: Sequence[Claim], hint: str) -> list[Observation]:
     if not claims:
         return [NotApplicable(None, "the project states no [[claims]]")]
     return [

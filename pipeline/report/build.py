@@ -1,7 +1,7 @@
 """Gathers what a run found into `Results`, as the terminal and the warehouse have it."""
 
 import uuid
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
@@ -16,6 +16,7 @@ from cohort_audit.contracts.rules.identity import not_selected
 from cohort_audit.contracts.state import ProjectState, StudyState
 from cohort_audit.contracts.values.coverage import coverage
 from cohort_audit.contracts.wording import count, listed
+from cohort_audit.pipeline.grouping import grouped
 from cohort_audit.pipeline.protocol import lock as protocol
 from cohort_audit.pipeline.protocol.ledger import Standing
 from cohort_audit.pipeline.report import model
@@ -40,7 +41,9 @@ _FLOW = f"""
 _GROUPS = """
     SELECT study, label, count(*) AS samples FROM samples
     WHERE status = 'validated' AND label IS NOT NULL GROUP BY ALL ORDER BY ALL"""
-_EXCLUSIONS = "SELECT study, rule, by_decision, count(*) AS samples FROM exclusions GROUP BY ALL"
+_EXCLUSIONS = """
+    SELECT study, rule, by_decision, count(*) AS samples FROM exclusions
+    GROUP BY study, rule, by_decision ORDER BY list_position(?, rule), by_decision"""
 
 
 def _definition(study: StudyState) -> str:
@@ -52,10 +55,12 @@ def _definition(study: StudyState) -> str:
         (study.person(s) or s, (study.evidence("label", s)[0].raw_value or "").casefold())
         for s in study.labelled
     }
-    people, keys = Counter(cell for _, cell in cells), dict[str, list[str]]()
-    for key, group in source.map.items():
-        if group != "exclude" and (people[key.casefold()] >= MIN_GROUP or key.startswith(("<", ">"))):
-            keys.setdefault(group, []).append(f"“{key}”")
+    people = Counter(cell for _, cell in cells)
+    keys = grouped(
+        (group, f"“{key}”")
+        for key, group in source.map.items()
+        if group != "exclude" and (people[key.casefold()] >= MIN_GROUP or key.startswith(("<", ">")))
+    )
     meant = [f"{' or '.join(own)} ({group})" for group, own in keys.items()]
     return f"{source.column} was {' or '.join(meant)}" if len(keys) > 1 else ""
 
@@ -65,23 +70,15 @@ def describe_studies(
 ) -> list[model.Study]:
     """The counts are the warehouse's, so that a report cannot disagree with a query."""
     flows = {row.pop("study"): row for row in warehouse.rows(_FLOW)}
-    lost: dict[str, list[model.Exclusion]] = {}
-    for row in sorted(
-        warehouse.rows(_EXCLUSIONS), key=lambda row: (list(RULES).index(row["rule"]), row["by_decision"])
-    ):
-        lost.setdefault(row.pop("study"), []).append(model.Exclusion(**row))
-    studies, groups = [], defaultdict[str, dict[str, int]](dict)
-    for row in warehouse.rows(_GROUPS):
-        groups[row["study"]][row["label"]] = row["samples"]
+    lost = grouped(
+        (row.pop("study"), model.Exclusion(**row)) for row in warehouse.rows(_EXCLUSIONS, list(RULES))
+    )
+    groups = grouped((row["study"], (row["label"], row["samples"])) for row in warehouse.rows(_GROUPS))
+    studies, kind, rank = [], project.kind, project.config.features.rank
     for study in project:
-        profiles, processing, standing = (
-            study.records.profiles,
-            study.records.processing,
-            standings.get(study.id),
-        )
-        is_inferred = "scale" in project.kind.profile_keys and not getattr(
-            study.config.profiles, "scale", None
-        )
+        profiles, processing = study.records.profiles, study.records.processing
+        standing = standings.get(study.id)
+        is_inferred = "scale" in kind.profile_keys and not getattr(study.config.profiles, "scale", None)
         unselected = sum(one.samples for one in lost.get(study.id, []) if one.rule == not_selected.id)
         flows[study.id]["deposited"] -= unselected
         studies.append(
@@ -92,12 +89,10 @@ def describe_studies(
                 exclusions=[one for one in lost.get(study.id, []) if one.rule != not_selected.id],
                 unselected=unselected,
                 definition=_definition(study),
-                groups=groups[study.id] if project.config.contrasts else {},
+                groups=dict(groups.get(study.id, ())) if project.config.contrasts else {},
                 has_profiles=profiles is not None,
                 has_subjects=study.has_subjects,
-                preparation=project.kind.describe(profiles, project.config.features.rank)
-                if profiles
-                else None,
+                preparation=kind.describe(profiles, rank) if profiles else None,
                 inferred_scale=profiles.value_unit if profiles and is_inferred else None,
                 large_losses=[str(loss) for loss in profiles.losses if loss.large] if profiles else [],
                 processing=processing.description if processing else None,
@@ -151,17 +146,9 @@ def _examples(findings: Sequence[Finding]) -> list[model.Example]:
 def finding_groups(
     findings: Iterable[tuple[Rule, Finding]], project: ProjectState
 ) -> Iterator[model.FindingGroup]:
-    groups: dict[tuple[str, str, str | None, bool, str, str], list[Finding]] = {}
-    for rule, finding in findings:
-        kind = (
-            severity(rule, finding),
-            rule.id,
-            finding.study,
-            not finding.spoils,
-            finding.offer,
-            finding.contrast,
-        )
-        groups.setdefault(kind, []).append(finding)
+    groups = grouped(
+        ((severity(rule, f), rule.id, f.study, not f.spoils, f.offer, f.contrast), f) for rule, f in findings
+    )
     order = list(RULES)
     for key in sorted(groups, key=lambda key: (key[0], order.index(key[1]), key[2] or "", *key[3:])):
         rule, members, study = RULES[key[1]], groups[key], project.studies.get(key[2] or "")
@@ -212,9 +199,7 @@ def _contrasts(examined: Examined) -> Iterator[model.Contrast]:
 
 
 def _scores_read(results: Sequence[OutsideResult]) -> list[str]:
-    alike: dict[str, list[OutsideResult]] = {}
-    for result in results:
-        alike.setdefault(result.read_as, []).append(result)
+    alike = grouped((result.read_as, result) for result in results)
     return [
         f"[{', '.join(r.name for r in own)}] In {listed(sorted({r.file for r in own}))}, {text}."
         for text, own in alike.items()

@@ -3,6 +3,7 @@
 from cohort_audit.audits.results import Estimate, Forest, Verdict
 from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.wording import listed
+from cohort_audit.pipeline.grouping import grouped
 from cohort_audit.pipeline.report import digest
 from cohort_audit.pipeline.report.model import Results
 from cohort_audit.pipeline.report.wording import sentence
@@ -16,11 +17,7 @@ def _own(results: Results) -> list[Verdict]:
 
 def _outside(results: Results) -> dict[str, list[Verdict]]:
     """By result, each verdict under its plain cohort."""
-    found: dict[str, list[Verdict]] = {}
-    for verdict in results.verdicts:
-        if verdict.result is not None:
-            found.setdefault(verdict.result, []).append(_plain(verdict))
-    return found
+    return grouped((v.result, _plain(v)) for v in results.verdicts if v.result is not None)
 
 
 def _plain(verdict: Verdict) -> Verdict:
@@ -74,24 +71,19 @@ def shown(results: Results) -> list[Verdict]:
     return list(first.values())
 
 
-def forest(results: Results) -> Forest | None:
+def forest(results: Results) -> Forest:
     estimates = [
         Estimate(label=question(v), value=v.value, low=v.low, high=v.high, group=v.verdict)
         for v in results.verdicts
         if v.value is not None and v.question != "added_value"
     ]
-    return (
-        Forest(title="The AUCs behind the verdicts", x_label="AUC (0.5 is chance)", estimates=estimates)
-        if estimates
-        else None
-    )
+    return Forest(title="The AUCs behind the verdicts", x_label="AUC (0.5 is chance)", estimates=estimates)
 
 
 def _clause(verdict: Verdict) -> str:
     where = "to a held-out source study" if verdict.cohort == "macro" else f"to {verdict.cohort}"
-    baselines = (
-        listed(["BMI" if name == "bmi" else name for name in verdict.baselines], 20) or "the baselines"
-    )
+    names = ["BMI" if name == "bmi" else name for name in verdict.baselines]
+    baselines = listed(names, 20) or "the baselines"
     words = {
         ("signal", "supported"): "distinguished cases from controls within studies",
         ("signal", "not shown"): "were not shown to distinguish cases from controls within studies",
@@ -167,7 +159,8 @@ def forbidden(results: Results) -> list[str]:
 def _unearned(results: Results, verdicts: list[Verdict]) -> list[str]:
     unsupported = [v for v in verdicts if v.verdict != "supported"]
     asked, claims = {verdict.question for verdict in verdicts}, []
-    if any((v.question, v.cohort) == ("signal", "all") for v in unsupported):
+    failed = {(verdict.question, verdict.cohort) for verdict in unsupported}
+    if ("signal", "all") in failed:
         claims.append("that the profile tells cases from controls")
     benchmarks = {study.id for study in results.studies if study.role == "benchmark"}
     if names := [v.cohort for v in unsupported if v.cohort in benchmarks]:
@@ -176,9 +169,7 @@ def _unearned(results: Results, verdicts: list[Verdict]) -> list[str]:
         claims.append("that the model works in a new study")
     elif any(v.cohort == "macro" for v in unsupported):
         claims.append("transfer between the sources")
-    if "added_value" not in asked or any(
-        (v.question, v.cohort) == ("added_value", "all") for v in unsupported
-    ):
+    if "added_value" not in asked or ("added_value", "all") in failed:
         claims.append("that the profile adds to covariates or depth")
     specific = {verdict.verdict for verdict in verdicts if verdict.question == "specificity"}
     if results.contrasts and specific != {"supported"}:

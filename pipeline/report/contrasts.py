@@ -2,6 +2,7 @@
 
 from cohort_audit.audits.results import Verdict
 from cohort_audit.contracts.wording import listed
+from cohort_audit.pipeline.grouping import grouped
 from cohort_audit.pipeline.report.model import Results
 
 _MOST_NAMED = 6
@@ -36,9 +37,8 @@ def only(results: Results, name: str | None) -> Results:
 def parts(results: Results) -> list[Results]:
     """One for each contrast that was analysed, or the whole where there are none."""
     names = dict.fromkeys(one.contrast for own in (results.verdicts, results.analyses) for one in own)
-    return [only(results, contrast.name) for contrast in results.contrasts if contrast.name in names] or [
-        results
-    ]
+    analysed = [only(results, contrast.name) for contrast in results.contrasts if contrast.name in names]
+    return analysed or [results]
 
 
 def by_question(part: Results) -> list[list[Verdict]]:
@@ -51,20 +51,13 @@ def by_question(part: Results) -> list[list[Verdict]]:
 def place(verdict: Verdict) -> str:
     """What sets it apart from the others in its cell."""
     cohort = verdict.cohort.removeprefix(f"{verdict.result}: " if verdict.result else "")
-    where = (
-        ""
-        if cohort in ("all", "macro")
-        else f"{'vs' if verdict.question == 'specificity' else 'to'} {cohort}"
-    )
-    words = [f"[{verdict.result}]" if verdict.result else "", where]
+    where = f"{'vs' if verdict.question == 'specificity' else 'to'} {cohort}"
+    words = [f"[{verdict.result}]" if verdict.result else "", "" if cohort in ("all", "macro") else where]
     return " ".join(filter(None, words))
 
 
 def notes(results: Results) -> list[str]:
-    lacking: dict[str, list[str]] = {}
-    for contrast in results.contrasts:
-        for study in contrast.sitting_out:
-            lacking.setdefault(study, []).append(contrast.name)
+    lacking = grouped((study, one.name) for one in results.contrasts for study in one.sitting_out)
     out = [f"{study} sits out {listed(names, 6)}" for study, names in sorted(lacking.items())]
     more = f"; and so do {len(out) - _MOST_NAMED:,} more studies" if len(out) > _MOST_NAMED else ""
     told = [f"For lack of a side, {'; '.join(out[:_MOST_NAMED])}{more}."] if out else []

@@ -6,6 +6,7 @@ from cohort_audit.audits.results import Metric, Section
 from cohort_audit.contracts.rules import KEEP_THE_FIGURES
 from cohort_audit.contracts.rules.results import inflated
 from cohort_audit.contracts.wording import count, listed
+from cohort_audit.pipeline.grouping import grouped
 from cohort_audit.pipeline.report.findings import merged
 from cohort_audit.pipeline.report.flow import sample_flow
 from cohort_audit.pipeline.report.model import Claim, FindingGroup, Link, Results, RuleResult
@@ -17,7 +18,6 @@ LINK_RULE = "independence.linked"
 SAMPLE_LINKS = ("accession", "subject", "profile")
 MAIN = ("pooled", "transfer", "loso", "within", "signature")
 _WHOLE = ("all", "macro")
-GIST_SENTENCES = 3
 MOST_LEADING = 2  # of each kind, so that the verdicts stay on the first screen
 _HEAVY = 0.1
 _UNASKED = {"profile.depth": "for too few reads", "identity.no_profile": "for lack of a profile"}
@@ -89,10 +89,7 @@ def skipped(results: Results) -> dict[str, list[str]]:
 
 def withheld(results: Results) -> dict[str, list[str]]:
     """The studies that can support no verdict, each with the rules that say so."""
-    found: dict[str, dict[str, None]] = {}
-    for group in (group for group in results.findings if group.spoils and group.study):
-        found.setdefault(group.study or "", {})[group.rule] = None
-    return {study: list(rules) for study, rules in found.items()}
+    return grouped(dict.fromkeys((g.study, g.rule) for g in results.findings if g.spoils and g.study))
 
 
 def leading(results: Results) -> list[str]:
@@ -127,15 +124,6 @@ def headline_metrics(section: Section) -> list[Metric]:
     return [*judged, *(metric for metric in aucs if several or metric.cohort != "macro")]
 
 
-def gist(section: Section) -> list[str]:
-    """The first few sentences."""
-    sentences = section.summary
-    rest = len(sentences) - GIST_SENTENCES
-    return (
-        sentences if rest <= 1 else [*sentences[:GIST_SENTENCES], f"The full report has {rest} more results."]
-    )
-
-
 def unchecked(rule: RuleResult) -> dict[str, list[str]]:
     """What the rule lacks, with the studies that lack it."""
     lacking: dict[str, list[str]] = {}
@@ -143,10 +131,6 @@ def unchecked(rule: RuleResult) -> dict[str, list[str]]:
         if entry.status == "not checkable":
             lacking.setdefault(entry.missing, []).extend([entry.study] if entry.study else [])
     return lacking
-
-
-def applicable(results: Results) -> list[RuleResult]:
-    return [rule for rule in results.rules if rule.status != "not applicable"]
 
 
 def not_fully_checked(results: Results) -> list[RuleResult]:
@@ -217,10 +201,7 @@ def key_points(results: Results) -> list[KeyPoint]:
 
 
 def _finding_points(results: Results) -> list[KeyPoint]:
-    by_rule: dict[tuple[str, str], list[FindingGroup]] = {}
-    for group in results.findings:
-        if group.rule != LINK_RULE:
-            by_rule.setdefault((group.rule, group.severity), []).append(group)
+    by_rule = grouped(((g.rule, g.severity), g) for g in results.findings if g.rule != LINK_RULE)
     points = []
     for (rule, severity), groups in by_rule.items():
         text = _finding_sentence(groups)

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from cohort_audit.audits.results import Bars, Boxes, Chart, Estimate, Forest, Plot
+from cohort_audit.audits.results import Chart, Estimate, Forest
 from cohort_audit.pipeline.report import conclusions, contrasts, digest
-from cohort_audit.pipeline.report.charts.data import as_csv
+from cohort_audit.pipeline.report.charts.data import as_csv, has_data
 from cohort_audit.pipeline.report.flow_diagram import flow_diagram
 from cohort_audit.pipeline.report.link_graph import link_graph
 from cohort_audit.pipeline.report.model import Results
@@ -54,7 +54,7 @@ def draw_figures(results: Results) -> Figures:
         chart = Forest(title="The main AUCs of this run", x_label="AUC (0.5 is chance)", estimates=estimates)
         return Summary(
             part,
-            _draw(*named(forest, "verdicts", contrast), marks) if forest else None,
+            _draw(*named(forest, "verdicts", contrast), marks) if forest.estimates else None,
             main,
             _draw(*named(chart, "overview", contrast), marks, main.rows) if main.rows else None,
         )
@@ -63,7 +63,7 @@ def draw_figures(results: Results) -> Figures:
         [
             _draw(*named(chart, one.analysis, one.contrast, chart.title), marks)
             for chart in one.charts
-            if _has_data(chart)
+            if has_data(chart)
         ]
         for one in results.analyses
     ]
@@ -78,20 +78,7 @@ def _slug(text: str) -> str:
 
 
 def _draw(chart: Chart, name: str, marks: list[str], headed: list[Estimate | str] | None = None) -> Figure:
-    from cohort_audit.pipeline.report.charts.draw import (
-        draw,  # `check` has no chart, and need not load matplotlib
-    )
+    # `check` has no chart, and need not load matplotlib.
+    from cohort_audit.pipeline.report.charts.draw import draw
 
     return replace(draw(chart, name, marks, headed), csv=as_csv(chart, marks), tabular=chart.kind == "grid")
-
-
-def _has_data(chart: Chart) -> bool:
-    if isinstance(chart, Forest):
-        return bool(chart.estimates)
-    if isinstance(chart, Bars):
-        return bool(chart.bars)
-    if isinstance(chart, Boxes):
-        return bool(chart.boxes)
-    if isinstance(chart, Plot):
-        return any(series.x for series in chart.series)
-    return bool(chart.rows and chart.columns)

@@ -1,14 +1,12 @@
 """Findings as a reader wants them: a remedy said once, and a few examples of every kind."""
 
+from cohort_audit.pipeline.grouping import grouped
 from cohort_audit.pipeline.report.model import Example, FindingGroup
 
 
 def merged(groups: list[FindingGroup]) -> list[FindingGroup]:
     """Joins a rule's groups across studies, unless each has a decision of its own to paste."""
-    alike: dict[tuple[str, ...], list[FindingGroup]] = {}
-    for group in groups:
-        key = (group.rule, group.severity, group.remedy, group.decision, group.decision_file)
-        alike.setdefault(key, []).append(group)
+    alike = grouped(((g.rule, g.severity, g.remedy, g.decision, g.decision_file), g) for g in groups)
     return [members[0] if len(members) == 1 else _joined(members) for members in alike.values()]
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from cohort_audit.contracts import manual
 from cohort_audit.contracts.wording import count
+from cohort_audit.pipeline.grouping import grouped
 from cohort_audit.pipeline.report.model import Exclusion, Study
 
 FAMILY_ORDER = ("identity", "specimen", "label", "metadata", "profile")
@@ -22,7 +23,6 @@ class Arm:
 
 @dataclass(frozen=True)
 class Flow:
-    studies: int
     deposited: int
     exclusions: dict[str, int]
     """Samples by reason, in the order in which the rules run."""
@@ -63,18 +63,22 @@ def exclusion_reason(exclusion: Exclusion) -> str:
     return manual.title(exclusion.rule) + " (by decision)" * exclusion.by_decision
 
 
+def by_reason(studies: Sequence[Study]) -> dict[str, list[tuple[str, Exclusion]]]:
+    """Each reason's exclusions with their studies, in the order in which the rules run."""
+    found = [(study.id, one) for study in studies for one in study.exclusions]
+    found.sort(key=lambda pair: _running_order(pair[1]))
+    return grouped((exclusion_reason(one), (study, one)) for study, one in found)
+
+
 def sample_flow(studies: Sequence[Study]) -> Flow:
-    reasons: Counter[str] = Counter()
-    for exclusion in sorted((one for study in studies for one in study.exclusions), key=_running_order):
-        reasons[exclusion_reason(exclusion)] += exclusion.samples
+    reasons = {why: sum(one.samples for _, one in found) for why, found in by_reason(studies).items()}
     arms = []
     for role in ("source", "benchmark"):
         if fitted := [s for s in studies if s.role == role and s.has_profiles and any(s.labelled.values())]:
             arms.append(Arm(role, len(fitted), tally(s.labelled for s in fitted)))
     return Flow(
-        studies=len(studies),
         deposited=sum(study.deposited for study in studies),
-        exclusions=dict(reasons),
+        exclusions=reasons,
         blocked=sum(study.blocked for study in studies),
         validated=sum(study.validated for study in studies),
         arms=arms,

@@ -6,7 +6,7 @@ from cohort_audit.contracts.wording import count, listed
 from cohort_audit.pipeline.report import digest, svg
 from cohort_audit.pipeline.report.flow import Arm, in_words, sample_flow
 from cohort_audit.pipeline.report.model import Results
-from cohort_audit.pipeline.report.svg import label, shape
+from cohort_audit.pipeline.report.svg import box, label, shape
 from cohort_audit.pipeline.report.wording import shorten
 
 WIDTH = 560
@@ -20,7 +20,10 @@ def flow_diagram(results: Results) -> svg.Figure:
     flow = sample_flow(results.studies)
     drawing = Element("g")
     y = _stage(
-        drawing, 1, f"{flow.deposited:,} samples deposited", f"in {count(flow.studies, 'study', 'studies')}"
+        drawing,
+        1,
+        f"{flow.deposited:,} samples deposited",
+        f"in {count(len(results.studies), 'study', 'studies')}",
     )
     losses = [(f"{flow.excluded:,} excluded", flow.exclusions, svg.RULE)] if flow.excluded else []
     if flow.blocked:
@@ -45,17 +48,7 @@ def flow_diagram(results: Results) -> svg.Figure:
 
 
 def _stage(drawing: Element, y: float, title: str, detail: str, x: float = 1) -> float:
-    shape(
-        drawing,
-        "rect",
-        x=x,
-        y=y,
-        width=STAGE_WIDTH,
-        height=STAGE_HEIGHT,
-        rx=4,
-        fill=svg.SHADE,
-        stroke=svg.INK,
-    )
+    box(drawing, x, y, STAGE_WIDTH, STAGE_HEIGHT, rx=4, fill=svg.SHADE, stroke=svg.INK)
     centre = x + STAGE_WIDTH / 2
     label(drawing, centre, y + 21, title, text_anchor="middle", font_weight="bold", font_size=14)
     label(drawing, centre, y + 38, detail, text_anchor="middle", fill=svg.MUTED)
@@ -67,17 +60,7 @@ def _descend(drawing: Element, top: float, losses: list[tuple[str, dict[str, int
     y = top + 12
     for title, reasons, border in losses:
         height = 28 + LINE * len(reasons)
-        shape(
-            drawing,
-            "rect",
-            x=SIDE,
-            y=y,
-            width=WIDTH - SIDE - 1,
-            height=height,
-            rx=4,
-            fill="#fff",
-            stroke=border,
-        )
+        box(drawing, SIDE, y, WIDTH - SIDE - 1, height, rx=4, fill="#fff", stroke=border)
         shape(drawing, "path", d=f"M{SPINE} {y + 14}H{SIDE}m-6 -4l6 4l-6 4", fill="none", stroke=svg.INK)
         label(drawing, SIDE + 10, y + 18, title, font_weight="bold")
         for row, (reason, samples) in enumerate(reasons.items(), 1):

@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from cohort_audit.contracts.wording import count
+from cohort_audit.pipeline.grouping import grouped
 from cohort_audit.pipeline.report import digest
 from cohort_audit.pipeline.report.findings import example_line
 from cohort_audit.pipeline.report.flow import exclusion_reason
@@ -32,10 +33,7 @@ def junit_xml(results: Results) -> str:
 def _add_cases(suite: Element, rule_id: str, rule: RuleResult | None, results: Results) -> None:
     entries = (rule.studies or [StudyStatus(study=None, status=rule.status)]) if rule else []
     statuses = {entry.study: entry for entry in entries}
-    findings: dict[str | None, list[FindingGroup]] = {}
-    for group in results.findings:
-        if group.rule == rule_id:
-            findings.setdefault(group.study, []).append(group)
+    findings = grouped((group.study, group) for group in results.findings if group.rule == rule_id)
     exclusions = {study.id: study.exclusions for study in results.studies}
     for study in dict.fromkeys([*statuses, *findings]):
         case = SubElement(suite, "testcase", classname=plain(rule_id), name=plain(study or PROJECT_CASE))

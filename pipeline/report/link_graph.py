@@ -2,6 +2,7 @@
 
 from xml.etree.ElementTree import Element
 
+from cohort_audit.pipeline.grouping import grouped
 from cohort_audit.pipeline.report import digest, svg
 from cohort_audit.pipeline.report.model import Link, Results
 from cohort_audit.pipeline.report.svg import label, shape
@@ -56,10 +57,7 @@ def _strongest_links(links: list[Link]) -> dict[tuple[str, str], str]:
 
 
 def _neighbours_together(pairs: list[tuple[str, str]]) -> list[str]:
-    neighbours: dict[str, list[str]] = {}
-    for first, second in pairs:
-        neighbours.setdefault(first, []).append(second)
-        neighbours.setdefault(second, []).append(first)
+    neighbours = grouped(way for pair in pairs for way in (pair, (pair[1], pair[0])))
     order: dict[str, None] = {}
     waiting = list(reversed(neighbours))
     while waiting:
@@ -73,17 +71,7 @@ def _node(drawing: Element, x: float, y: float, role: str) -> None:
     if role == "source":
         shape(drawing, "circle", cx=x, cy=y, r=6, fill=svg.INK)
     else:
-        shape(
-            drawing,
-            "rect",
-            x=x - 5,
-            y=y - 5,
-            width=10,
-            height=10,
-            fill="#fff",
-            stroke=svg.INK,
-            stroke_width=2,
-        )
+        svg.box(drawing, x - 5, y - 5, 10, 10, fill="#fff", stroke=svg.INK, stroke_width=2)
 
 
 def _legend(drawing: Element, y: float, used: set[str]) -> float:

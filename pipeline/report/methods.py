@@ -11,6 +11,7 @@ from cohort_audit.contracts import manual
 from cohort_audit.contracts.declarations.settings import AnalysisSettings, ModelSettings
 from cohort_audit.contracts.kinds import KINDS
 from cohort_audit.contracts.wording import count, listed
+from cohort_audit.pipeline.grouping import grouped
 from cohort_audit.pipeline.report import contrasts, digest
 from cohort_audit.pipeline.report.flow import in_words, sample_flow, tally
 from cohort_audit.pipeline.report.model import Results, Study
@@ -31,13 +32,13 @@ WITHOUT_THE_MODEL = (
 
 def methods(results: Results) -> list[str]:
     """One paragraph on the data and, if any analysis ran, one on the analyses."""
-    version = results.versions.get("cohort-audit", "")
+    tool = f"cohort-audit {results.versions.get('cohort-audit', '')}".strip()
+    applicable = sum(rule.status != "not applicable" for rule in results.rules)
     data = [
         "All data are simulated." if results.simulated else "",
         sources(results),
         definitions(results),
-        f"Samples were checked with cohort-audit {version}".strip()
-        + f" against {count(len(digest.applicable(results)), 'rule')}.",
+        f"Samples were checked with {tool} against {count(applicable, 'rule')}.",
         _unchecked(results),
         eligibility(results),
         attrition(results),
@@ -92,11 +93,7 @@ def _shared(results: Results) -> list[str]:
     if primary := [verdict for verdict in results.verdicts if verdict.result is None]:
         tested = sum(verdict.p_adjusted is not None for verdict in primary)
         is_specific = any(verdict.question == "specificity" for verdict in primary)
-        asked = (
-            "signal, transfer, added value or specificity"
-            if is_specific
-            else "signal, transfer or added value"
-        )
+        asked = "signal, transfer" + (", added value or specificity" if is_specific else " or added value")
         parts.append(
             f"The primary analysis was {count(tested, 'two-sided test')} of {asked}, "
             "on case/control pairs within a study, adjusted together at 5% (Holm 1979); where "
@@ -120,19 +117,13 @@ def _shared(results: Results) -> list[str]:
 
 def _contrasts(results: Results) -> str:
     compared = [f"{one.name} ({one.in_words})" for one in results.contrasts]
-    return (
-        " ".join([f"The contrasts were {listed(compared, 30)}.", *contrasts.notes(results)])
-        if compared
-        else ""
-    )
+    told = [f"The contrasts were {listed(compared, 30)}.", *contrasts.notes(results)]
+    return " ".join(told) if compared else ""
 
 
 def _alike(results: Results, text_of: Callable[[Study], str | None]) -> str:
     """What several studies share is said once."""
-    studies: dict[str, list[str]] = {}
-    for study in results.studies:
-        if text := text_of(study):
-            studies.setdefault(text, []).append(study.id)
+    studies = grouped((text, study.id) for study in results.studies if (text := text_of(study)))
     told = [
         text if len(ids) == len(results.studies) else f"{text} in {listed(ids, 10)}"
         for text, ids in studies.items()
@@ -155,11 +146,8 @@ def definitions(results: Results) -> str:
 def _withheld(results: Results) -> str:
     told = []
     for part in contrasts.parts(results):
-        of = (
-            f"in {part.contrasts[0].name}, "
-            if len(results.contrasts) > 1 and len(part.contrasts) == 1
-            else ""
-        )
+        is_one_of_several = len(results.contrasts) > len(part.contrasts) == 1
+        of = f"in {part.contrasts[0].name}, " if is_one_of_several else ""
         why = {s: listed(list(map(manual.title, rules))) for s, rules in digest.withheld(part).items()}
         told += [f"{of}{study}, for {reason}" for study, reason in why.items()]
     return (
@@ -180,9 +168,8 @@ def sources(results: Results) -> str:
 
 def eligibility(results: Results) -> str:
     criteria = [f"a specimen from the {results.site} site"] if results.site else []
-    if "abundances" in KINDS[results.kind].traits and (
-        reads := results.settings.get("eligibility", {}).get("min_reads")
-    ):
+    reads = results.settings.get("eligibility", {}).get("min_reads")
+    if reads and "abundances" in KINDS[results.kind].traits:
         criteria.append(f"at least {count(reads, 'read')} where counts were deposited")
     return f"An eligible sample had {listed(criteria)}." if criteria else ""
 
@@ -237,8 +224,5 @@ def _unchecked(results: Results) -> str:
 
 def _decisions(results: Results) -> str:
     applied = sum(decision.matched > 0 for decision in results.decisions)
-    return (
-        f"{count(applied, 'decision was', 'decisions were')} applied, with the reason recorded."
-        if applied
-        else ""
-    )
+    told = f"{count(applied, 'decision was', 'decisions were')} applied, with the reason recorded."
+    return told if applied else ""

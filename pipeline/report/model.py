@@ -60,6 +60,10 @@ class Study(Record):
     """For a benchmark: the distinct protocols under which its labels have been used."""
 
     @property
+    def excluded(self) -> int:
+        return sum(exclusion.samples for exclusion in self.exclusions)
+
+    @property
     def labelled(self) -> dict[str, int]:
         return self.groups or {"case": self.cases, "control": self.controls}
 

@@ -53,6 +53,10 @@ def shape(parent: Element, tag: str, **attributes: str | float) -> Element:
     return SubElement(parent, tag, written)
 
 
+def box(parent: Element, x: float, y: float, width: float, height: float, **attributes: str | float) -> None:
+    shape(parent, "rect", x=x, y=y, width=width, height=height, **attributes)
+
+
 def label(parent: Element, x: float, y: float, text: str, **attributes: str | float) -> None:
     shape(parent, "text", x=x, y=y, **({"fill": INK} | attributes)).text = plain(text)
 
@@ -61,11 +65,8 @@ def figure(name: str, title: str, drawing: Element, width: float, height: float,
     """The marks are drawn into the figure, so that they stay with it when it is used alone."""
     height += 18 if marks else 0
     root = Element("svg", xmlns="http://www.w3.org/2000/svg", role="img", viewBox=f"0 0 {width:g} {height:g}")
-    root.attrib |= {
-        "xmlns:xlink": "http://www.w3.org/1999/xlink",
-        "width": f"{width:g}",
-        "height": f"{height:g}",
-    }
+    root.set("xmlns:xlink", "http://www.w3.org/1999/xlink")
+    root.attrib |= {"width": f"{width:g}", "height": f"{height:g}"}
     root.attrib |= {"font-family": FONT, "font-size": f"{TEXT_SIZE:g}"}
     SubElement(root, "title").text = plain(title)
     shape(root, "rect", width=width, height=height, fill="#fff")

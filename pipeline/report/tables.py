@@ -8,13 +8,15 @@ from typing import Any
 
 from cohort_audit.audits.results import Metric
 from cohort_audit.contracts.wording import count, listed
+from cohort_audit.pipeline.grouping import grouped
 from cohort_audit.pipeline.report import conclusions, contrasts, digest
-from cohort_audit.pipeline.report.flow import exclusion_reason, headings, sample_flow
-from cohort_audit.pipeline.report.model import Link, Results, RuleResult, Study
+from cohort_audit.pipeline.report.flow import by_reason, headings
+from cohort_audit.pipeline.report.model import Results, RuleResult, Study
 from cohort_audit.pipeline.report.wording import interval, point
 
 MAX_ROWS = 200
 _STYLES = {"supported": "pass", "not shown": "routine", "opposite": "fail", "withheld": "warn"}
+_STATUS_STYLES = {"pass": "pass", "fail": "fail", "not checkable": "unknown", "not applicable": "routine"}
 
 
 @dataclass(frozen=True)
@@ -79,9 +81,8 @@ def verdicts(results: Results) -> ShownTable:
 
 
 def contracts(results: Results) -> ShownTable:
-    styles = {"pass": "pass", "fail": "fail", "not checkable": "unknown", "not applicable": "routine"}
     rows: list[list[Cell | str]] = [
-        [Cell(one.name, style="strong"), one.summary, Cell(one.status, style=styles[one.status])]
+        [Cell(one.name, style="strong"), one.summary, Cell(one.status, style=_STATUS_STYLES[one.status])]
         for one in results.contracts
     ]
     return table(["Contract", "Requires", "Outcome"], rows)
@@ -90,12 +91,11 @@ def contracts(results: Results) -> ShownTable:
 def exclusions(results: Results) -> ShownTable:
     summaries = {rule.id: rule.summary for rule in results.rules}
     rows: list[list[Cell | str]] = []
-    for reason, samples in sample_flow(results.studies).exclusions.items():
-        found = [(s, e) for s in results.studies for e in s.exclusions if exclusion_reason(e) == reason]
-        where = listed([f"{study.id} ({exclusion.samples:,})" for study, exclusion in found], 4)
+    for found in by_reason(results.studies).values():
+        where = listed([f"{study} ({exclusion.samples:,})" for study, exclusion in found], 4)
         first = found[0][1]
         why = "Excluded by a recorded decision" if first.by_decision else summaries.get(first.rule, "")
-        rows.append([Cell(first.rule, why, "code"), where, f"{samples:,}"])
+        rows.append([Cell(first.rule, why, "code"), where, f"{sum(one.samples for _, one in found):,}"])
     return table(["Excluded by", "From", ">Samples"], rows)
 
 
@@ -119,12 +119,10 @@ def studies(results: Results) -> ShownTable:
                 study.condition or study.definition or "not stated",
                 Cell(listed(study.specimens, 3), ", ".join(lacks)),
                 f"{study.deposited:,}",
-                f"{sum(exclusion.samples for exclusion in study.exclusions):,}",
+                f"{study.excluded:,}",
                 f"{study.blocked:,}" if any_blocked else "",
-                *(
-                    f"{samples:,}"
-                    for samples in (study.validated, *(study.labelled.get(g, 0) for g in groups))
-                ),
+                f"{study.validated:,}",
+                *(f"{study.labelled.get(group, 0):,}" for group in groups),
             ]
         )
     counts = [">Deposited", ">Excluded", ">Blocked", ">Validated"]
@@ -133,11 +131,8 @@ def studies(results: Results) -> ShownTable:
 
 
 def preparation(results: Results) -> ShownTable:
-    alike: dict[tuple[str, str], list[str]] = {}
-    for study in results.studies:
-        if study.preparation or study.processing:
-            alike.setdefault((study.preparation or "", study.processing or ""), []).append(study.id)
-    rows = [[", ".join(names), *steps] for steps, names in alike.items()]
+    alike = grouped(((s.preparation or "", s.processing or ""), s.id) for s in results.studies)
+    rows = [[", ".join(names), *steps] for steps, names in alike.items() if any(steps)]
     return table(["Study", "Table and its preparation", "Made from reads by"], rows)
 
 
@@ -149,52 +144,42 @@ def _where(names: list[str], results: Results) -> str:
 
 
 def _outcome(rule: RuleResult, results: Results) -> Cell:
-    if rule.status != "fail":
-        return Cell("pass", style="pass")
+    """Of a rule that fired."""
     where = _where([entry.study for entry in rule.studies if entry.status == "fail" and entry.study], results)
     severities = {group.severity for group in results.findings if group.rule == rule.id}
     if "error" in severities:
         return Cell("violation", where, "fail")
     if severities or rule.effect == "warning":
         return Cell("warning", where, "warn")
-    return Cell(
-        "excluded samples" if rule.effect == "exclusion" else "settled by a decision", where, "routine"
-    )
+    what = "excluded samples" if rule.effect == "exclusion" else "settled by a decision"
+    return Cell(what, where, "routine")
+
+
+def _rules(outcomes: Sequence[tuple[RuleResult, Cell]]) -> ShownTable:
+    rows = [[Cell(rule.id, style="code"), Cell(rule.summary, style="ours"), cell] for rule, cell in outcomes]
+    return table(["Rule", "Fires when", "Outcome"], rows)
 
 
 def fired_rules(results: Results) -> ShownTable:
     fired = [(rule, _outcome(rule, results)) for rule in results.rules if rule.status == "fail"]
-    fired.sort(key=lambda entry: ("fail", "warn", "routine").index(entry[1].style))
-    rows = [
-        [Cell(rule.id, style="code"), Cell(rule.summary, style="ours"), outcome] for rule, outcome in fired
-    ]
-    return table(["Rule", "Fires when", "Outcome"], rows)
+    return _rules(sorted(fired, key=lambda entry: ("fail", "warn", "routine").index(entry[1].style)))
 
 
 def unchecked_rules(results: Results) -> ShownTable:
     rows = []
     for rule in digest.not_fully_checked(results):
         for missing, names in (digest.unchecked(rule) or {"": []}).items():
-            rows.append(
-                [
-                    Cell(rule.id, rule.summary, "code"),
-                    Cell(missing, style="ours"),
-                    Cell("not checkable", _where(names, results), "unknown"),
-                ]
-            )
+            outcome = Cell("not checkable", _where(names, results), "unknown")
+            rows.append([Cell(rule.id, rule.summary, "code"), Cell(missing, style="ours"), outcome])
     return table(["Rule", "What is missing", "Outcome"], rows)
 
 
 def passed_rules(results: Results) -> ShownTable:
-    rows = []
-    for rule in results.rules:
-        if rule.status == "pass":
-            checked = sum(entry.status == "pass" for entry in rule.studies)
-            scope = f"in only {checked} of {len(rule.studies)} studies" if digest.unchecked(rule) else ""
-            rows.append(
-                [Cell(rule.id, style="code"), Cell(rule.summary, style="ours"), Cell("pass", scope, "pass")]
-            )
-    return table(["Rule", "Fires when", "Outcome"], rows)
+    def scope(rule: RuleResult) -> str:
+        checked = sum(entry.status == "pass" for entry in rule.studies)
+        return f"in only {checked} of {len(rule.studies)} studies" if digest.unchecked(rule) else ""
+
+    return _rules([(r, Cell("pass", scope(r), "pass")) for r in results.rules if r.status == "pass"])
 
 
 def inapplicable_rules(results: Results) -> ShownTable:
@@ -208,9 +193,7 @@ def inapplicable_rules(results: Results) -> ShownTable:
 
 def links(results: Results) -> ShownTable:
     ordered = sorted(results.links, key=lambda link: (not link.lifted, link.kind not in digest.SAMPLE_LINKS))
-    pairs: dict[tuple[str, bool], list[Link]] = {}
-    for link in ordered:
-        pairs.setdefault((f"{link.study_a} and {link.study_b}", link.lifted), []).append(link)
+    pairs = grouped(((f"{link.study_a} and {link.study_b}", link.lifted), link) for link in ordered)
     rows: list[list[Cell | str]] = [
         [
             pair,
@@ -257,13 +240,12 @@ def coverage(results: Results) -> ShownTable:
 
 
 def claims(results: Results) -> ShownTable:
-    styles = {"pass": "pass", "fail": "fail", "not checkable": "unknown"}
     rows: list[list[Cell | str]] = [
         [
             Cell(claim.metric, style="code"),
             claim.stated,
             digest.claim_found(claim),
-            Cell(claim.status, claim.note, styles[claim.status]),
+            Cell(claim.status, claim.note, _STATUS_STYLES[claim.status]),
         ]
         for claim in results.claims
     ]

@@ -1,20 +1,20 @@
 """The summary that a run prints."""
 
-import textwrap
 from collections.abc import Sequence
 from itertools import zip_longest
 
 from cohort_audit.audits.results import Section, Verdict
 from cohort_audit.contracts.wording import count, listed
+from cohort_audit.pipeline.grouping import grouped
 from cohort_audit.pipeline.report import conclusions, contrasts, digest
 from cohort_audit.pipeline.report.findings import example_line, few
-from cohort_audit.pipeline.report.flow import exclusion_reason, headings, sample_flow
+from cohort_audit.pipeline.report.flow import by_reason, headings
 from cohort_audit.pipeline.report.model import FindingGroup, Results
-from cohort_audit.pipeline.report.wording import interval, plain, plain_block, point, shorten
+from cohort_audit.pipeline.report.wording import interval, plain, plain_block, point, shorten, wrapped
 
-WIDTH = 100
 MAX_EXAMPLES = 6
 MAX_METRICS = 12
+GIST_SENTENCES = 3
 
 
 def summary(results: Results, verbose: bool = False) -> str:
@@ -24,12 +24,10 @@ def summary(results: Results, verbose: bool = False) -> str:
     outcome = f"{'PASS' if results.passed else 'FAIL'}: {status.title}"
     tags = "".join(f" [{mark}]" for mark in digest.marks(results))
     blocks = [
-        _wrap(f"{results.name} ({results.target}){tags}") + _wrap(f"{outcome}. {status.detail}"),
-        [line for text in digest.leading(results) for line in _wrap(f"WARNING {text}", 0, 2)]
-        + _losses(results)
-        + _scales(results),
-        [line for text in results.scores_read for line in _wrap(text, 0, 2)],
-        [line for text in digest.probed(results) if results.passed for line in _wrap(text, 0, 2)],
+        _wrap(f"{results.name} ({results.target}){tags}", f"{outcome}. {status.detail}", hanging=0),
+        _wrap(*(f"WARNING {text}" for text in digest.leading(results)), _losses(results), _scales(results)),
+        _wrap(*results.scores_read),
+        _wrap(*digest.probed(results)) if results.passed else [],
         *_answers(results, verbose),
     ]
     violations = [_finding(group) for group in digest.violations(results)]
@@ -44,43 +42,32 @@ def summary(results: Results, verbose: bool = False) -> str:
             _unchecked(results),
             _results(results, tags),
             _claims(results),
-            [f"{outcome}.{tags}", *_wrap(conclusions.settle_step(results))],
+            [f"{outcome}.{tags}", *_wrap(conclusions.settle_step(results), hanging=0)],
         ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
-def _losses(results: Results) -> list[str]:
+def _losses(results: Results) -> str:
     losing = [study for study in results.studies if study.large_losses]
     if not losing:
-        return []
-    others = (
-        f", and much in {count(len(losing) - 1, 'other study', 'other studies')}" if len(losing) > 1 else ""
-    )
-    return _wrap(
-        f"In {losing[0].id}, {listed(losing[0].large_losses)}{others}. See the feature_names view.", 0, 2
-    )
+        return ""
+    others = f", and much in {count(len(losing) - 1, 'other study', 'other studies')}" if losing[1:] else ""
+    return f"In {losing[0].id}, {listed(losing[0].large_losses)}{others}. See the feature_names view."
 
 
-def _scales(results: Results) -> list[str]:
-    studies: dict[str, list[str]] = {}
-    for study in results.studies:
-        if study.inferred_scale:
-            studies.setdefault(study.inferred_scale, []).append(study.id)
+def _scales(results: Results) -> str:
+    studies = grouped((study.inferred_scale, study.id) for study in results.studies if study.inferred_scale)
     taken = "; ".join(f"{scale} in {listed(names, 3)}" for scale, names in studies.items())
-    return (
-        _wrap(f"The scale was taken to be {taken}. If it is not, set `scale` under [profiles].", 0, 2)
-        if taken
-        else []
-    )
+    return taken and f"The scale was taken to be {taken}. If it is not, set `scale` under [profiles]."
 
 
 def _answers(results: Results, verbose: bool) -> list[list[str]]:
     parts = contrasts.parts(results)
-    blocks = [_overview(parts), _wrap(" ".join(contrasts.notes(results)), 0, 2)]
+    blocks = [_overview(parts), _wrap(" ".join(contrasts.notes(results)))]
     for part in parts if verbose or len(parts) == 1 else ():
         blocks += [_verdicts(part), *_conclusions(part)]
     steps = enumerate(conclusions.next_steps(results) if results.verdicts else (), 1)
-    lines = [line for number, step in steps for line in _wrap(f"{number}. {step}", 2, 3)]
+    lines = _wrap(*(f"{number}. {step}" for number, step in steps), indent=2, hanging=3)
     return [*blocks, ["Next steps", *lines] if lines else []]
 
 
@@ -107,9 +94,7 @@ def _overview(parts: Sequence[Results]) -> list[str]:
     return [
         "Verdicts and their AUCs (samples are cases/controls; p is adjusted for all verdicts)",
         *_columns(used, "<" * len(used[0]), 2),
-        *_wrap(
-            "Claim only what is supported. The report and --verbose give intervals, reasons and sentences."
-        ),
+        "Claim only what is supported. The report and --verbose give intervals, reasons and sentences.",
     ]
 
 
@@ -128,7 +113,7 @@ def _verdicts(results: Results) -> list[str]:
     of = f" on {shorten(results.contrasts[0].name, 30)}" if results.contrasts else ""
     lines = [f"Verdicts{of} (95% intervals; {family})"]
     for verdict, row in zip(kept, _columns(cells, "<<<<", 2), strict=True):
-        lines += [row, *(_wrap(verdict.reason, 6) if verdict.reason else [])]
+        lines += [row, *_wrap(verdict.reason, indent=6, hanging=0)]
     if len(verdicts) > len(kept):
         lines.append(f"  ... and {len(verdicts) - len(kept):,} more in the verdicts view")
     return lines
@@ -139,21 +124,14 @@ def _conclusions(results: Results) -> list[list[str]]:
         return []
     abstract = conclusions.abstract(results)
     return [
-        _wrap(f"You may write: {abstract}", 0, 2) if abstract else [],
-        _wrap(f"You may not claim: {'; '.join(conclusions.forbidden(results))}.", 0, 2),
+        _wrap(f"You may write: {abstract}") if abstract else [],
+        _wrap(f"You may not claim: {'; '.join(conclusions.forbidden(results))}."),
     ]
 
 
-def _wrap(text: str, indent: int = 0, hanging: int = 0) -> list[str]:
-    # Identifiers stay whole, so that they can be copied and searched for.
-    return textwrap.wrap(
-        plain(text),
-        WIDTH,
-        initial_indent=" " * indent,
-        subsequent_indent=" " * (indent + hanging),
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+def _wrap(*texts: str, indent: int = 0, hanging: int = 2) -> list[str]:
+    """A paragraph for each text."""
+    return [line for text in texts for line in wrapped(plain(text), " " * indent, " " * (indent + hanging))]
 
 
 def _columns(rows: Sequence[Sequence[str]], alignment: str, indent: int) -> list[str]:
@@ -165,66 +143,65 @@ def _columns(rows: Sequence[Sequence[str]], alignment: str, indent: int) -> list
 def _flow(results: Results) -> list[str]:
     groups = headings(results.studies)
     rows = [["study", "role", "deposited", "excluded", "blocked", "validated", *groups.values()]]
-    totals = [0] * (4 + len(groups))
-    for study in results.studies:
-        excluded = sum(exclusion.samples for exclusion in study.exclusions)
-        counts = [study.deposited, excluded, study.blocked, study.validated]
-        counts += [study.labelled.get(group, 0) for group in groups]
-        totals = [total + added for total, added in zip(totals, counts, strict=True)]
-        rows.append([shorten(study.id, 28), study.role, *(f"{n:,}" for n in counts)])
-    if len(results.studies) > 1:
-        rows.append(["all", "", *(f"{n:,}" for n in totals)])
-    lines = ["Sample flow", *_columns(rows, "<<" + ">" * len(totals), 2)]
-    for reason, samples in sample_flow(results.studies).exclusions.items():
-        found = [(s, one) for s in results.studies for one in s.exclusions if exclusion_reason(one) == reason]
-        shares = listed([f"{one.samples:,} in {study.id}" for study, one in found], 4)
+    counts = [
+        [s.deposited, s.excluded, s.blocked, s.validated, *(s.labelled.get(group, 0) for group in groups)]
+        for s in results.studies
+    ]
+    for study, own in zip(results.studies, counts, strict=True):
+        rows.append([shorten(study.id, 28), study.role, *(f"{n:,}" for n in own)])
+    if len(counts) > 1:
+        rows.append(["all", "", *(f"{sum(column):,}" for column in zip(*counts, strict=True))])
+    lines = ["Sample flow", *_columns(rows, "<<" + ">" * (4 + len(groups)), 2)]
+    for found in by_reason(results.studies).values():
+        shares = listed([f"{one.samples:,} in {study}" for study, one in found], 4)
         rule = found[0][1].rule + " (by decision)" * found[0][1].by_decision
-        lines += _wrap(f"{samples:,} excluded by {rule}: {shares}", 2, 2)
+        lines += _wrap(f"{sum(one.samples for _, one in found):,} excluded by {rule}: {shares}", indent=2)
     if unselected := sum(study.unselected for study in results.studies):
-        lines += _wrap(f"The files have {count(unselected, 'more row')}, which `select` passes over.", 2, 2)
+        lines += _wrap(
+            f"The files have {count(unselected, 'more row')}, which `select` passes over.", indent=2
+        )
     return lines
 
 
 def _finding(group: FindingGroup) -> list[str]:
     label = "VIOLATION" if group.severity == "error" else "Warning"
     place = f" in {group.study}" if group.study else ""
-    lines = _wrap(f"{label} {group.rule}{place} ({count(group.count, 'finding')})", 0, 2)
+    lines = _wrap(f"{label} {group.rule}{place} ({count(group.count, 'finding')})")
     examples = few(group, MAX_EXAMPLES)
-    for example in examples:
-        lines += _wrap(example_line(example), 2, 2)
+    lines += _wrap(*map(example_line, examples), indent=2)
     if group.count > len(examples):
         lines.append(f"  The findings view lists all {group.count:,}.")
     if group.remedy:
-        lines += _wrap(f"Remedy: {group.remedy}", 2, 2)
+        lines += _wrap(f"Remedy: {group.remedy}", indent=2)
     if group.decision:
         target = group.decision_file or "the project file"
-        lines += _wrap(f"To settle it by a decision, paste this into {target} and give your reason:", 2, 2)
+        lines += _wrap(
+            f"To settle it by a decision, paste this into {target} and give your reason:", indent=2
+        )
         lines += ["", plain_block(group.decision.rstrip("\n"))]
     return lines
 
 
 def _unchecked(results: Results) -> list[str]:
     rules = [rule.id for rule in digest.not_fully_checked(results)]
-    if not rules:
-        return []
-    return [
-        "Not checkable in some or all studies (the report says what is missing)",
-        *_wrap(", ".join(rules), 2),
-    ]
+    heading = "Not checkable in some or all studies (the report says what is missing)"
+    return [heading, *_wrap(", ".join(rules), indent=2, hanging=0)] if rules else []
 
 
 def _results(results: Results, tags: str) -> list[str]:
     lines = [line for section in digest.completed(results) for line in _analysis(section)]
     for reason, analyses in digest.skipped(results).items():
-        lines += _wrap(f"{', '.join(analyses)} skipped: {reason}", 2, 2)
+        lines += _wrap(f"{', '.join(analyses)} skipped: {reason}", indent=2)
     return [f"Results{tags}", *lines] if lines else []
 
 
 def _analysis(section: Section) -> list[str]:
-    lines = _wrap(f"{section.analysis}: {digest.title(section)}", 2, 2)
+    lines = _wrap(f"{section.analysis}: {digest.title(section)}", indent=2)
     metrics = digest.headline_metrics(section)
     if not metrics:
-        return lines + [line for text in digest.gist(section) for line in _wrap(text, 4, 2)]
+        first, rest = section.summary[:GIST_SENTENCES], section.summary[GIST_SENTENCES:]
+        ending = [f"The full report has {len(rest)} more results."] if len(rest) > 1 else rest
+        return lines + _wrap(*first, *ending, indent=4)
     # The summaries over studies must survive the cut.
     shown = sorted(metrics, key=lambda metric: metric.cohort not in ("all", "macro"))[:MAX_METRICS]
     notes = list(dict.fromkeys(metric.note for metric in shown if metric.note))
@@ -242,9 +219,7 @@ def _analysis(section: Section) -> list[str]:
     lines += _columns(rows, "<<><<<", 4)
     if len(metrics) > len(shown):
         lines.append(f"    ... and {len(metrics) - len(shown):,} more in the metrics view")
-    for position, note in enumerate(notes, 1):
-        lines += _wrap(f"[{position}] {note}", 4, 4)
-    return lines
+    return lines + _wrap(*(f"[{at}] {note}" for at, note in enumerate(notes, 1)), indent=4, hanging=4)
 
 
 def _claims(results: Results) -> list[str]:
@@ -252,5 +227,5 @@ def _claims(results: Results) -> list[str]:
     for claim in results.claims:
         found = "" if claim.found is None else f", found {digest.claim_found(claim)}"
         note = f" ({claim.note})" if claim.note else ""
-        lines += _wrap(f"{claim.status}: {claim.metric} stated as {claim.stated}{found}{note}", 2, 2)
+        lines += _wrap(f"{claim.status}: {claim.metric} stated as {claim.stated}{found}{note}", indent=2)
     return ["Claims", *lines] if lines else []

@@ -23,6 +23,7 @@ from cohort_audit.pipeline.drafting.columns import RawColumn
 from cohort_audit.pipeline.drafting.labels import LabelCandidate, label_candidates
 from cohort_audit.pipeline.drafting.toml import shown, tally
 from cohort_audit.pipeline.files import editing
+from cohort_audit.pipeline.grouping import grouped
 from cohort_audit.pipeline.report.build import finding_groups
 from cohort_audit.pipeline.report.findings import example_line, few
 from cohort_audit.pipeline.run.examine import examine
@@ -154,7 +155,4 @@ def open_questions(project: Path, mirrors: Sequence[Path]) -> list[list[Question
     file, config = read_project_file(project)
     paths = study_files(file.path, config.studies)
     found = [one for path in paths for one in _of_label(path, file.path.parent, mirrors, config)]
-    shared: dict[str, list[Question]] = {}
-    for question in found or _of_findings(project, mirrors):
-        shared.setdefault(question.text, []).append(question)
-    return list(shared.values())
+    return list(grouped((one.text, one) for one in found or _of_findings(project, mirrors)).values())

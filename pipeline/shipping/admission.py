@@ -39,8 +39,8 @@ def admit(model: Model, table: NewSamples) -> tuple[dict[str, str], dict[str, st
     if use_whole_table(model.steps):
         reasons |= named_as_controls(table.order)
     reasons |= table.unusable
-    if remaining := len(table.order) - len(reasons):
-        warnings += _coverage(model.features, table, remaining, reasons)
+    if len(reasons) < len(table.order):
+        warnings += _coverage(model.features, table, reasons)
         reasons = _bare(model.features, profiles) | reasons
     remaining = len(table.order) - len(reasons)
     if use_whole_table(model.steps) and 0 < remaining < FEWEST_TO_STANDARDISE:
@@ -63,9 +63,9 @@ def _shallow(profiles: StudyProfiles, min_reads: int) -> dict[str, str]:
     }
 
 
-def _coverage(features: Features, table: NewSamples, samples: int, reasons: dict[str, str]) -> list[str]:
+def _coverage(features: Features, table: NewSamples, reasons: dict[str, str]) -> list[str]:
     """A feature counts as much as it was common in training, so lacking a rare one costs little."""
-    kind, weights = KINDS[features.kind], features.prevalence
+    kind, weights, samples = KINDS[features.kind], features.prevalence, len(table.order) - len(reasons)
     listed = pd.Index(features.names).isin(table.profiles.features.features)
     # Many profilers list only what they found, and a few samples cannot hold every taxon.
     expected = weights * (1 - (1 - weights) ** samples) if kind.sparse else weights

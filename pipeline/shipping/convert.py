@@ -7,17 +7,7 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier, VotingClassifier
 
 from cohort_audit.audits.models import transforms
-from cohort_audit.pipeline.shipping import steps
-from cohort_audit.pipeline.shipping.scorers import (
-    Boosted,
-    Forest,
-    Linear,
-    Member,
-    Scorer,
-    SymmetricTree,
-    Tree,
-    Vote,
-)
+from cohort_audit.pipeline.shipping import scorers, steps
 from cohort_audit.registry.sources import scratch_folder
 
 
@@ -40,25 +30,25 @@ def stored_step(fitted: Any, width: int) -> steps.Step:
     raise TypeError(f"a model file has no step for {fitted!r}")
 
 
-def stored_scorer(fitted: Any) -> Scorer:
+def stored_scorer(fitted: Any) -> scorers.Scorer:
     if not isinstance(fitted, VotingClassifier):
         return _member(fitted)
     members = [_member(member) for member in fitted.estimators_]
-    return Vote(members=members, weights=np.array(fitted.weights or [1] * len(members), dtype=float))
+    return scorers.Vote(members=members, weights=np.array(fitted.weights or [1] * len(members), dtype=float))
 
 
-def _member(fitted: Any) -> Member:
+def _member(fitted: Any) -> scorers.Member:
     if isinstance(fitted, RandomForestClassifier | ExtraTreesClassifier):
-        return Forest(trees=[_tree(member.tree_) for member in fitted.estimators_])
+        return scorers.Forest(trees=[_tree(member.tree_) for member in fitted.estimators_])
     if hasattr(fitted, "save_model"):
         return _boosted(fitted)
-    return Linear(weights=np.ravel(fitted.coef_), intercept=float(np.ravel(fitted.intercept_)[0]))
+    return scorers.Linear(weights=np.ravel(fitted.coef_), intercept=float(np.ravel(fitted.intercept_)[0]))
 
 
-def _tree(tree: Any) -> Tree:
+def _tree(tree: Any) -> scorers.Tree:
     is_split = tree.children_left >= 0
     number = np.argsort(np.r_[np.flatnonzero(is_split), np.flatnonzero(~is_split)])
-    return Tree(
+    return scorers.Tree(
         feature=tree.feature[is_split],
         cut=tree.threshold[is_split],
         below=number[tree.children_left[is_split]],
@@ -67,20 +57,18 @@ def _tree(tree: Any) -> Tree:
     )
 
 
-def _boosted(fitted: Any) -> Boosted:
+def _boosted(fitted: Any) -> scorers.Boosted:
     with scratch_folder() as folder:
         path = folder / "model.json"
         fitted.save_model(str(path), format="json")
         saved = json.loads(path.read_bytes())
     scale, intercept = fitted.get_scale_and_bias()
-    trees = []
-    for tree in saved["oblivious_trees"]:
-        splits = tree["splits"] or []
-        trees.append(
-            SymmetricTree(
-                feature=np.array([split["float_feature_index"] for split in splits], dtype=int),
-                cut=np.array([split["border"] for split in splits], dtype=np.float32),
-                leaves=scale * np.array(tree["leaf_values"], dtype=float),
-            )
+    trees = [
+        scorers.SymmetricTree(
+            feature=np.array([split["float_feature_index"] for split in tree["splits"] or []], dtype=int),
+            cut=np.array([split["border"] for split in tree["splits"] or []], dtype=np.float32),
+            leaves=scale * np.array(tree["leaf_values"], dtype=float),
         )
-    return Boosted(trees=trees, intercept=float(intercept))
+        for tree in saved["oblivious_trees"]
+    ]
+    return scorers.Boosted(trees=trees, intercept=float(intercept))

@@ -102,9 +102,8 @@ def _dependence(model: Model, table: NewSamples) -> str | None:
 
 def _chose_among_probes(features: Features, table: NewSamples) -> bool:
     profiles = table.profiles
-    if "expression" not in KINDS[features.kind].traits or rows_add_up(
-        profiles.deposited, profiles.value_unit
-    ):
+    are_genes = "expression" in KINDS[features.kind].traits
+    if not are_genes or rows_add_up(profiles.deposited, profiles.value_unit):
         return False
     wanted = set(features.names)
     rows = read_rows(profiles.deposited.features, profiles.names)

@@ -1,6 +1,7 @@
 """Fits the project's model on all its sources, and gathers what the model file holds."""
 
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,8 @@ from cohort_audit.audits.models.presets import Recipe
 from cohort_audit.audits.models.samples import Samples
 from cohort_audit.audits.stats.thresholds import youden_threshold
 from cohort_audit.contracts.errors import InputError
-from cohort_audit.contracts.state import StudyState
+from cohort_audit.contracts.site.judge import apparent_sites, screened_as
+from cohort_audit.contracts.state import ProjectState, StudyState
 from cohort_audit.pipeline.protocol import ledger
 from cohort_audit.pipeline.run.checked import checked_project
 from cohort_audit.pipeline.run.examine import Examined
@@ -31,7 +33,6 @@ from cohort_audit.pipeline.shipping.file import NO_SCRIPTS
 from cohort_audit.pipeline.shipping.model import Eligibility, Features, Model
 from cohort_audit.pipeline.shipping.provenance import last_verdicts, make_card
 from cohort_audit.pipeline.shipping.scorers import Forest
-from cohort_audit.pipeline.shipping.sites import training_sites
 from cohort_audit.pipeline.shipping.steps import transformed
 from cohort_audit.pipeline.shipping.table import genera_of_ids
 from cohort_audit.registry import cache
@@ -82,8 +83,8 @@ def train(project: Path, out: Path | None, mirrors: Sequence[Path], jobs: int, c
         card=make_card(examined, compared, samples, verdicts, labels, calibrated >= threshold),
         threshold=threshold,
         calibration=calibration,
-        eligibility=_eligibility(examined, sources),
-        features=_features(examined, sources, names, values, logged),
+        eligibility=_eligibility(state, sources),
+        features=_features(state, sources, names, values, logged),
         steps=steps,
         scorer=scorer,
         familiar=familiar(values, inputs, "abundances" in state.kind.traits),
@@ -125,21 +126,29 @@ def _fit(context: Context, jobs: int) -> tuple[Any, Predictions]:
     return pipeline, gather(folds, done)
 
 
-def _eligibility(examined: Examined, sources: Sources) -> Eligibility:
-    state = examined.review.project
-    stated, sites = state.config.eligibility, []
-    if "abundances" in state.kind.traits:
-        sites = training_sites(sources)
-        # A stated site is the user's word, but stomach samples are `gut` and may well look oral.
-        if stated.site and stated.site not in sites:
-            sites = sorted([stated.site, *sites])
-    return Eligibility.model_validate({"min_reads": stated.min_reads, "sites": sites})
+def _sites(sources: Sources) -> set[str]:
+    """Those that the samples are declared to come from or, where nothing is declared, a tenth look like."""
+    declared: set[str] = set()
+    apparent: Counter[str] = Counter()
+    for study, samples in sources:
+        sites = {sample: screened_as(study.specimen(sample)) for sample in samples}
+        declared.update(filter(None, sites.values()))
+        if undeclared := [sample for sample in samples if not sites[sample]]:
+            apparent.update(apparent_sites(study.profiles(undeclared)).dropna())
+    total = sum(len(samples) for _, samples in sources)
+    return declared | {site for site, number in apparent.items() if number >= total / 10}
+
+
+def _eligibility(state: ProjectState, sources: Sources) -> Eligibility:
+    stated = state.config.eligibility
+    # A stated site is the user's word, but stomach samples are `gut` and may well look oral.
+    sites = {stated.site, *_sites(sources)} if "abundances" in state.kind.traits else ()
+    return Eligibility.model_validate({"min_reads": stated.min_reads, "sites": sorted(filter(None, sites))})
 
 
 def _features(
-    examined: Examined, sources: Sources, names: tuple[str, ...], values: np.ndarray, logged: bool
+    state: ProjectState, sources: Sources, names: tuple[str, ...], values: np.ndarray, logged: bool
 ) -> Features:
-    state = examined.review.project
     settings = state.config.features
     tables = [study.records.profiles for study, _ in sources if study.records.profiles]
     genera: dict[str, str] = {}

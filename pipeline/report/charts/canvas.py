@@ -41,7 +41,7 @@ STYLE = {
 }
 
 
-def canvas(
+def blank(
     title: str, plot_height: float, *, left: float, right: float, below: float, width: float = WIDTH
 ) -> Axes:
     """Margins are set from estimated text widths: a layout engine would draw each chart three times."""

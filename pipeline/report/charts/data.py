@@ -33,6 +33,11 @@ def _rows(chart: Chart) -> list[Sequence[object]]:
     ]
 
 
+def has_data(chart: Chart) -> bool:
+    heading, *rows = _rows(chart)
+    return bool(rows) and len(heading) > (chart.kind == "heatmap")
+
+
 def as_csv(chart: Chart, marks: list[str]) -> str:
     """The marks get a column, so that simulated numbers say so wherever they go."""
     buffer = io.StringIO()

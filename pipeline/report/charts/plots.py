@@ -11,17 +11,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from cohort_audit.audits.results import HeatMap, Plot, Series
 from cohort_audit.pipeline.report import svg
-from cohort_audit.pipeline.report.charts.canvas import (
-    COLOURS,
-    DASHES,
-    MARKERS,
-    WIDTH,
-    canvas,
-    legend,
-    legend_height,
-    page,
-    write,
-)
+from cohort_audit.pipeline.report.charts import canvas
+from cohort_audit.pipeline.report.charts.canvas import COLOURS, DASHES, MARKERS, WIDTH
 from cohort_audit.pipeline.report.wording import plain
 
 PLOT_HEIGHT = 230
@@ -39,11 +30,13 @@ def plot(chart: Plot) -> Axes:
         labels = []
     y_lines = textwrap.wrap(plain(chart.y_label), 38, max_lines=2, placeholder="…")
     left = 46 + 14 * len(y_lines)
-    axes = canvas(chart.title, PLOT_HEIGHT, left=left, right=18, below=42 + legend_height(labels))
+    axes = canvas.blank(
+        chart.title, PLOT_HEIGHT, left=left, right=18, below=42 + canvas.legend_height(labels)
+    )
     handles = [_draw(axes, chart, series, position) for position, series in enumerate(named)]
     for series in others:
         _draw(axes, chart, series, 0).set(color=svg.RULE, markeredgecolor=svg.RULE, zorder=1.5, linewidth=0.8)
-    legend(axes, labels, [*handles, Line2D([], [], color=svg.RULE)][: len(labels)])
+    canvas.legend(axes, labels, [*handles, Line2D([], [], color=svg.RULE)][: len(labels)])
     axes.set(xlabel=svg.fitted(chart.x_label, WIDTH - 60), ylabel="\n".join(y_lines))
     axes.grid()
     if chart.style == "steps":
@@ -112,7 +105,7 @@ def heat_map(chart: HeatMap) -> Axes:
     slant = max(svg.text_width(name, 11) for name in columns) * 0.66 + 18
     width = max(WIDTH, left + 10 + len(columns) * (38 if numbered else 18))
     right = max(10, width - left - 70 * len(columns))
-    axes = canvas(title, 17 * len(rows), left=left, right=right, below=slant + 58, width=width)
+    axes = canvas.blank(title, 17 * len(rows), left=left, right=right, below=slant + 58, width=width)
 
     reach = float(np.abs(values - chart.centre).filled(0).max()) or 1.0
     colours = colormaps["RdBu_r"].resampled(15).with_extremes(bad="white")
@@ -125,18 +118,18 @@ def heat_map(chart: HeatMap) -> Axes:
     for x, name in enumerate(columns):
         slanted: Style = {"rotation": 40, "rotation_mode": "anchor", "textcoords": "offset points"}
         axes.annotate(name, (x + 0.5, len(rows)), (3, -10), ha="right", size=11, **slanted)
-    figure, scaled = page(axes), (values - chart.centre) / reach
+    figure, scaled = canvas.page(axes), (values - chart.centre) / reach
     if numbered:
         _cell_numbers(axes, values, scaled)
     else:
         _cell_symbols(axes, scaled)
-        write(figure, 236, 38, f"▽ below {chart.centre:g}; × blank", size=11, color=svg.MUTED)
+        canvas.write(figure, 236, 38, f"▽ below {chart.centre:g}; × blank", size=11, color=svg.MUTED)
 
     bar = figure.add_axes((14 / width, 38 / figure.bbox.height, 200 / width, 8 / figure.bbox.height))
     figure.colorbar(
         mesh, bar, orientation="horizontal", ticks=chart.centre + reach * np.array([-1, 0, 1]), format="%.2f"
     )
-    write(figure, 2, 4, svg.fitted(chart.value_label, width - 4, 11), size=11)
+    canvas.write(figure, 2, 4, svg.fitted(chart.value_label, width - 4, 11), size=11)
     return axes
 
 

@@ -12,16 +12,8 @@ from matplotlib.ticker import MaxNLocator
 
 from cohort_audit.audits.results import Bars, Boxes, Estimate, Forest
 from cohort_audit.pipeline.report import svg
-from cohort_audit.pipeline.report.charts.canvas import (
-    COLOURS,
-    MARKERS,
-    WIDTH,
-    canvas,
-    legend,
-    legend_height,
-    page,
-    write,
-)
+from cohort_audit.pipeline.report.charts import canvas
+from cohort_audit.pipeline.report.charts.canvas import COLOURS, MARKERS, WIDTH
 from cohort_audit.pipeline.report.wording import interval, point
 
 ROW = 19
@@ -98,7 +90,7 @@ def boxes(chart: Boxes) -> Axes:
         axes.add_collection(PolyCollection(list(corners), facecolor=fill, edgecolor=colour, zorder=2))
         axes.vlines(median, y - 0.17, y + 0.17, colour, linewidth=2.2, zorder=3)
         handles.append(Line2D([], [], color=colour, linewidth=1, marker="s", markerfacecolor=fill))
-    legend(axes, keys, handles)
+    canvas.legend(axes, keys, handles)
     return axes
 
 
@@ -108,7 +100,7 @@ def _legend_labels(groups: Sequence[str]) -> list[str]:
 
 def _group_legend(axes: Axes, groups: Sequence[str], handles: Sequence[Line2D]) -> None:
     labels = _legend_labels(groups)
-    legend(axes, labels, handles[: len(labels)])
+    canvas.legend(axes, labels, handles[: len(labels)])
 
 
 def _intervals(axes: Axes, members: dict[int, Estimate], colour: str) -> None:
@@ -140,14 +132,14 @@ def _row_canvas(
     left = max(map(svg.text_width, names.values()), default=0) + indent + 10
     right = max((svg.text_width(text, 11) for text in figures.values()), default=0) + 10
     width = max(WIDTH, left + right + (330 if indent > 1 or keys else 170))
-    below = 42 + legend_height(keys or _legend_labels(list(groups)))
-    axes = canvas(title, height * len(rows) + 8, left=left, right=right, below=below, width=width)
+    below = 42 + canvas.legend_height(keys or _legend_labels(list(groups)))
+    axes = canvas.blank(title, height * len(rows) + 8, left=left, right=right, below=below, width=width)
     axes.set(ylim=(len(rows) - 0.3, -0.7), yticks=[])
     # Under the middle of the axis, unless it would then run off the figure.
     x_label = svg.fitted(x_label, width)
     half = svg.text_width(x_label) / 2
     middle = min(max((left + width - right) / 2, half), width - half)
-    write(page(axes), middle, below - 34, x_label, ha="center")
+    canvas.write(canvas.page(axes), middle, below - 34, x_label, ha="center")
     axes.spines["left"].set_visible(False)
     axes.xaxis.set_major_locator(MaxNLocator(int((width - left - right) / 42), steps=[1, 2, 2.5, 5, 10]))
     axes.grid(axis="x")
