@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from cohort_audit.audits.results import Metric, Section
+from cohort_audit.contracts import manual
 from cohort_audit.contracts.rules import KEEP_THE_FIGURES
 from cohort_audit.contracts.rules.results import inflated
 from cohort_audit.contracts.wording import count, listed
@@ -97,8 +98,10 @@ def leading(results: Results) -> list[str]:
     groups = [group for group in results.findings if group.leads]
     if results.verdicts:  # otherwise every finding is shown anyway
         groups += [group for group in results.findings if group.spoils and not group.leads][:MOST_LEADING]
-    places = (" in ".join(filter(None, [group.rule, group.study])) for group in groups)
-    told = [f"{place}: {group.examples[0].message}" for place, group in zip(places, groups, strict=True)]
+    told = []
+    for group in groups:  # an RO-Crate has no examples, since they may quote a cell
+        what = group.examples[0].message if group.examples else manual.title(group.rule)
+        told.append(f"{' in '.join(filter(None, [group.rule, group.study]))}: {what}")
     return [sentence(text) for text in (*told, *_heavy_exclusions(results)[:MOST_LEADING])]
 
 

@@ -208,3 +208,11 @@ def test_a_crate_needs_a_passing_run_of_the_present_inputs(project, capsys):
     assert "stale" in capsys.readouterr().err
     assert project.cli("run", "--only", "pooled", "--jobs", 1) == project.cli("export", "--ro-crate") == 1
     assert "claims.mismatch" in capsys.readouterr().err
+
+
+def test_a_crate_gives_a_leading_warning_without_its_cells(project):
+    project.study("A", metadata_of("A", 20, shelf=["ZZx", "ZZy"] * 10)).study("B")
+    project.append("audit.toml", 'model.estimator = "logistic"')
+    assert project.cli("run", "--only", "pooled", "--jobs", 1) == project.cli("export", "--ro-crate") == 0
+    report = (project.folder / "export/ro-crate/reports/audit.md").read_text("utf-8")
+    assert "**Warning.** label.confounded in A" in report and "ZZ" not in report
