@@ -153,14 +153,12 @@ class Project:
 
 def _run(options: RunOptions) -> RunResult:
     results, folder = audit_project(options)
-    broken = dict.fromkeys(group.rule for group in results.findings if group.severity == "error")
     with open_warehouse(folder / WAREHOUSE) as warehouse:
         findings, rules, exclusions, verdicts, metrics = map(
             warehouse.view, ("findings", "rule_results", "exclusions", "verdicts", "metrics")
         )
-    return RunResult(
-        tuple(broken), findings, rules, exclusions, verdicts, metrics, folder / REPORTS / "audit.html"
-    )
+    report = folder / REPORTS / "audit.html"
+    return RunResult(tuple(results.broken_rules), findings, rules, exclusions, verdicts, metrics, report)
 
 
 def _require_classifier(model: Any) -> None:

@@ -62,8 +62,7 @@ def _last_results(examined: Examined, out: Path) -> Results:
             "are stale. Run `cohort-audit run` again."
         )
     if not results.passed:
-        rules = dict.fromkeys(group.rule for group in results.findings if group.severity == "error")
-        raise ContractError(f"{BLOCKED} ({', '.join(rules)}). The last run's report says why.")
+        raise ContractError(f"{BLOCKED} ({', '.join(results.broken_rules)}). The last run's report says why.")
     return results
 
 

@@ -190,8 +190,8 @@ def next_steps(results: Results) -> list[str]:
     warnings, steps = digest.warnings(results), []
     if step := settle_step(results):
         steps.append(step)
-    if broken := list(dict.fromkeys(group.rule for group in digest.violations(results))):
-        steps.append(f"Mend {listed(broken)}: see the remedy below.")
+    if results.broken_rules:
+        steps.append(f"Mend {listed(results.broken_rules)}: see the remedy below.")
     steps += dict.fromkeys(verdict.next_step for verdict in results.verdicts if verdict.next_step)
     if results.quick:
         steps.append("Run again without --quick before you quote a figure.")

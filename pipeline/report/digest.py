@@ -56,7 +56,7 @@ def warnings(results: Results) -> list[FindingGroup]:
 
 def is_blocked(results: Results) -> bool:
     """A mismatched claim or a faulty outside result fails the run, but keeps its results."""
-    broken = {group.rule for group in violations(results)}
+    broken = set(results.broken_rules)
     return not results.passed and not (broken and broken <= KEEP_THE_FIGURES)
 
 

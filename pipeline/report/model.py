@@ -211,3 +211,7 @@ class Results(Record):
     """The `eligibility`, `features`, `model` and `analyses` tables, defaults filled in."""
     inputs: list[InputFile]
     versions: dict[str, str]
+
+    @property
+    def broken_rules(self) -> list[str]:
+        return list(dict.fromkeys(group.rule for group in self.findings if group.severity == "error"))
