@@ -41,7 +41,7 @@ _MAX_SIBLINGS = 6  # each is read whole
 _MOST_CODES = 4
 _HOUSEKEEPING = {"ACTB", "B2M", "GAPDH", "HPRT1", "PGK1", "TBP"}
 _HEADING_ROWS = 5
-_INTENSE = 1000  # the faintest genes have fewer reads than this, and less signal on an array
+_INTENSE = 1000  # the faintest genes have fewer reads than this
 _SMALL = 10  # in expression that has zeros, the faintest genes lie just above them
 # `protein_id` and `UniProt` are not among them, since tables of genes are annotated with these too.
 _OF_AN_ASSAY = re.compile(
@@ -152,12 +152,15 @@ def _is_headed_as_measurements(path: Path, sheet: str | None) -> bool:
 
 
 def _kind_of_symbols(table: FeatureTable) -> tuple[Kind, str]:
-    """Proteins go by them too. As genes, whole intensities would pass for reads, and zeros for a level."""
+    """Proteins go by them too. As genes, whole intensities would pass for reads, and zeros for a level.
+
+    Other values become much the same logarithms under either kind.
+    """
     values = sparse.csr_array(table.profiles.values)
     faint = np.quantile(detected, 0.01) if len(detected := values.data[values.data > 0]) else 0
     taken = "kind: named by genes' symbols, but taken for measurements such as proteins, since"
     otherwise = 'If they are RNA, set kind = "genes" in audit.toml.'
-    if faint > _INTENSE:
+    if faint > _INTENSE and not (detected % 1).any():
         return "measurements", f"{taken} even the lowest values are too high for reads. {otherwise}"
     if faint > _SMALL and values.nnz < 0.99 * np.prod(values.shape):
         return "measurements", f"{taken} they have zeros and no small value. {otherwise}"
