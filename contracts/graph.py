@@ -28,13 +28,18 @@ class Bar(IntEnum):
 class Tie(NamedTuple):
     members: tuple[SampleKey, ...]
     bar: Bar
-    kind: Literal["accession", "subject", "profile", "metadata"]
+    kind: Literal["accession", "subject", "profile", "metadata", "cluster"]
+    """`metadata` takes its members for one person, and `cluster` for a family or a home."""
     how: str = ""
     """What shows it, where no file declares it."""
     name: str = ""
     """The accession or the subject."""
     score: float | None = None
     """For a copy by its profile: 1 less its distance over that of the nearest strangers."""
+
+    @property
+    def is_one_person(self) -> bool:
+        return self.bar > Bar.FOLD or self.kind == "metadata"
 
     @property
     def studies(self) -> set[str]:

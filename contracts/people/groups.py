@@ -13,6 +13,7 @@ from cohort_audit.contracts.chance import A_SCREEN
 from cohort_audit.contracts.columns.column import Column
 from cohort_audit.contracts.columns.leaning import GIVES_AWAY
 from cohort_audit.contracts.columns.roles import ColumnRole
+from cohort_audit.contracts.declarations.study import Role
 from cohort_audit.contracts.graph import FEWEST_UNITS, Bar, Grouping, SampleKey, Tie, components
 from cohort_audit.contracts.people.lookalikes import LOOK_ALIKES
 from cohort_audit.contracts.people.names import (
@@ -72,24 +73,23 @@ class Units:
             self.codes = joined
             self.ties += ties
 
-    def take_equal(self, names: Iterable[Hashable | None], how: str, asked: bool = False) -> None:
+    def take_equal(self, names: Iterable[Hashable | None], how: str, role: Role, asked: bool = False) -> None:
         """Joins the samples that have one name; None joins nothing."""
         members: dict[Hashable, list[SampleKey]] = {}
         for sample, name in zip(self.samples, names, strict=True):
             if name is not None:
                 members.setdefault(name, []).append((self.study.id, sample))
-        self.take(
-            [Tie(tuple(keys), Bar.FOLD, "metadata", how) for keys in members.values() if len(keys) > 1], asked
-        )
+        tie = Tie((), Bar.FOLD, "metadata" if role == "person" else "cluster", how)
+        self.take([tie._replace(members=tuple(keys)) for keys in members.values() if len(keys) > 1], asked)
 
-    def take_column(self, column: Column, how: str, asked: bool = False) -> None:
+    def take_column(self, column: Column, how: str, role: Role, asked: bool = False) -> None:
         shared = column.sizes > 1
         if not asked and len(column.values) >= FEWEST_UNITS:
             # A word or a code that is far commoner than the others stands for "none". `P07` never does.
             usual = max(5 * np.median(column.sizes), len(column.codes) / 5)
             shared &= (column.sizes <= usual) | ~column.values.str.fullmatch(_FILLER)
         if shared.any():
-            self.take_equal(np.where(column.where(shared), column.codes, np.array(None)), how, asked)
+            self.take_equal(np.where(column.where(shared), column.codes, np.array(None)), how, role, asked)
 
 
 def _kept_by_people(study: StudyState, samples: list[str]) -> list[list[str | None]]:
@@ -130,7 +130,8 @@ def _take_columns(units: Units, table: pd.DataFrame, roles: dict[str, ColumnRole
     naming = [heading for heading, found in roles.items() if found.role in ("person", "cluster")]
     for heading in sorted(naming, key=lambda h: (h.casefold() not in asked, roles[h].role != "person", h)):
         if heading.casefold() in asked or heading.casefold() not in read:
-            units.take_column(Column.of(table[heading]), f"the column {heading}", heading.casefold() in asked)
+            column, how = Column.of(table[heading]), f"the column {heading}"
+            units.take_column(column, how, roles[heading].role, heading.casefold() in asked)
 
 
 def _free_names(study: StudyState, table: pd.DataFrame, traits: list[list[str | None]]) -> Iterator[str]:
@@ -154,7 +155,7 @@ def _take_id_parts(units: Units, table: pd.DataFrame) -> None:
     for name, cells in ids.items():
         if part := find_person_part(cells.tolist(), traits):
             units.take_column(
-                parts_of(cells, part.extract), f"a part of {name} that seems to name the person"
+                parts_of(cells, part.extract), f"a part of {name} that seems to name the person", "person"
             )
 
 
@@ -169,7 +170,7 @@ def _take_repeats(units: Units) -> str | None:
     found = screen_repeats(ordered[~pd.Index(units.codes[ordered.index]).duplicated()])
     if found and found.message:
         units.take_equal(
-            map(found.combinations.to_dict().get, range(len(units.samples))), "repeated covariates"
+            map(found.combinations.to_dict().get, range(len(units.samples))), "repeated covariates", "person"
         )
     return found.message if found else None
 
@@ -180,7 +181,7 @@ def by_metadata(units: Units) -> StudyState:
     study = units.study
     if study.config.fields.cluster:
         stated = (study.value("cluster", sample) for sample in units.samples)
-        units.take_equal((name and name.casefold() for name in stated), "`cluster`", asked=True)
+        units.take_equal((name and name.casefold() for name in stated), "`cluster`", "cluster", asked=True)
     table = study.columns(units.samples)
     roles = dict(study.roles)
     _take_columns(units, table, roles)
@@ -188,7 +189,7 @@ def by_metadata(units: Units) -> StudyState:
     for heading in sorted(unexplained, key=lambda heading: -table[heading].nunique()):
         if _names_a_cluster(heading, table[heading], units):
             roles[heading] = ColumnRole("cluster")
-            units.take_column(Column.of(table[heading]), f"the column {heading}")
+            units.take_column(Column.of(table[heading]), f"the column {heading}", "cluster")
     # A `subject` that differs for every sample is often just the sample's id.
     people = [person for sample in units.samples if (person := study.person(sample))]
     if len(set(people)) == len(people):

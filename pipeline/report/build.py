@@ -9,6 +9,7 @@ from typing import Literal
 from cohort_audit.contracts.declarations.decisions import decision_block
 from cohort_audit.contracts.findings import Finding, Findings, Rule, Status, severity
 from cohort_audit.contracts.gates.founding import Contract
+from cohort_audit.contracts.graph import SampleKey, units
 from cohort_audit.contracts.outside.result import OutsideResult
 from cohort_audit.contracts.privacy import MIN_GROUP
 from cohort_audit.contracts.rules import KEEP_THE_FIGURES, RULES
@@ -206,10 +207,9 @@ def _scores_read(results: Sequence[OutsideResult]) -> list[str]:
     ]
 
 
-def _analysable(project: ProjectState) -> Iterator[tuple[str, str]]:
-    return (
-        (study.id, s) for study in project if study.fittable for s in study.profiled if s not in study.blocked
-    )
+def _groups_among_analysable(project: ProjectState, group_of: Mapping[SampleKey, SampleKey]) -> int:
+    keys = ((one.id, s) for one in project if one.fittable for s in one.profiled if s not in one.blocked)
+    return len({group_of.get(key, key) for key in keys})
 
 
 def build_results(
@@ -242,7 +242,8 @@ def build_results(
         own_model=examined.own_model.name if examined.own_model else None,
         script=examined.script["name"] if examined.script else None,
         scores_read=_scores_read(examined.review.results),
-        people=len({project.unit_of.get(key, key) for key in _analysable(project)}),
+        people=_groups_among_analysable(project, units(t for t in project.standing_ties if t.is_one_person)),
+        units=_groups_among_analysable(project, project.unit_of),
         rules=list(_rules(findings)),
         findings=list(finding_groups(findings.items, project)),
         links=[model.Link(**link._asdict()) for link in project.links],

@@ -180,6 +180,9 @@ def status(results: Results) -> RunStatus:
     ]
     if warned := {group.rule for group in warnings(results)}:
         parts.append(f"{count(len(warned), 'rule')} raised a warning.")
+    if not results.verdicts and (spoiled := withheld(results)):
+        why = listed(sorted({rule for own in spoiled.values() for rule in own}))
+        parts.append(f"A run will withhold verdicts from {listed(list(spoiled), 3)}, because of {why}.")
     if results.results_kept:
         parts.append("The analyses come from an earlier run on the same inputs.")
     elif results.command == "check":

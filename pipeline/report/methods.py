@@ -184,8 +184,10 @@ def attrition(results: Results) -> str:
     labelled = tally(arm.labelled for arm in flow.arms) or {"case": 0, "control": 0}
     text += f"; {flow.analysable:,} remained with a label and a profile ({', '.join(in_words(labelled))})"
     if results.people:
-        people = count(results.people, "person", "people")
-        text += f". They counted as {people}, with related or look-alike samples taken as one"
+        text += f". As far as the files tell, they came from {count(results.people, 'person', 'people')}"
+    if results.units and results.units != results.people:
+        groups = count(results.units, "independent group")
+        text += f", analysed as {groups}, since relatives and look-alike samples were kept together"
     return f"{text}."
 
 

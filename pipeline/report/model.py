@@ -198,7 +198,9 @@ class Results(Record):
     scores_read: list[str] = []
     """For each outside result, which column was taken for what."""
     people: int | None = None
-    """Among the validated samples with a label and a profile. Related samples count as one."""
+    """Among the validated samples with a label and a profile. A sample that names nobody counts as one."""
+    units: int | None = None
+    """Among the same samples. Relatives and look-alikes count as one."""
     studies: list[Study]
     rules: list[RuleResult]
     findings: list[FindingGroup]

@@ -182,3 +182,10 @@ def test_a_short_name_of_the_label_is_said_again(project, cells, expected):
     metadata = metadata_of("A", 40, group=np.where(IS_CASE, "CD", "no"), shelf=np.where(IS_CASE, *cells))
     label = 'label = { column = "group", map = { CD = "case", no = "control" } }'
     assert withholds(project.study("A", metadata, None, label=label).review()) == expected
+
+
+@pytest.mark.parametrize(("shelf", "is_told"), [(IS_CASE, True), (ROW < 20, False)])
+def test_check_says_that_a_verdict_will_be_withheld(project, capsys, shelf, is_told):
+    assert project.study("A", metadata_of("A", 40, shelf=np.where(shelf, "C1", "C2"))).cli("check") == 0
+    said = " ".join(capsys.readouterr().out.split())
+    assert ("will withhold verdicts from A, because of label.confounded" in said) == is_told

@@ -22,7 +22,11 @@ def features_of(user):
     return tomllib.loads((user.folder / "audit.toml").read_text("utf-8"))["features"]
 
 
-@pytest.mark.parametrize("table", [AMOUNTS, AMOUNTS[:12].set_axis(ACIDS).round()], ids=["serial", "named"])
+@pytest.mark.parametrize(
+    "table",
+    [AMOUNTS, *(AMOUNTS[:12].set_axis(names).round() for names in (ACIDS, [f"M{n}" for n in range(12)]))],
+    ids=["serial", "named", "coded"],
+)
 def test_a_first_table_of_metabolites_sets_the_kind(user, table):
     user.add_frames(METADATA, table, *STATED)
     assert features_of(user) == {"kind": "measurements"} and "saliva" not in user.text
