@@ -70,9 +70,11 @@ def _circumstance(heading: str) -> str | None:
 
 
 def measures_the_patient(heading: str, column: Column) -> bool:
-    """Albumin or a pain score. A few whole numbers may be a batch, and so may ids and years."""
-    if not column.is_numeric or _circumstance(heading) or headings.is_numbering(heading):
+    """Albumin, a pain score or hepatitis. A few whole numbers may be a batch, and so may ids and years."""
+    if _circumstance(heading) or headings.is_numbering(heading):
         return False
+    if (is_illness := headings.mentions(heading, "illness")) or not column.is_numeric:
+        return is_illness
     if column.has_fractions or headings.mentions(heading, "scale"):
         return len(column.values) > 2
     return len(column.values) > FEW_LEVELS and not column.mostly(r"(19|20)\d\d(\d{4})?|\d{6,}")

@@ -33,6 +33,11 @@ class _Agreement(NamedTuple):
     """Those of them that have their group's commonest value."""
     chance: float
 
+    @property
+    def can_tell(self) -> bool:
+        """Not if it is recorded once for each group, or if all who are repeated have one value."""
+        return self.further > 0 and self.chance < 1
+
 
 def _agreement(groups: Column, trait: Column) -> _Agreement:
     # Among the repeated samples alone: a column that only the cases fill in shows nothing by holding cases.
@@ -93,7 +98,7 @@ def find_person_part(ids: Sequence[str], traits: Sequence[Sequence[str | None]] 
     """The part that several ids share because they are one person's, as `P07` in `P07_week2`.
 
     `traits` are columns that a person keeps, in the order of `ids`. A part must agree with them beyond
-    chance. Where none varies, the form must do: letters and a number, shared by most of the ids.
+    chance. Where none can tell, the form must do: letters and a number, shared by most of the ids.
     """
     texts = pd.Series(ids, dtype="str").fillna("")
     if len(texts) <= FEWEST_UNITS:
@@ -107,7 +112,7 @@ def find_person_part(ids: Sequence[str], traits: Sequence[Sequence[str | None]] 
             continue
         if parts.mostly(_POOL):
             continue
-        if varying:
+        if any(_agreement(parts, trait).can_tell for trait in varying):
             convincing = hold_together(parts, varying)
         else:
             repeated = parts.where((parts.sizes > 1) & (parts.sizes <= _MOST_BY_FORM)).mean()

@@ -185,7 +185,7 @@ def draft_fields(
     stated: Stated,
 ) -> None:
     """`label_name` is the likeliest label of the whole table, of which `columns` may be one study."""
-    roles, sources = _find_roles(columns), specimen_sources(columns)
+    roles, sources = _find_roles(columns), specimen_sources(columns, bool(stated.specimen))
     candidates = _candidates(columns, roles, sources, project.target)
     label = next((column for column in columns if column.name == label_name and column.stated), None)
     if label:

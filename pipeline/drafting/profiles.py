@@ -30,7 +30,7 @@ from cohort_audit.registry.readers.files import unwrapped
 from cohort_audit.registry.readers.formats import grid_of
 from cohort_audit.registry.readers.grid import Request
 from cohort_audit.registry.readers.ids import families
-from cohort_audit.registry.readers.lineages import SHORT_CODE, could_be_taxon, is_opaque, is_probe
+from cohort_audit.registry.readers.lineages import is_opaque, is_probe, reads_as_taxon
 from cohort_audit.registry.readers.parsed import FeatureTable, Table
 
 _NAMES_FILE = {
@@ -130,7 +130,7 @@ def _holds_genes(table: FeatureTable) -> bool:
 def _names_taxa(table: FeatureTable) -> bool:
     """One or two names for many features are those of the organism that was sampled."""
     names = {name or feature for feature, name in zip(table.profiles.features, table.names, strict=True)}
-    taxa = sum(could_be_taxon(n) and not (is_opaque(n) or SHORT_CODE.fullmatch(n)) for n in names)
+    taxa = sum(reads_as_taxon(name) and not is_opaque(name) for name in names)
     return 2 * taxa > len(names) >= min(3, len(table.names) / 4)
 
 

@@ -37,7 +37,13 @@ def _disputed(sites: Sequence[str | None], agreed: Sequence[set[str]]) -> int:
     )
 
 
-def specimen_sources(columns: Sequence[RawColumn]) -> list[SpecimenSource]:
+def _mostly_specimens(column: RawColumn, sites: Sequence[str | None]) -> bool:
+    """By rows and by values: most births are vaginal, but `caesarean` is no specimen."""
+    naming = [cell for cell, site in zip(column.cells, sites, strict=True) if site]
+    return 2 * len(naming) > len(sites) and 2 * len(set(naming)) > len(column.stated)
+
+
+def specimen_sources(columns: Sequence[RawColumn], is_stated: bool = False) -> list[SpecimenSource]:
     """A conflict between two accounts of the specimen is what `check` is for, so it is never drafted away.
 
     Left inactive is text about something else that happens to name a body site: a device, a protocol, a
@@ -56,7 +62,7 @@ def specimen_sources(columns: Sequence[RawColumn]) -> list[SpecimenSource]:
         elif headings.names(column.name, "description"):
             if disputed and (len(column.stated) == 1 or disputed == len(sites)):
                 doubt = "it seems to describe the study, not each specimen"
-        elif any(agreed) or 2 * sum(site is not None for site in sites) <= len(sites):
+        elif is_stated or any(agreed) or not _mostly_specimens(column, sites):
             doubt = "its name says that it is about something else"
         elif all(len(cell.split()) > _MOST_WORDS for cell in column.stated):
             doubt = "it holds a sentence, such as a paper's title"

@@ -14,7 +14,7 @@ from cohort_audit.registry.readers.records import JOINT, record_grid
 
 _QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*"')
 _OTHER_FORMATS = {
-    rb"\W*<(!doctype|html|head|\?xml)": "an HTML or XML page",
+    rb"\W*<(!doctype|html|head|\?xml)\b": "an HTML or XML page",
     rb"%PDF": "a PDF",
     rb">.*\r?\n[ACGTUN]{20}": "a FASTA file",
     rb"@.*\r?\n[ACGTN]+\r?\n\+": "a FASTQ file",

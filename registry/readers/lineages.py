@@ -38,7 +38,7 @@ _UNPLACED = re.compile(
 _LATIN_WORD = re.compile(
     r"(^[^A-Za-z0-9]*[a-z]|[A-Z])[a-z]{2,}(a|ae|u[sm]|[aeio]s|[eo]r|[aei]x|io|on|[ae]ns)(?![a-z])|virus|phage"
 )
-SHORT_CODE = re.compile(r"[A-Za-z]{1,2}[_ ]?\d{0,4}")
+_SHORT_CODE = re.compile(r"[A-Za-z]{1,2}[_ ]?\d{0,4}")
 
 
 def is_unplaced(text: str) -> bool:
@@ -46,12 +46,14 @@ def is_unplaced(text: str) -> bool:
     return _UNPLACED.match(text) is not None
 
 
-def could_be_taxon(text: str) -> bool:
+def reads_as_taxon(text: str) -> bool:
     """A generous test, which about one in ten names of metabolites or genes passes too."""
     latin = _LATIN_WORD.search(text.capitalize() if text.isupper() and text.isalpha() else text)
-    return bool(
-        latin or SHORT_CODE.fullmatch(text) or is_lineage(text) or is_opaque(text) or is_unplaced(text)
-    )
+    return bool(latin or is_lineage(text) or is_unplaced(text))
+
+
+def could_be_taxon(text: str) -> bool:
+    return reads_as_taxon(text) or bool(_SHORT_CODE.fullmatch(text)) or is_opaque(text)
 
 
 def are_latin(names: Sequence[str]) -> bool:

@@ -24,7 +24,12 @@ from cohort_audit.registry.readers.matrix import read_matrix
 from cohort_audit.registry.readers.mothur import read_shared
 from cohort_audit.registry.readers.names import DECOY, look_up, read_name_table
 from cohort_audit.registry.readers.parsed import FeatureTable
-from cohort_audit.registry.readers.refusals import check_not_functions, check_some_samples_usable, taxon_names
+from cohort_audit.registry.readers.refusals import (
+    check_not_functions,
+    check_one_set_of_values,
+    check_some_samples_usable,
+    taxon_names,
+)
 from cohort_audit.registry.readers.sums import without_sums
 from cohort_audit.registry.sources import SourceFile
 
@@ -56,6 +61,7 @@ def parse_profiles(source: SourceFile, names: SourceFile | None, request: Reques
     if not (deposit.features and deposit.samples) and deposit.left_out:
         listed = ", ".join(f'"{name}" ({why})' for name, why in list(deposit.left_out.items())[:5])
         raise file.error("", f"nothing is left without {listed}. Is this the table of profiles?")
+    check_one_set_of_values(file, deposit, request)
     if "abundances" in request.kind.traits:
         deposit = _taxa(file, deposit, request)
     elif "expression" in request.kind.traits:
@@ -164,6 +170,7 @@ def _with_saturated_cells(deposit: Deposit) -> Deposit:
 def _measurements(file: File, deposit: Deposit, request: Request) -> Deposit:
     if is_function_table(deposit.features):
         deposit = community_rows(deposit, request.sample_ids)
+        deposit = replace(deposit, value_unit=request.scale or deposit.value_unit)
     else:
         deposit = deposit.without_features(list(map(DECOY.match, deposit.features)), "decoy")
         deposit = deposit.without_features(list(map(_TOTAL.fullmatch, deposit.features)), "total")

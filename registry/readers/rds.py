@@ -1,14 +1,16 @@
 """R's `.rds` and `.RData`: a matrix, a data frame, or one of Bioconductor's containers of a whole study."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from cohort_audit.contracts.declarations.base import Kind
+from cohort_audit.contracts.errors import InputError
 from cohort_audit.registry.readers.deposit import Deposit
 from cohort_audit.registry.readers.files import File, damage_reported
 from cohort_audit.registry.readers.grid import Format, Grid, Request
-from cohort_audit.registry.readers.lineages import is_lineage, joined_ranks
+from cohort_audit.registry.readers.lineages import is_lineage, joined_ranks, rank_columns
 from cohort_audit.registry.readers.matrix import deposit_of
 from cohort_audit.registry.readers.metadata import grid_table
 from cohort_audit.registry.readers.names import look_up, name_columns, names_from
@@ -73,13 +75,20 @@ def _pick(file: File, members: dict[str, Any], name: str | None, path: Sequence[
     return members[name]
 
 
-def _chosen(file: File, sheet: str | None) -> Any:
-    """The object that `sheet` names, as R would: `results$counts`. A lone object needs no name."""
+def _is_taxonomy(file: File, item: Any) -> bool:
+    with suppress(InputError):
+        return len(rank_columns(as_grid(file, item).columns)) > 1
+    return False
+
+
+def _chosen(file: File, sheet: str | None, names_features: bool = False) -> Any:
+    """The object that `sheet` names, as R would: `results$counts`. A lone one, or taxonomy, needs none."""
     item, steps = parse(file), sheet.split("$") if sheet else []
     path: list[str] = []
     while _is_collection(item):
         members = contents(item)
-        name = steps.pop(0) if steps else next(iter(members)) if len(members) == 1 else None
+        likely = [n for n in members if names_features and _is_taxonomy(file, members[n])] or list(members)
+        name = steps.pop(0) if steps else likely[0] if len(likely) == 1 else None
         item = _pick(file, members, name, path)
         path.append(str(name))
     container = _container(item)
@@ -93,7 +102,7 @@ def _chosen(file: File, sheet: str | None) -> Any:
 def _part(file: File, sheet: str | None, *, samples: bool) -> Grid:
     """The whole object, or a container's table of its samples or of its features."""
     with damage_reported(file, "R data"):
-        item = _chosen(file, sheet)
+        item = _chosen(file, sheet, names_features=not samples)
         if not isinstance(item, _Container):
             return as_grid(file, item)
         part, ids = (item.samples, item.sample_ids) if samples else (item.features, item.feature_ids)

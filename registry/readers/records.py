@@ -70,7 +70,8 @@ class _Body:
             if not "".join(extra).strip():
                 return kept
         remedy = (
-            "The row is cut short: complete it, or remove it if it is a note."
+            "The row is cut short: complete it, or remove it if it is a note. If the file holds several "
+            "tables, one below another, save the right one alone."
             if count < self.width
             else "Put quotes around a cell that holds the separator, or name the extra column."
         )

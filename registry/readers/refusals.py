@@ -1,5 +1,6 @@
 """Tables that were read, and are wrong as a whole. Flagging each sample would hide the cause."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +10,7 @@ from cohort_audit.registry.readers.columns import are_serial
 from cohort_audit.registry.readers.deposit import Deposit
 from cohort_audit.registry.readers.files import File
 from cohort_audit.registry.readers.functions import CATALOGUE_ID, is_function_table
+from cohort_audit.registry.readers.grid import Request
 from cohort_audit.registry.readers.lineages import could_be_taxon, is_probe
 from cohort_audit.registry.readers.numbers import MISSING
 from cohort_audit.registry.readers.units import UNTRANSFORMED
@@ -25,6 +27,20 @@ def check_not_functions(file: File, deposit: Deposit) -> None:
             "",
             f"this is a table of functions (pathways or gene families), not of taxa. {_AS_MEASUREMENTS}.",
             NotTaxa,
+        )
+
+
+def check_one_set_of_values(file: File, deposit: Deposit, request: Request) -> None:
+    times = Counter(filter(request.names, deposit.samples))
+    twice = [sample for sample, count in times.items() if count > 1]
+    if len(twice) >= _FEWEST_SAMPLES and len(twice) == len(times):
+        places = [
+            at for at, sample in zip(deposit.places, deposit.samples, strict=True) if sample == twice[0]
+        ]
+        raise file.error(
+            " and ".join(places[:2]),
+            f'"{twice[0]}" stands twice, and so does every other sample. If these are two sets of values, '
+            "such as raw and normalised ones, keep one. If they are replicates, give each its own id.",
         )
 
 

@@ -116,3 +116,10 @@ def test_without_traits_the_form_decides():
 )
 def test_a_covariate_at_the_time_of_the_sample(heading, covariate):
     assert roles_of({heading: MEASURED})[heading].covariate == covariate
+
+
+def test_ids_tell_by_their_form_where_only_cases_come_again():
+    ids = [*(f"LD-{p:03}.{v:02}" for p, v in zip(PERSON, VISIT, strict=True)), *(f"H{n}" for n in range(12))]
+    sex = [*("FM"[p % 2] if v == 0 else None for p, v in zip(PERSON, VISIT, strict=True)), *"FM" * 6]
+    assert find_person_part(ids, [sex, ["case"] * 60 + ["control"] * 12]).people == 32
+    assert find_person_part(ids, [["F", "M"] * 36]) is None

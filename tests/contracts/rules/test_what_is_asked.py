@@ -27,6 +27,8 @@ def withholds(found):
         ("shelf", np.where(IS_CASE, "C1", "C2"), True),
         ("healthy_source", np.where(IS_CASE, "C1", "C2"), True),
         ("shelf", np.where(IS_CASE, 1, 2), True),
+        *((heading, np.where(IS_CASE, "y", "n"), False) for heading in ("hypertensive", "HBV related")),
+        *((heading, np.where(IS_CASE, "y", "n"), True) for heading in ("fasted", "cancer cohort")),
         ("pain score", np.where(IS_CASE, 4, 0) + ROW % 3, False),
         *((heading, MEASURED, False) for heading in ("albumin", "ICU days", "prothrombin time")),
         *(

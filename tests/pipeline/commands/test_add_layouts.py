@@ -70,6 +70,15 @@ def test_a_title_is_no_specimen(user):
     assert user.sources("specimen") == []
 
 
+@pytest.mark.parametrize(
+    ("other", "options", "is_taken"),
+    [("caesarean", [], False), ("stool", [], True), ("stool", ["--specimen", "saliva"], False)],
+)
+def test_a_way_of_birth_is_no_specimen(user, other, options, is_taken):
+    user.add_frames(METADATA.assign(how=["vaginal"] * 10 + [other] * 2), None, *options)
+    assert ({"column": "how"} in user.draft["fields"]["specimen"]) == is_taken
+
+
 def test_attributes_above_clades_are_read_the_right_way_round(user):
     clades = profiles_of("A", METADATA).rename(lambda name: f"k__Bacteria|g__{name.split('__')[-1]}")
     names = [f"about {a}{b}" for a in "abcdefghijklmno" for b in "abcdefghijklmno"]

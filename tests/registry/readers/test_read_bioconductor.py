@@ -115,3 +115,14 @@ def test_phyloseq_with_sequences(tmp_path):
     slot += bytes.fromhex(f"00000013 00000002 {pointer} {pointer} 000000fe 000000fe")
     content = gzip.decompress((tmp_path / "ps.rds").read_bytes())[:-4] + slot
     assert read_profiles(saved(tmp_path, content), sample_ids=()).totals.tolist() == [1203, 40]
+
+
+def test_the_one_taxonomy_of_a_list_needs_no_name(tmp_path):
+    def frame(**columns):
+        return r(pd.DataFrame(columns, pd.Index(FEATURES, dtype=object), dtype=object))
+
+    ranks = frame(Family=["Gemellaceae", "Micrococcaceae"], Genus=["Gemella", "Rothia"])
+    write_r(tmp_path / "all.rds", named_list(otu=COUNTS, tax=ranks, notes=frame(kit=["a", "b"])))
+    file = source(tmp_path / "all.rds")
+    table = read_profiles(file, sample_ids=SAMPLES, names=file, sheet="otu")
+    assert table.names == ("f__Gemellaceae;g__Gemella", "f__Micrococcaceae;g__Rothia")

@@ -199,7 +199,7 @@ def test_a_low_measurement_in_a_typed_table(tmp_path):
 
 def test_what_marks_no_missing_measurement(tmp_path):
     gappy = LEVELS.mask(np.eye(4, 12, dtype=bool))
-    assert len(measured(tmp_path, gappy.to_csv(na_rep=">500")).bad_cells) == 4
+    assert len(measured(tmp_path, gappy.to_csv(na_rep="#REF!")).bad_cells) == 4
     assert dense(measured(tmp_path, (-gappy.clip(upper=900)).to_csv(na_rep="-999"))).min() == -999
 
 

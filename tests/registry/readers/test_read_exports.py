@@ -201,3 +201,25 @@ def test_what_r_writes_of_long_integers_times_and_round_ids(tmp_path):
     assert metadata[1:] == [["100000", "2", "2020-03-01 23:30:00"], ["100001", "", ""]]
     counts = read_profiles(source(tmp_path / "counts.rds"), sample_ids=["100000", "100001"])
     assert counts.profiles.samples == ("100000", "100001")
+
+
+def test_two_sets_of_values_are_named_as_the_cause(tmp_path):
+    with pytest.raises(InputError, match='column 2 and column 10: "P01" stands twice, and so does every'):
+        measured(tmp_path, tsv(pd.concat([AMOUNTS, 3 * AMOUNTS], axis=1), "name"))
+    one_again = tsv(pd.concat([AMOUNTS, AMOUNTS[["P01"]]], axis=1), "name")
+    assert measured(tmp_path, one_again).profiles.samples == (*IDS, "P01")
+
+
+@pytest.mark.parametrize(
+    ("classes", "first"),
+    [(["Cer", "PC", "LPE"], ""), (["Bacilli", "Clostridia", "Bacteroidia"], "c__Bacilli")],
+)
+def test_a_class_of_lipids_is_no_rank(tmp_path, classes, first):
+    table = AMOUNTS.round().set_axis([f"OTU{n}" for n in range(12)]).assign(Class=classes * 4)
+    assert profiles_in(tmp_path, tsv(table, "id"), IDS, rank="feature").names[0] == first
+
+
+@pytest.mark.parametrize(("scale", "unit"), [(None, "counts"), ("log2", "log2")])
+def test_a_stated_scale_holds_for_pathways(tmp_path, scale, unit):
+    table = AMOUNTS.set_axis(["UNMAPPED", *(f"PWY-{n}" for n in range(11))])
+    assert measured(tmp_path, tsv(table, "# Pathway"), scale=scale).value_unit == unit
