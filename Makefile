@@ -14,10 +14,10 @@ check: $(VENV)/.installed
 	$(BIN)/python -m pipeline.audit check
 
 test: $(VENV)/.installed-dev
-	$(PYTEST) --ignore tests/end_to_end
+	$(PYTEST) --ignore tests/end_to_end --ignore tests/accuracy
 
 test-end-to-end: $(VENV)/.installed-dev
-	$(PYTEST) tests/end_to_end
+	$(PYTEST) tests/end_to_end tests/accuracy
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

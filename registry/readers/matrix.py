@@ -19,6 +19,7 @@ from cohort_audit.registry.readers.ids import IdColumn, are_profiles, samples_ar
 from cohort_audit.registry.readers.lineages import PREFIXES, is_lineage, looks_like_feature
 from cohort_audit.registry.readers.names import LINEAGE_HEADINGS, RANK_HEADINGS, SYMBOL_HEADINGS, with_names
 from cohort_audit.registry.readers.numbers import is_number, is_text
+from cohort_audit.registry.readers.refusals import check_one_set_of_values
 from cohort_audit.registry.readers.strays import are_words, metadata_blocks
 
 _NAMING = {"taxonomy", "lineage", *PREFIXES, *SYMBOL_HEADINGS}
@@ -67,7 +68,9 @@ def read_matrix(grid: Grid, request: Request, ids: IdColumn | None) -> Deposit:
         tops[[at < edge or (times[grid.columns[at]] > 1 and at not in named) for at in numbers]] = np.nan
     samples = list(compress(numbers, are_profiles(headings, tops, request))) or numbers
     annotation = sorted(set(numbers) - set(samples)) if not request.kind.traits else []
-    return _by_features(grid, labels + annotation[:20], samples, request)
+    deposit = _by_features(grid, labels + annotation[:20], samples, request)
+    check_one_set_of_values(grid.file, deposit, request)
+    return deposit
 
 
 def _describes(grid: Grid, column: int, first: int, request: Request, shapes: Counter[str]) -> bool:

@@ -26,7 +26,6 @@ from cohort_audit.registry.readers.names import DECOY, look_up, read_name_table
 from cohort_audit.registry.readers.parsed import FeatureTable
 from cohort_audit.registry.readers.refusals import (
     check_not_functions,
-    check_one_set_of_values,
     check_some_samples_usable,
     taxon_names,
 )
@@ -61,7 +60,6 @@ def parse_profiles(source: SourceFile, names: SourceFile | None, request: Reques
     if not (deposit.features and deposit.samples) and deposit.left_out:
         listed = ", ".join(f'"{name}" ({why})' for name, why in list(deposit.left_out.items())[:5])
         raise file.error("", f"nothing is left without {listed}. Is this the table of profiles?")
-    check_one_set_of_values(file, deposit, request)
     if "abundances" in request.kind.traits:
         deposit = _taxa(file, deposit, request)
     elif "expression" in request.kind.traits:
