@@ -30,10 +30,18 @@ __all__ = [
     "load",
 ]
 
+# Imported on first use: the command line lives in this package too, and must start without pandas.
+_MODULE_OF = {
+    "CheckResult": "project",
+    "Project": "project",
+    "RunResult": "project",
+    "Splitter": "splitter",
+    "ValidatedData": "data",
+    "load": "project",
+}
+
 
 def __getattr__(name: str) -> Any:
-    """Imports on first use: the command line lives in this package too, and must start without pandas."""
-    if name not in __all__:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = {"Splitter": "splitter", "ValidatedData": "data"}.get(name, "project")
-    return getattr(import_module(f"{__name__}.{module}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)

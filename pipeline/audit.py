@@ -11,17 +11,48 @@ import re
 import sys
 import traceback
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
 
 import argcomplete
 
 from cohort_audit.contracts.errors import ContractError, InputError
 from cohort_audit.pipeline import __version__
+from cohort_audit.pipeline.commands import (
+    add,
+    check,
+    diff,
+    explain,
+    export,
+    freeze,
+    init,
+    predict,
+    probe,
+    reads,
+    run,
+    schema,
+    settle,
+    sql,
+    train,
+)
 from cohort_audit.pipeline.commands.options import add_project_option, apply_project_option
 
-_NAMES = "run check probe sql explain init add settle diff freeze export train predict reads schema"
-COMMANDS = {name: import_module(f"cohort_audit.pipeline.commands.{name}") for name in _NAMES.split()}
+COMMANDS = {
+    "run": run,
+    "check": check,
+    "probe": probe,
+    "sql": sql,
+    "explain": explain,
+    "init": init,
+    "add": add,
+    "settle": settle,
+    "diff": diff,
+    "freeze": freeze,
+    "export": export,
+    "train": train,
+    "predict": predict,
+    "reads": reads,
+    "schema": schema,
+}
 _EXIT_CODES = "Exit 0: contracts hold. 1: a contract is broken. 2: the input cannot be used. 70: our fault."
 _OUR_FAULT = "this is a fault in cohort-audit or its installation, and no verdict on your data."
 _UNDER_R = "R's library path may hide Python's. Call system2(..., env = \"LD_LIBRARY_PATH=\")."
