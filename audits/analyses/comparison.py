@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.fit import Fitted
-from cohort_audit.audits.evaluation.measured import mean_of
+from cohort_audit.audits.evaluation.pairs import mean_over_studies
 from cohort_audit.audits.results import Forest
 from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup, estimate, figure
 
@@ -20,10 +20,12 @@ def compare(
     details: Mapping[str, str] | None = None,
 ) -> None:
     """Reports `auc` and the paired `auc_change`, for each study of `altered` and for `macro`."""
-    originals = [context.measure(references[study].predictions) for study in altered]
-    changed = [context.measure(model.predictions) for model in altered.values()]
-    macro, estimates = ("macro", mean_of(originals), mean_of(changed)), []
-    for cohort, before, after in [*zip(altered, originals, changed, strict=True), macro]:
+    originals = {study: references[study].predictions for study in altered}
+    changed = {study: model.predictions for study, model in altered.items()}
+    aucs = {study: (context.measure(originals[study]), context.measure(changed[study])) for study in altered}
+    aucs["macro"] = mean_over_studies(context, originals), mean_over_studies(context, changed)
+    estimates = []
+    for cohort, (before, after) in aucs.items():
         detail, difference = (details or {}).get(cohort, ""), after.minus(before)
         writeup.add(cohort, "auc", after, variant, remark=detail)
         writeup.add(cohort, "auc_change", difference, variant, remark=detail)

@@ -10,7 +10,7 @@ from cohort_audit.audits.evaluation.blocks import blocks, is_capped
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.fit import Fitted
 from cohort_audit.audits.evaluation.measured import Measured, mean_of
-from cohort_audit.audits.evaluation.pairs import within_studies
+from cohort_audit.audits.evaluation.pairs import by_block, within_studies
 from cohort_audit.audits.evaluation.predictions import Predictions, join
 from cohort_audit.audits.evaluation.strata import Strata
 from cohort_audit.audits.evaluation.verdicts import Question, ask
@@ -50,22 +50,18 @@ def describe_studies(
     writeup.tables[f"{writeup.analysis}_features"] = pd.concat(tables, ignore_index=True)
 
     estimates = [estimate(study, measured, "study") for study, measured in aucs.items()]
-    independent, effects = [], []
-    for block in blocks(context.data, aucs):
-        measured = aucs[block[0]]
+    independent, effects = by_block(context, {study: models[study].predictions for study in aucs}), []
+    for block, measured in independent.items():
         if len(block) > 1:
-            together = within_studies(context, join([models[study].predictions for study in block]))
-            assert together
-            name, measured = " + ".join(sorted(block)), together
+            name = " + ".join(sorted(block))
             writeup.add(name, "auc", measured, remark="linked studies as one, each person counted once")
             writeup.say(f"{name}, which are linked and count as one study: AUC {figure(measured)}", measured)
             estimates.append(estimate(name, measured, "linked studies as one"))
-        independent.append(measured)
         rows = context.layout.rows_of(*(block[:1] if is_capped(context.data, block) else block))
         units, labels = context.layout.unit[rows], context.labels[rows]
         effects.append(logit_auc(measured.value, len(set(units[labels])), len(set(units[~labels]))))
 
-    mean, also = mean_of(independent), with_withheld(context, aucs)
+    mean, also = mean_of(list(independent.values())), with_withheld(context, aucs)
     writeup.add("macro", "auc", mean)
     if len(independent) < 2:
         return estimates

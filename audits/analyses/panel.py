@@ -8,7 +8,8 @@ import pandas as pd
 
 from cohort_audit.audits.evaluation.context import JOINED, Context, Unsupported
 from cohort_audit.audits.evaluation.fit import Fit, Fitted, Steps
-from cohort_audit.audits.evaluation.measured import Measured, mean_of
+from cohort_audit.audits.evaluation.measured import Measured
+from cohort_audit.audits.evaluation.pairs import mean_over_studies
 from cohort_audit.audits.evaluation.predictions import join
 from cohort_audit.audits.evaluation.splits import external_training_rows
 from cohort_audit.audits.models.presets import Recipe
@@ -119,7 +120,8 @@ def _measure(context: Context, versions: Versions) -> dict[str, dict[str, Measur
     )
     if sources:
         aucs["macro"] = {
-            variant: mean_of([aucs[study][variant] for study in sources]) for variant in versions
+            variant: mean_over_studies(context, {study: models[study].predictions for study in sources})
+            for variant, models in versions.items()
         }
     if len(benchmarks) > 1:
         aucs["all"] = {

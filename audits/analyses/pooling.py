@@ -5,6 +5,8 @@ import numpy as np
 from cohort_audit.audits.evaluation.context import Context, Unsupported
 from cohort_audit.audits.evaluation.fit import Fit, Steps
 from cohort_audit.audits.evaluation.measured import Measured, mean_of
+from cohort_audit.audits.evaluation.pairs import by_block
+from cohort_audit.audits.evaluation.predictions import Predictions
 from cohort_audit.audits.evaluation.splits import external_training_rows, linked_with
 from cohort_audit.audits.results import Forest
 from cohort_audit.audits.writeup import Writeup, estimate, figure
@@ -25,9 +27,8 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
         raise Unsupported("It needs two benchmarks that are not linked to each other.")
     references = {scored: context.transfer_fit(scored) for _, scored in fits}
     done = yield [*references.values(), *fits.values()]
-    before = {study: context.measure(done[study].predictions) for study in references}
-    after = {pair: context.measure(done[fit.name].predictions) for pair, fit in fits.items()}
-    _describe(writeup, before, after)
+    before = {study: done[study].predictions for study in references}
+    _describe(context, writeup, before, {pair: done[fit.name].predictions for pair, fit in fits.items()})
 
 
 def _with_added(context: Context, added: str, scored: str) -> Fit:
@@ -39,11 +40,19 @@ def _with_added(context: Context, added: str, scored: str) -> Fit:
     )
 
 
-def _describe(writeup: Writeup, before: dict[str, Measured], after: dict[Pair, Measured]) -> None:
+def _describe(
+    context: Context, writeup: Writeup, before: dict[str, Predictions], after: dict[Pair, Predictions]
+) -> None:
     def report(cohort: str, variant: str, pairs: list[Pair], remark: str = "") -> Measured:
-        size = sum(before[scored].n for scored in {scored for _, scored in pairs})
-        change = mean_of([after[added, scored].minus(before[scored]) for added, scored in pairs])
-        writeup.add(cohort, "auc", mean_of([after[pair] for pair in pairs]), variant, n=size, remark=remark)
+        old = by_block(context, {scored: before[scored] for _, scored in pairs})
+        size, aucs, changes = sum(measured.n for measured in old.values()), [], []
+        for added in sorted({added for added, _ in pairs}):
+            scores = {scored: after[added, scored] for one, scored in pairs if one == added}
+            for block, measured in by_block(context, scores).items():
+                aucs.append(measured)
+                changes.append(measured.minus(old[block]))
+        change = mean_of(changes)
+        writeup.add(cohort, "auc", mean_of(aucs), variant, n=size, remark=remark)
         writeup.add(cohort, "auc_change", change, variant, n=size, remark=remark)
         return change
 

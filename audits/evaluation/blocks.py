@@ -1,6 +1,6 @@
 """Linked studies are one block: none is dropped, and each person counts once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -36,6 +36,6 @@ def counted_once(data: Validated, rows: Rows) -> Rows:
     return np.setdiff1d(rows, np.concatenate(dropped))
 
 
-def is_capped(data: Validated, block: list[str]) -> bool:
+def is_capped(data: Validated, block: Sequence[str]) -> bool:
     """Whether it may weigh no more than its largest study, as nobody knows who else is in two."""
     return len(block) > 1 and not all(data.studies[study].overlap_known for study in block)

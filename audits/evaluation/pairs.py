@@ -1,13 +1,14 @@
 """AUCs of fair pairs only: a case and a control of one study and, if need be, of like depth and batch."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from cohort_audit.audits.evaluation.blocks import blocks, counted_once, is_capped
 from cohort_audit.audits.evaluation.context import Context
-from cohort_audit.audits.evaluation.measured import Measured
-from cohort_audit.audits.evaluation.predictions import Predictions
+from cohort_audit.audits.evaluation.measured import Measured, mean_of
+from cohort_audit.audits.evaluation.predictions import Predictions, join
 from cohort_audit.audits.evaluation.strata import Strata
 from cohort_audit.audits.stats.intervals import auc_spread, weighted_sum
 from cohort_audit.contracts.association import auc, crossed
@@ -38,6 +39,21 @@ def within_studies(
     # A block that is worth half its samples also varies as half as many would.
     value, spread = round(float(shares @ values), 14), weighted_sum(spreads, (shares / worth**0.5).tolist())
     return replace(context.measure(predictions), value=value, spread=spread, draws=None)
+
+
+def by_block(context: Context, scored: Mapping[str, Predictions]) -> dict[tuple[str, ...], Measured]:
+    """The AUC of each study, or of linked ones as one. Every study must have both classes."""
+    aucs = {}
+    for block in blocks(context.data, scored):
+        if len(block) == 1:
+            aucs[tuple(block)] = context.measure(scored[block[0]])
+        elif together := within_studies(context, join([scored[study] for study in block])):
+            aucs[tuple(block)] = together
+    return aucs
+
+
+def mean_over_studies(context: Context, scored: Mapping[str, Predictions]) -> Measured:
+    return mean_of(list(by_block(context, scored).values()))
 
 
 def _worth(context: Context, owners: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from cohort_audit.registry.readers import limits
 from cohort_audit.registry.readers.collector import Collector
 from cohort_audit.registry.readers.files import File
 from cohort_audit.registry.readers.grid import HEAD_ROWS, Grid, Scan
+from cohort_audit.registry.readers.header import Row, units_in
 from cohort_audit.registry.readers.numbers import Notation, as_text, joined
 
 _BLOCK_CELLS = 4_000_000
@@ -46,12 +47,21 @@ def _numbers(column: TypedCells) -> np.ndarray | None:
     return column.to_numpy(zero_copy_only=False) if numeric else None
 
 
+def _head(columns: Sequence[TypedCells]) -> list[list[str]]:
+    tops = [column[: min(HEAD_ROWS, max(5, _HEAD_CELLS // len(columns)))] for column in columns]
+    cells = [(top if (values := _numbers(top)) is None else values).tolist() for top in tops]
+    return [[as_text(cell).strip() for cell in row] for row in zip(*cells, strict=True)]
+
+
 def typed_grid(
     file: File, names: Sequence[str], columns: Sequence[TypedCells], row_word: str = "row"
 ) -> Grid:
-    height = len(columns[0]) if columns else 0
-    if not height:
+    if not columns or not len(columns[0]):
         raise file.error("", "the table has no rows. Is this the right file, and whole?")
+    head, first = _head(columns), 1
+    if units := units_in([Row(0, cells) for cells in head]):
+        columns, head, first = [column[1:] for column in columns], head[1:], 2
+    height = len(columns[0])
     numbers = [_numbers(column) for column in columns]
 
     def scan(text_columns: Sequence[int], number_columns: Sequence[int], kind: FeatureKind) -> Scan:
@@ -65,7 +75,7 @@ def typed_grid(
         }
         wanted: list[Any] = [numbers[column] for column in number_columns]
         for slot, cells in spelled.items():
-            wanted[slot] = notation.numbers(cells, lambda row: f"{row_word} {row + 1}")
+            wanted[slot] = notation.numbers(cells, lambda row: f"{row_word} {row + first}")
         step = max(1, _BLOCK_CELLS // max(1, len(wanted)))
         for start in range(0, height if wanted else 0, step):
             block = np.array([column[start : start + step] for column in wanted], dtype=float)
@@ -78,12 +88,6 @@ def typed_grid(
                 raw = pa.concat_arrays(texts).take(np.arange(block.size).reshape(block.shape).T.ravel())
             collector.add(rows, None, block.T.ravel(), raw)
         text = {column: column_text(columns[column]) for column in text_columns}
-        return Scan(np.arange(1, height + 1), text, collector.matrix(), collector.faults())
+        return Scan(np.arange(height) + first, text, collector.matrix(), collector.faults())
 
-    shown = min(HEAD_ROWS, max(5, _HEAD_CELLS // len(columns)))
-    tops = [
-        (column if values is None else values)[:shown].tolist()
-        for column, values in zip(columns, numbers, strict=True)
-    ]
-    head = [[as_text(cell).strip() for cell in row] for row in zip(*tops, strict=True)]
-    return Grid(file, tuple(as_text(name).strip() for name in names), head, scan, row_word)
+    return Grid(file, tuple(as_text(name).strip() for name in names), head, scan, row_word, units=units)

@@ -18,8 +18,8 @@ from cohort_audit.audits.analyses.review.scored import Scored, score_table
 from cohort_audit.audits.evaluation.context import FEW_UNITS, Context, Unsupported
 from cohort_audit.audits.evaluation.fit import Steps
 from cohort_audit.audits.evaluation.layout import Rows
-from cohort_audit.audits.evaluation.measured import Measured, mean_of
-from cohort_audit.audits.evaluation.pairs import within_studies
+from cohort_audit.audits.evaluation.measured import Measured
+from cohort_audit.audits.evaluation.pairs import mean_over_studies, within_studies
 from cohort_audit.audits.evaluation.predictions import Predictions
 from cohort_audit.audits.evaluation.verdicts import Question
 from cohort_audit.audits.stats.resampling import permutation_p, rarer_class_units
@@ -194,8 +194,8 @@ def _add_aucs(scored: Scored, writeup: Writeup) -> None:
             for cohort, own in {**cohorts, "all": whole}.items()
             if context.has_both_classes(own.rows)
         }
-        if len(studies := [measured for cohort, measured in found.items() if cohort != "all"]) > 1:
-            found["macro"] = mean_of(studies)
+        if len(studies := {study: own for study, own in cohorts.items() if study in found}) > 1:
+            found["macro"] = mean_over_studies(context, studies)
         for cohort, measured in found.items():
             writeup.add(cohort, metric, measured, name)
     by_fold = _fold_aucs(scored)

@@ -18,7 +18,8 @@ from cohort_audit.audits.analyses.signature.fits import (
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.fit import Fitted
 from cohort_audit.audits.evaluation.layout import Rows
-from cohort_audit.audits.evaluation.measured import Measured, mean_of
+from cohort_audit.audits.evaluation.measured import Measured
+from cohort_audit.audits.evaluation.pairs import mean_over_studies
 from cohort_audit.audits.evaluation.predictions import Predictions, join
 from cohort_audit.audits.evaluation.verdicts import Question
 from cohort_audit.audits.results import Caveat
@@ -151,18 +152,20 @@ def _benchmark_logistic(context: Context, writeup: Writeup, result: TrialResult)
 
 
 def report_benchmarks(context: Context, writeup: Writeup, results: list[TrialResult]) -> list[Scored]:
-    shown, tables = [], []
+    shown, tables, scores = [], [], {}
     for result in results:
         trial, genes = result.trial, result.signature
         values = scored_values(context, trial.train, trial.test, tuple(genes["gene"]))
         tables.append(genes.assign(study=trial.name, present=values.notna().any().to_numpy()))
-        shown += _benchmark(context, writeup, result, tables[-1])
+        if found := _benchmark(context, writeup, result, tables[-1]):
+            scores[trial.name] = found[0].predictions
+        shown += found
     if tables:
         writeup.tables["signature_features"] = pd.concat(tables)[["study", "gene", "direction", "present"]]
-    if len(aucs := [scored.auc for scored in shown if scored.group == "signature score"]) > 1:
-        mean = mean_of(aucs)
+    if len(scores) > 1:
+        mean = mean_over_studies(context, scores)
         writeup.add("macro", "auc", mean)
-        writeup.say(f"The signature's mean over {len(aucs)} benchmarks: AUC {figure(mean)}", mean)
+        writeup.say(f"The signature's mean over {len(scores)} benchmarks: AUC {figure(mean)}", mean)
     return shown
 
 

@@ -54,6 +54,23 @@ def test_no_linked_study_is_dropped_from_a_mean_or_from_the_markers():
     assert ((capped["high"] - capped["low"]) / (free["high"] - free["low"])).median() > 1.05
 
 
+def test_every_analysis_counts_linked_benchmarks_as_one():
+    links = {"A": ("B",), "B": ("A",), "C": (), "D": ()}
+    data = simulate(Plan("S"), *(Plan(id, role="benchmark", linked=others) for id, others in links.items()))
+    found = {
+        key: metric.value
+        for key, metric in metrics(audit(data, "ablation", "pooling")).items()
+    }
+
+    def mean(key, *studies):
+        of = {study: found[key.format(study)] for study in studies}
+        return np.mean([(of.pop("A") + of.pop("B")) / 2, *of.values()])
+
+    assert found["ablation/macro/auc"] == pytest.approx(mean("ablation/{}/auc", *"ABCD"))
+    assert found["pooling/macro/auc/D"] == pytest.approx(mean("pooling/{}/auc/D", *"ABC"))
+    assert found["pooling/macro/auc_change/D"] == pytest.approx(mean("pooling/{}/auc_change/D", *"ABC"))
+
+
 @pytest.mark.parametrize(
     ("kinds", "known"),
     [

@@ -1,5 +1,7 @@
 """Rows of units and of limits, and full-width digits. All data is simulated."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -46,6 +48,12 @@ def test_a_row_of_units_is_no_profile_and_no_feature(tmp_path, layout, corner, u
 def test_a_row_of_units_is_no_sample(tmp_path, row, key):
     table = table_in(tmp_path, under_header(PEOPLE, row), key=key)
     assert (rows_of(table), table.rows.tolist()) == (rows_of(table_in(tmp_path, PEOPLE)), [3, 4, 5])
+
+
+def test_a_row_of_units_is_no_sample_once_the_sheet_is_saved_with_types(tmp_path):
+    sheet = pd.read_csv(io.StringIO(under_header(PEOPLE, ",,years,kg/m2")))
+    table = table_in(tmp_path, sheet.to_parquet())
+    assert (rows_of(table), table.rows.tolist()) == (rows_of(table_in(tmp_path, PEOPLE)), [2, 3, 4])
 
 
 @pytest.mark.parametrize(
