@@ -21,7 +21,7 @@ studies = "studies/*.toml"   # `cohort-audit add` drafts these
 min_reads = 1000             # applies to counts only
 
 [features]
-kind = "taxa"                # or "genes", or "measurements"
+# kind = "taxa"              # taxa | genes | measurements; left out, the first table sets it
 """
 _IGNORED = """\
 # Rebuilt by every run. Do commit audit.lock and audit.ledger.

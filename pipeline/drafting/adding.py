@@ -18,7 +18,7 @@ from cohort_audit.pipeline.drafting.profiles import (
     metadata_part,
     sheet_option,
 )
-from cohort_audit.pipeline.drafting.rank import settle_kind, settle_rank
+from cohort_audit.pipeline.drafting.rank import settle_rank, write_setting
 from cohort_audit.pipeline.drafting.splitting import Part
 from cohort_audit.pipeline.drafting.stated import Stated, stated_label
 from cohort_audit.pipeline.drafting.study import StudyInputs, draft_study
@@ -127,8 +127,9 @@ def add_studies(args: argparse.Namespace) -> None:
     label = stated_label(columns, args.label, args.case, args.control, metadata) if args.label else None
     studies = _studies(args, named, metadata, columns)
     targets = placing.free_paths(project_file, project.studies, [study for study, _ in studies])
-    is_kind_new = facts and is_first and facts.kind != project.features.kind
-    if facts and is_kind_new and settle_kind(facts.kind, project_file, project.features):
+    # An owner who has set anything under [features] has chosen the kind.
+    if facts and is_first and facts.kind != project.features.kind and not project.features.model_fields_set:
+        write_setting(project_file, "kind", facts.kind)
         print(f'Wrote kind = "{facts.kind}" in {project_file}, since the table seems to hold those.')
         project = read_project_file(args.project)[1]
 

@@ -57,10 +57,7 @@ def test_no_linked_study_is_dropped_from_a_mean_or_from_the_markers():
 def test_every_analysis_counts_linked_benchmarks_as_one():
     links = {"A": ("B",), "B": ("A",), "C": (), "D": ()}
     data = simulate(Plan("S"), *(Plan(id, role="benchmark", linked=others) for id, others in links.items()))
-    found = {
-        key: metric.value
-        for key, metric in metrics(audit(data, "ablation", "pooling")).items()
-    }
+    found = {key: metric.value for key, metric in metrics(audit(data, "ablation", "pooling")).items()}
 
     def mean(key, *studies):
         of = {study: found[key.format(study)] for study in studies}

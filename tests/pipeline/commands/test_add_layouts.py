@@ -39,7 +39,7 @@ def test_the_species_that_was_sampled_makes_no_taxa_of_metabolites(user):
 
 
 def test_a_kind_that_the_owner_wrote_stays(user, capsys):
-    user.edit("^kind = .*", 'kind = "taxa"', user.folder / "audit.toml")
+    user.edit("^# kind = .*", 'kind = "taxa"', user.folder / "audit.toml")
     user.add_frames(METADATA, AMOUNTS)
     assert features_of(user) == {"kind": "taxa"} and "holds measurements" in capsys.readouterr().out
 
