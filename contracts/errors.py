@@ -19,3 +19,7 @@ class ContractError(Exception):
 
 class LeakError(ContractError):
     """A fit would learn from what it scores: rule `independence.leak`."""
+
+
+class SheetUnchosen(InputError):
+    """A command whose option is not called `sheet` catches this, and names its own."""

@@ -76,6 +76,8 @@ def _with_leans(study: StudyState, ties: list[Tie], target: str) -> StudyState:
         name, is_open = lean.name, roles[lean.name] == ColumnRole("trait")
         if lean.one_class:
             roles[name] = roles[name]._replace(role="outcome", kind="one class")
+        elif is_open and _numbers_the_units(name, traits[name], labels):
+            roles[name] = ColumnRole("ignore")
         elif is_open and (lean.auc >= PARTLY or lean.one_sided):
             if diagnosis.is_echoed_by(name) or diagnosis.is_spelled_by(name, traits[name]):
                 roles[name] = ColumnRole("outcome")
@@ -99,6 +101,14 @@ def _with_leans(study: StudyState, ties: list[Tie], target: str) -> StudyState:
         picture=[lean for lean in leans(labels, signs) if lean.auc >= GIVES_AWAY and lean.how != RECORDED],
     )
     return replace(study, leans=found)
+
+
+def _numbers_the_units(heading: str, column: Column, labels: Labels) -> bool:
+    """A second id of each person. Like the first, it may well run through the cases first."""
+    if not headings.is_numbering(heading) or headings.mentions(heading, "scale"):
+        return False
+    pairs = set(zip(column.codes, labels.unit, strict=True))
+    return len(pairs) == len(column.values) == len(set(labels.unit))
 
 
 def _is_about_weight(diagnosis: Diagnosis, covariates: list[Lean]) -> bool:

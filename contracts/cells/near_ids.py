@@ -9,6 +9,7 @@ from itertools import combinations
 from cohort_audit.contracts.cells.maps import as_number
 
 _MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
+_BEFORE_A_JOINED_SUFFIX = re.compile(r"(?<=[^\W_])(?=(Aligned|ReadsPerGene)\.)")  # as STAR names its files
 _EXCEL_EPOCH = date(1899, 12, 30)
 
 
@@ -39,6 +40,7 @@ def _spellings(identifier: str) -> list[set[str]]:
 
 def _shortened(identifier: str) -> list[str]:
     """The id less a prefix or a suffix such as `_profile`, or both as in a path, longest first."""
+    identifier = _BEFORE_A_JOINED_SUFFIX.sub(".", identifier)
     cuts = [match.start() for match in re.finditer(r"[\W_]", identifier)]
     edges = [-1, *cuts[:8], *cuts[8:][-16:], len(identifier)]  # a description has too many words to pair all
     parts = ((identifier[a + 1 : b], a < 0 or b == edges[-1]) for a, b in combinations(edges, 2))

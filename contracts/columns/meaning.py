@@ -14,6 +14,7 @@ _CIRCUMSTANCES = ("handling", "place", "time", "recruitment", "demography")
 _HEALTHY = r"healthy|controls?|ctrl|hc|unaffected|cases?"
 # Any heading may have these, so they tie no column to the label.
 _GENERIC = r"group|type|status|state|categor|study|sample|subject|patient|host|class|label|versus|name|code"
+_DATE_OR_ID = r"(19|20)\d\d(\d{4})?|\d{6,}"
 _STEM = 6  # letters, which "diabetes" and "diabetic" share
 
 
@@ -71,10 +72,12 @@ def _circumstance(heading: str) -> str | None:
 
 def measures_the_patient(heading: str, column: Column) -> bool:
     """Albumin, a pain score or hepatitis. A few whole numbers may be a batch, and so may ids and years."""
-    if _circumstance(heading) or headings.is_numbering(heading):
+    is_scale = column.has_fractions or headings.mentions(heading, "scale")
+    if _circumstance(heading) or (headings.is_numbering(heading) and not is_scale):
         return False
     if (is_illness := headings.mentions(heading, "illness")) or not column.is_numeric:
         return is_illness
-    if column.has_fractions or headings.mentions(heading, "scale"):
-        return len(column.values) > 2
-    return len(column.values) > FEW_LEVELS and not column.mostly(r"(19|20)\d\d(\d{4})?|\d{6,}")
+    # Batches are not numbered 0, 25, 50.
+    if is_scale or (np.nanmin(column.numbers) == 0 and np.nanmax(column.numbers) > FEW_LEVELS):
+        return len(column.values) > 2 and (column.has_fractions or not column.mostly(_DATE_OR_ID))
+    return len(column.values) > FEW_LEVELS and not column.mostly(_DATE_OR_ID)

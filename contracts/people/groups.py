@@ -109,6 +109,8 @@ def _names_a_cluster(heading: str, cells: pd.Series, units: Units) -> bool:
     column = Column.of(cells)
     if not could_be_people(column) or column.has_fractions or headings.covariate_named(heading):
         return False
+    if headings.mentions(heading, "demography"):  # such as age bands within each label
+        return False
     label = Column.of([units.study.label(sample) for sample in units.samples])
     rows = np.unique(np.column_stack([units.codes, column.codes, label.codes]), axis=0, return_index=True)[1]
     column, label = (replace(one, codes=one.codes[rows]) for one in (column, label))

@@ -53,9 +53,10 @@ def expected(study: StudyState, project: ProjectState) -> Iterator[Observation]:
     if not study.active and not study.blocked:
         rules = sorted({excluded.rule for excluded in study.excluded.values()})
         why = f"all were excluded ({', '.join(rules)})" if rules else "its metadata has no rows"
-        if rules == ["profile.depth"] and (deepest := max(map(study.reads, study.members))) > 0:
+        shallow = [sample for sample, one in study.excluded.items() if one.rule == "profile.depth"]
+        if shallow and (deepest := max(map(study.reads, shallow))) > 0:
             why += (
-                f". The deepest has {deepest:,.0f} reads: are these counts? "
+                f". The deepest has {deepest:,.0f} reads, fewer than `min_reads`: are these counts? "
                 "A column that is no taxon can make proportions look like them"
             )
         yield Finding(study.id, None, f"the study is left with no sample: {why}")

@@ -36,7 +36,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--split-by", metavar="COLUMN", help="draft one study for each value of this column")
     add("--label", metavar="COLUMN", help="the column that says who is a case")
-    add("--case", nargs="+", default=[], metavar="VALUE", help="its values for a case; a glob or range too")
+    add(
+        "--case",
+        nargs="+",
+        default=[],
+        metavar="VALUE",
+        help="its values for a case, such as CD, T2D* or >=6.5",
+    )
     add("--control", nargs="+", default=[], metavar="VALUE", help="for a control; any other is left out")
     add("--specimen", metavar="NAME", help="what all samples are, such as stool")
     add("--role", choices=("source", "benchmark"), default="source", help="a benchmark is never trained on")

@@ -86,7 +86,8 @@ def _inspect(
     args: argparse.Namespace, metadata: Path, columns: list[RawColumn], kind: Kind
 ) -> ProfileFacts | None:
     files, sheet, names = _profile_files(args.profiles), args.profiles_sheet, args.taxonomy or args.annotation
-    if not files and (held := holds_profiles(source_file(metadata), args.sheet)):
+    is_given_twice = len(files) == 1 and not sheet and files[0].resolve() == metadata.resolve()
+    if (is_given_twice or not files) and (held := holds_profiles(source_file(metadata), args.sheet)):
         files, sheet, kind = [metadata], sheet or args.sheet, held if kind == "taxa" else kind
     if not files:
         if names:

@@ -15,7 +15,7 @@ from scipy import sparse
 from cohort_audit.contracts.cells.evidence import extracted
 from cohort_audit.contracts.cells.near_ids import likely_pairs
 from cohort_audit.contracts.declarations.base import Kind, Rank
-from cohort_audit.contracts.errors import InputError, NotTaxa, ScaleInDoubt
+from cohort_audit.contracts.errors import InputError, NotTaxa, ScaleInDoubt, SheetUnchosen
 from cohort_audit.contracts.features.gene_names import known_gene
 from cohort_audit.contracts.features.gene_rows import read_rows
 from cohort_audit.contracts.headings import is_numbering
@@ -25,12 +25,11 @@ from cohort_audit.pipeline.files import source_file
 from cohort_audit.registry.one_sheet import one_row_each
 from cohort_audit.registry.readers import read_profiles
 from cohort_audit.registry.readers.columns import SAMPLE_HEADINGS, could_head_ids, letters
-from cohort_audit.registry.readers.excel import SheetUnchosen
 from cohort_audit.registry.readers.files import unwrapped
 from cohort_audit.registry.readers.formats import grid_of
 from cohort_audit.registry.readers.grid import Request
 from cohort_audit.registry.readers.ids import families
-from cohort_audit.registry.readers.lineages import is_opaque, is_probe, reads_as_taxon
+from cohort_audit.registry.readers.lineages import could_be_taxon, is_opaque, is_probe, reads_as_taxon
 from cohort_audit.registry.readers.parsed import FeatureTable, Table
 
 _NAMES_FILE = {
@@ -142,13 +141,15 @@ def _holds_reads(table: FeatureTable) -> bool:
     return are_otus or (is_sparse and (table.value_unit != "counts" or not (values.data % 1).any()))
 
 
-def _is_headed_as_measurements(path: Path, sheet: str | None) -> bool:
-    """Proteins go by their genes' symbols, and peaks by numbers as OTUs do. Only the headings tell."""
+def _headed_as(path: Path, sheet: str | None) -> Kind | None:
+    """Proteins go by their genes' symbols, peaks by numbers as OTUs do, and few species' genes are known."""
     with suppress(InputError), unwrapped(source_file(path)) as file:
         grid = grid_of(file, Request(sheet=sheet), "profiles")
         headings = [*grid.columns, *(row[0] for row in grid.head[:_HEADING_ROWS])]
-        return letters(headings[0]) == "protein" or any(map(_OF_AN_ASSAY.search, headings))
-    return False
+        if letters(headings[0]) == "protein" or any(map(_OF_AN_ASSAY.search, headings)):
+            return "measurements"
+        return "genes" if letters(headings[0]) == "geneid" else None
+    return None
 
 
 def _kind_of_symbols(table: FeatureTable) -> tuple[Kind, str]:
@@ -165,7 +166,7 @@ def _kind_of_symbols(table: FeatureTable) -> tuple[Kind, str]:
     if faint > _SMALL and values.nnz < 0.99 * np.prod(values.shape):
         return "measurements", f"{taken} they have zeros and no small value. {otherwise}"
     return "genes", (
-        "kind: taken for gene expression, by the features' names alone. If they are proteins, set "
+        "kind: taken for gene expression, by the table's names alone. If they are proteins, set "
         'kind = "measurements" in audit.toml.'
     )
 
@@ -185,9 +186,10 @@ def _kind_of(path: Path, ids: Collection[str], sheet: str | None) -> tuple[Kind,
         are_taxa = not isinstance(error, NotTaxa) and (_names_taxa(table) or are_otus)
     # A search engine names each protein's organism, and so lists a few taxa many times.
     lists_taxa = _names_taxa(table) and 4 * len(set(table.names)) > len(table.names)
-    if not lists_taxa and _is_headed_as_measurements(path, sheet):
+    headed_as = None if lists_taxa else _headed_as(path, sheet)
+    if headed_as == "measurements":
         return "measurements", ""
-    if not _holds_genes(table):
+    if not (headed_as or _holds_genes(table)):
         return "taxa" if are_taxa else "measurements", ""
     are_probes = 2 * sum(map(is_probe, table.profiles.features)) > len(table.names)
     return ("genes", "") if are_probes else _kind_of_symbols(table)
@@ -195,8 +197,9 @@ def _kind_of(path: Path, ids: Collection[str], sheet: str | None) -> tuple[Kind,
 
 def _could_name_samples(column: RawColumn) -> bool:
     """In a sheet that holds the profiles too, any other column of numbers is a measurement."""
-    is_headed = not column.name or could_head_ids(column.name) or is_numbering(column.name)
-    return is_headed or (not column.read.is_numeric and column.is_varied)
+    is_headed = not column.name or could_head_ids(column.name)
+    is_numbered = is_numbering(column.name) and not column.read.has_fractions  # `Q96ID5` is a protein
+    return is_headed or is_numbered or (not column.read.is_numeric and column.is_varied)
 
 
 def _is_not_of_samples(column: RawColumn) -> tuple[bool, bool]:
@@ -209,7 +212,7 @@ def _is_named(table: FeatureTable, kind: Kind) -> bool:
         # Numbers that no gene has are probes.
         named = sum(row.gene is not None and not row.gene.isdecimal() for row in rows)
     else:
-        named = sum(map(bool, table.names))
+        named = sum(kind != "taxa" or could_be_taxon(name) for name in table.names if name)
     return 2 * named > len(table.names)
 
 
@@ -286,7 +289,7 @@ def inspect_profiles(
         names, fitting = _find_names(paths[0], siblings, ids, kind, sheet)
     others = (_read(path, ids, kind, sheet, rank="feature")[0] for path in paths[1:])
     samples = [*first.profiles.samples, *(sample for table in others for sample in table.profiles.samples)]
-    rank = finest_rank(first) if kind == "taxa" else None
+    rank = finest_rank(first) if kind == "taxa" and _is_named(first, kind) else None
     return ProfileFacts(
         files=paths,
         sheet=sheet,

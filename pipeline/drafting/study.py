@@ -109,8 +109,10 @@ def _feature_names(draft: Draft, given: StudyInputs, facts: ProfileFacts) -> Non
         )
     elif not facts.named:
         draft.lines += toml.disabled(f'{key} = "FILE"')
+        by_id = 'kind = "measurements"' if facts.kind == "genes" else 'rank = "feature"'
         draft.steps.append(
-            f"The table's features have no names, and no file beside it supplies them: fill in `{key}`."
+            f"The table's features have no names, and no file beside it supplies them: fill in `{key}`. "
+            f"To use their ids instead, set {by_id} under [features] in audit.toml."
         )
     if facts.scale_in_doubt:
         draft.lines += toml.disabled('scale = "linear"  # or "log2" or "counts"')

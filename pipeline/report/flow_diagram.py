@@ -30,9 +30,9 @@ def flow_diagram(results: Results) -> svg.Figure:
         losses.append((f"{flow.blocked:,} blocked by a violation", {}, svg.RED))
     y = _descend(drawing, y, losses)
     if digest.is_blocked(results):
-        y = _stage(drawing, y, f"{flow.validated:,} remain", "not analysed while a violation stands")
+        y = _stage(drawing, y, f"{flow.validated:,} remain", "a violation stops the analysis")
     else:
-        y = _stage(drawing, y, f"{flow.validated:,} validated", "broke no rule that could be checked")
+        y = _stage(drawing, y, f"{flow.validated:,} validated", "broke no checkable rule")
         idle = flow.validated - flow.analysable
         y = _descend(drawing, y, [(f"{idle:,} lack a label or a profile", {}, svg.RULE)] if idle else [])
         outcome = "analysed" if digest.completed(results) else "ready to analyse"

@@ -27,7 +27,7 @@ class Figure:
 
 
 def text_width(text: str, size: float = TEXT_SIZE) -> float:
-    """A generous estimate: the reader's browser picks the font."""
+    """The reader's browser picks the font. This allows for DejaVu Sans, the widest usual stand-in."""
     return size * sum(map(_letter_width, text))
 
 
@@ -35,12 +35,12 @@ def _letter_width(letter: str) -> float:
     if letter in "MWm…%@" or unicodedata.east_asian_width(letter) in "WF":
         return 1.0
     if letter in "fijlrtI .,:;-/()[]'|":
-        return 0.34
-    return 0.74 if letter.isupper() or letter == "w" else 0.58
+        return 0.36
+    return 0.76 if letter.isupper() or letter == "w" else 0.64
 
 
 def fitted(text: str, width: float, size: float = TEXT_SIZE) -> str:
-    limit = int(width / size / 0.34)
+    limit = int(width / size / 0.36)
     while text_width(shorten(text, limit), size) > width and limit > 4:
         limit -= 1
     return shorten(text, limit)

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from cohort_audit.contracts.cells.near_ids import likely_pairs
-from cohort_audit.contracts.errors import InputError
+from cohort_audit.contracts.errors import SheetUnchosen
 from cohort_audit.registry.readers import limits
 from cohort_audit.registry.readers.columns import folded
 from cohort_audit.registry.readers.files import File, damage_reported
@@ -19,10 +19,6 @@ from cohort_audit.registry.readers.records import JOINT, record_grid
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
-
-
-class SheetUnchosen(InputError):
-    """A command whose option is not called `sheet` catches this, and names its own."""
 
 
 def _grid(file: File, request: Request) -> Grid:

@@ -11,11 +11,12 @@ import pandas as pd
 from scipy import sparse
 
 from cohort_audit.contracts.features.profiles import ValueUnit
+from cohort_audit.contracts.headings import is_technical, mentions, names, words
 from cohort_audit.registry.readers import columns
 from cohort_audit.registry.readers.columns import FEATURE_HEADINGS, SAMPLE_HEADINGS, letters, shape
 from cohort_audit.registry.readers.deposit import WHOLE_FILE, Deposit, fault_table
 from cohort_audit.registry.readers.grid import HEAD_ROWS, Grid, Request, Scan
-from cohort_audit.registry.readers.ids import IdColumn, are_profiles, samples_are_rows
+from cohort_audit.registry.readers.ids import WIDEST_LONG_TABLE, IdColumn, are_profiles, samples_are_rows
 from cohort_audit.registry.readers.lineages import PREFIXES, is_lineage, looks_like_feature
 from cohort_audit.registry.readers.names import LINEAGE_HEADINGS, RANK_HEADINGS, SYMBOL_HEADINGS, with_names
 from cohort_audit.registry.readers.numbers import is_number, is_text
@@ -103,11 +104,21 @@ def _without_metadata(
     grid: Grid, label: int, labels: Sequence[int], numbers: Sequence[int], shapes: Counter[str]
 ) -> list[int]:
     """Columns of numbers that stand among those of words describe the samples too."""
-    words = {at for at in labels if at != label and any(map(is_text, grid.tops[at]))}
-    both = sorted({*words, *numbers})
-    beside = {at: grid.columns[at] for at in compress(both, metadata_blocks([at in words for at in both]))}
-    named = {at for at, name in beside.items() if looks_like_feature(name) or shapes[shape(name)] > 2}
-    return [at for at in numbers if at not in beside or at in named]
+    worded = {at for at in labels if at != label and any(map(is_text, grid.tops[at]))}
+    worded |= {at for at in numbers[:WIDEST_LONG_TABLE] if _is_of_the_run(grid.columns[at])}
+    both = sorted({*worded, *numbers})
+    beside = {at: grid.columns[at] for at in compress(both, metadata_blocks([at in worded for at in both]))}
+
+    def is_feature(at: int, name: str) -> bool:
+        is_described = at in worded or mentions(name, "handling")  # `Sample volume` is shaped like a species
+        return shapes[shape(name)] > 2 or (looks_like_feature(name) and not is_described)
+
+    return [at for at in numbers if at not in beside or is_feature(at, beside[at])]
+
+
+def _is_of_the_run(heading: str) -> bool:
+    """`Run number` or `Injection order`. One word alone may be a gene, as `KIT` is."""
+    return " " in words(heading) and (is_technical(heading) or names(heading, "order"))
 
 
 def _by_samples(grid: Grid, label: int, numbers: Sequence[int], request: Request) -> Deposit:

@@ -25,7 +25,7 @@ from cohort_audit.registry.readers.lineages import (
     rank_columns,
     reads_as_taxon,
 )
-from cohort_audit.registry.readers.numbers import MISSING, is_text
+from cohort_audit.registry.readers.numbers import MISSING, is_number, is_text
 
 LINEAGE_HEADINGS = (
     "taxonomy",
@@ -88,10 +88,15 @@ def _measurement_names(grid: Grid, text: Mapping[int, list[str]], request: Reque
     known = own.isin(set(request.feature_ids)).sum()
     useful = [at for at in text if own[at].count() >= len(own) / 10 or grid.columns[at].endswith(" name")]
     useful = [at for at in useful if at == table.columns[0] or not _REMARKS.search(grid.columns[at])]
-    numeric = {at: counts_rows(text[at]) + (not any(map(is_text, text[at]))) for at in useful}
+    numeric = {at: counts_rows(text[at]) + (not _mostly_words(text[at])) for at in useful}
     marks = {at: len(text) > 1 and any(map(DECOY.match, text[at])) for at in useful}
     order = sorted(useful, key=lambda at: (not known[at], not marks[at], numeric[at]))
     return reduce(pd.Series.fillna, [*(own[at] for at in order), table.iloc[:, 0]]).tolist()
+
+
+def _mostly_words(cells: Sequence[str]) -> bool:
+    judged = cells[:: len(cells) // 1000 + 1]
+    return sum(map(is_text, judged)) > sum(map(is_number, judged))
 
 
 def _with_rank_column(deposit: Deposit, grid: Grid, text: Mapping[int, list[str]]) -> Deposit | None:

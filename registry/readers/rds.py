@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from cohort_audit.contracts.declarations.base import Kind
-from cohort_audit.contracts.errors import InputError
+from cohort_audit.contracts.errors import InputError, SheetUnchosen
 from cohort_audit.registry.readers.deposit import Deposit
 from cohort_audit.registry.readers.files import File, damage_reported
 from cohort_audit.registry.readers.grid import Format, Grid, Request
@@ -71,7 +71,8 @@ def _is_collection(item: Any) -> bool:
 def _pick(file: File, members: dict[str, Any], name: str | None, path: Sequence[str]) -> Any:
     if name not in members:
         choices = ", ".join(f'"{"$".join([*path, member])}"' for member in members)
-        raise file.error("", f"name the R object to read as `sheet`. There is {choices or 'none'}.")
+        problem = f"name the R object to read with `sheet`. There is {choices or 'none'}."
+        raise file.error("", problem, SheetUnchosen)
     return members[name]
 
 

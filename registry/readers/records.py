@@ -160,9 +160,9 @@ def record_grid(
     first = _first_rows(file, records(), 2 * HEAD_ROWS + len(request.sample_ids), 4 * _HEAD_CELLS)
     if not first:
         raise file.error("", "the file is empty. Download or export it again.")
-    header, set_apart = first[find_header(first[:HEAD_ROWS], request.key)], (0, 0)
-    if request.of_profiles or first[0].cells[0] == "#1.3":
-        header, set_apart = profile_header(first, header, request)
+    plain = first[find_header(first[:HEAD_ROWS], request.key)]
+    header, set_apart = profile_header(first, plain, request)
+    header = header if request.of_profiles or any(set_apart) else plain
     below = [
         row
         for row in first

@@ -191,11 +191,13 @@ def expression_unit(file: File, deposit: Deposit) -> ValueUnit:
     values, peaks, totals = deposit.values, _peaks(deposit.values), totals_of(deposit.values)
     if not np.isfinite(peaks).any():
         raise file.error("", "the table holds no expression value. Is this the right file?")
-    whole, zeros = True, 0
+    peak, lowest = np.nanmax(peaks), values.min(where=np.isfinite(values), initial=np.inf)
+    whole, zeros, small, small_whole = True, 0, 0, 0
     for block in np.array_split(values, 1 + values.size // _BLOCK_CELLS, axis=int(values.flags.f_contiguous)):
-        whole = whole and not (block > np.floor(block)).any()
+        is_fraction, is_small = block > np.floor(block), (block > lowest) & (block < _LOWEST_LINEAR_PEAK)
+        whole = whole and not is_fraction.any()
+        small, small_whole = small + is_small.sum(), small_whole + (is_small & ~is_fraction).sum()
         zeros += int((block == 0).sum())
-    peak, lowest = np.nanmax(peaks), values.min(where=np.isfinite(values), initial=0)
     if lowest < 0 and _is_centred(values):
         raise file.error(
             "",
@@ -215,7 +217,7 @@ def expression_unit(file: File, deposit: Deposit) -> ValueUnit:
         doubt = f"its values reach {peak:g}, which could be logarithms, low intensities, counts or cycles"
     elif lowest < 0:
         doubt = f"its values run from {lowest:g} to {peak:g}: too high for logarithms, and yet negative"
-    elif whole:
+    elif whole or 2 * small_whole > small >= _FEWEST_GENES:  # Salmon splits only the reads that genes share
         if zeros or not any(is_probe(feature) and "_" in feature for feature in deposit.features[:100]):
             return "counts"
         doubt = "it has whole numbers for array probes, which could be rounded intensities or counts"

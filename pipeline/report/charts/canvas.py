@@ -45,7 +45,7 @@ def blank(
     title: str, plot_height: float, *, left: float, right: float, below: float, width: float = WIDTH
 ) -> Axes:
     """Margins are set from estimated text widths: a layout engine would draw each chart three times."""
-    lines = textwrap.wrap(plain(title), int(width / 7.6), max_lines=3, placeholder="…")
+    lines = textwrap.wrap(plain(title), int(width / 8.4), max_lines=3, placeholder="…")
     height = 17 * len(lines) + 16 + plot_height + below
     figure = Figure(figsize=(width / 72, height / 72), dpi=72)
     for row, line in enumerate(lines):

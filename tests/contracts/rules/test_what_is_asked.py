@@ -35,6 +35,10 @@ def withholds(found):
             (heading, MEASURED, True)
             for heading in ("RIN", "PMI", "hours to freezing", "latitude", "mother age", "visit day")
         ),
+        ("vigour", np.where(IS_CASE, 0, 75) + 25 * (ROW % 4 > 1), False),
+        ("vigour", np.where(IS_CASE, 0, 2) + (ROW % 4 > 1), True),
+        ("disposition index", MEASURED, False),
+        ("shelf index", np.where(IS_CASE, 1, 2), True),
         ("V7", 1990 + 15 * IS_CASE + ROW // 3, True),
         ("BMI", MEASURED, False),
         ("BMI", np.where(ROW == 0, 31, MEASURED), True),
@@ -87,6 +91,19 @@ def test_a_quantity_that_repeats_with_each_visit_names_no_cluster(project):
     columns = {"patient": person + 10, "grams": 900 + 10 * (person % 13)}
     found = reviewed(project, group=np.where(person % 13 % 2, "T2D", "healthy"), **columns)
     assert len(set(found.review.project.unit_of.values())) == 20
+
+
+@pytest.mark.parametrize(("heading", "units"), [("age by group", 40), ("kin", 20)])
+def test_age_bands_within_each_label_name_no_cluster(project, heading, units):
+    found = reviewed(project, **{heading: [f"band {n // 4}{'xy'[n % 2]}" for n in ROW]})
+    assert len({found.review.project.unit_of.get(("A", s), s) for s in found.studies["A"].active}) == units
+
+
+@pytest.mark.parametrize(("people_sharing", "expected"), [(1, False), (5, True)])
+def test_a_second_id_of_each_person_may_run_through_the_cases_first(project, people_sharing, expected):
+    person = ROW // 2
+    columns = {"patient": person + 10, "allocation number": 100 + person // people_sharing}
+    assert withholds(reviewed(project, group=np.where(person < 10, "T2D", "healthy"), **columns)) == expected
 
 
 def test_the_select_line_of_a_batch_works(project):

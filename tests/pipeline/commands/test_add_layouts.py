@@ -52,8 +52,9 @@ def test_one_sheet_needs_no_edit(user, is_long):
     assert "acid" not in user.text and user.labels() == {"case": 6, "control": 6}
 
 
-def test_a_measurement_is_never_the_key(user, capsys):
-    sheet = user.save("all.csv", AMOUNTS.T.round().assign(group=METADATA["group"].to_numpy()))
+@pytest.mark.parametrize("amounts", [AMOUNTS.T.round(), AMOUNTS.T.assign(Q96ID5=AMOUNTS.mean())])
+def test_a_measurement_is_never_the_key(user, capsys, amounts):
+    sheet = user.save("all.csv", amounts.assign(group=METADATA["group"].to_numpy()))
     assert user.add(sheet, sheet, "--id", "A") == 2
     assert "no column names the samples" in capsys.readouterr().err
 
@@ -63,6 +64,21 @@ def test_several_columns_for_each_sample_are_offered(user):
     user.add_frames(METADATA, table, *STATED)
     user.uncomment("extract = .*Area")
     assert user.labels() == {"case": 6, "control": 6} and not user.review().excluded()
+
+
+def test_counts_of_unknown_genes_under_the_names_of_alignments(user):
+    table = (AMOUNTS // 30).set_axis([f"XY_RS{n:05}" for n in range(len(AMOUNTS))])
+    table = table.add_prefix("/maps/").add_suffix("Aligned.out.bam").rename_axis("Geneid")
+    user.add(user.save("a.csv", METADATA), user.save("counts.csv", table, index=True), "--id", "A", *STATED)
+    user.uncomment("extract = ")
+    assert features_of(user) == {"kind": "genes"} and user.labels() == {"case": 6, "control": 6}
+
+
+def test_serial_ids_with_hyphens_are_no_species(user, capsys):
+    table = profiles_of("A", METADATA)
+    table = table.where(np.random.default_rng(0).random(table.shape) > 0.4, 0)
+    user.add_frames(METADATA, table.set_axis([f"MJ6-umi{n}bins-ubs-3" for n in range(len(table))]), *STATED)
+    assert features_of(user) == {} and "fill in `taxonomy`" in " ".join(capsys.readouterr().out.split())
 
 
 def test_a_title_is_no_specimen(user):

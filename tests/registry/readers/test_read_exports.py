@@ -223,3 +223,38 @@ def test_a_class_of_lipids_is_no_rank(tmp_path, classes, first):
 def test_a_stated_scale_holds_for_pathways(tmp_path, scale, unit):
     table = AMOUNTS.set_axis(["UNMAPPED", *(f"PWY-{n}" for n in range(11))])
     assert measured(tmp_path, tsv(table, "# Pathway"), scale=scale).value_unit == unit
+
+
+@pytest.mark.parametrize("heading", ["Run number", "Injection order"])
+def test_what_describes_the_run_is_no_feature(tmp_path, heading):
+    about = pd.DataFrame({"Sample volume": 10, heading: range(8)}, IDS)
+    assert list(measured(tmp_path, tsv(about.join(AMOUNTS.T), "sample")).names) == NAMES
+
+
+def test_a_first_feature_may_be_called_like_a_reagent(tmp_path):
+    sheet = pd.DataFrame({"KIT": range(8)}, IDS).join(AMOUNTS.T)
+    assert list(measured(tmp_path, tsv(sheet, "sample")).names) == ["KIT", *NAMES]
+
+
+def test_a_sort_order_under_a_lower_heading_names_no_feature(tmp_path):
+    rows = [["", "", *IDS], ["ORDER", "COMPOUND", *["ill"] * 8]]
+    rows += [[900 - 7 * at, name, *AMOUNTS.loc[name]] for at, name in enumerate(NAMES)]
+    text = pd.DataFrame(rows).to_csv(sep="\t", header=False, index=False)
+    assert list(measured(tmp_path, text).names) == NAMES
+
+
+def test_a_sheet_with_a_stepped_header_is_its_own_metadata(tmp_path):
+    rows = [["!Name", "SampleId", "Sex"], ["^TABLE_BEGIN"], ["", "", "SeqId", *NAMES], ["SampleId", "Sex"]]
+    rows += [[id, "MF"[at % 2], "", *AMOUNTS[id]] for at, id in enumerate(IDS)]
+    table = table_in(tmp_path, "".join("\t".join(map(str, row)) + "\n" for row in rows))
+    assert [row[:2] for row in rows_of(table)[:3]] == [["SampleId", "Sex"], ["P01", "M"], ["P02", "F"]]
+
+
+@pytest.mark.parametrize(("split_share", "unit"), [(0.1, "counts"), (1, "linear")])
+def test_estimated_counts_are_mostly_whole(tmp_path, split_share, unit):
+    rng = np.random.default_rng(0)
+    values = rng.lognormal(4, 2, (200, 8)).round() + rng.random((200, 8)) * (
+        rng.random((200, 8)) < split_share
+    )
+    table = pd.DataFrame(values.clip(20 * (unit == "linear")), columns=IDS).add_prefix("GENE", axis=0)
+    assert profiles_in(tmp_path, tsv(table, "gene"), IDS, kind="genes").value_unit == unit
