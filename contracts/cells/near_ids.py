@@ -1,4 +1,4 @@
-"""Likely pairs among ids that R or Excel rewrote. They are only ever suggested, never applied."""
+"""Likely pairs among ids that R or Excel rewrote. Only a line in the study file applies them."""
 
 import calendar
 import re

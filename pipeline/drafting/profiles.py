@@ -14,6 +14,7 @@ from scipy import sparse
 
 from cohort_audit.contracts.cells.evidence import extracted
 from cohort_audit.contracts.cells.near_ids import likely_pairs
+from cohort_audit.contracts.columns.column import NEARLY_ALL
 from cohort_audit.contracts.declarations.base import Kind, Rank
 from cohort_audit.contracts.errors import InputError, NotTaxa, ScaleInDoubt, SheetUnchosen
 from cohort_audit.contracts.features.gene_names import known_gene
@@ -84,6 +85,12 @@ class KeyMatch:
     """The other profiles, which have no row."""
     forms: list[str]
     """Where each sample has several columns, their headings: `Intensity *` and `Peptides *`."""
+
+    @property
+    def is_rewritten_throughout(self) -> bool:
+        """Nearly all profiles pair off. Numbers prove nothing: R counts `V1`, and Illumina `_S1`."""
+        profiles = self.matched + len(self.pairs) + len(self.strays)
+        return len(self.pairs) > NEARLY_ALL * profiles and not self.column.read.mostly(r"s?\d+")
 
 
 def _could_be_keys(columns: Sequence[RawColumn]) -> list[RawColumn]:

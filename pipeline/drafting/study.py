@@ -86,7 +86,7 @@ def _metadata(draft: Draft, given: StudyInputs, key: RawColumn, match: KeyMatch 
     note = f"{len(key.cells):,} rows"
     if match and not given.part and not match.forms:
         profiles = match.matched + len(match.pairs) + len(match.strays)
-        note += f"; matches {match.matched:,} of {profiles:,} profiles"
+        note += f"; matches {match.matched:,} of {profiles:,} profiles" + " as written" * bool(match.pairs)
     draft.lines += _block(given.path_text(given.metadata), given.sheet, key.name, note)
     draft.found.append(f"key: {key.name or 'the row names'} ({note})")
     if not key.is_unique:
@@ -119,7 +119,7 @@ def _feature_names(draft: Draft, given: StudyInputs, facts: ProfileFacts) -> Non
         draft.steps.append("The scale of the expression values is in doubt: set `scale`.")
 
 
-def _rewritten_ids(draft: Draft, match: KeyMatch) -> None:
+def _rewritten_ids(draft: Draft, match: KeyMatch, needs_no_edit: bool) -> None:
     stray, key = min(match.pairs.items())
     example = f"{toml.shown(stray)} for {toml.shown(key)}"
     note = f"{len(match.pairs):,} of the table's ids look rewritten, such as {example}"
@@ -127,8 +127,12 @@ def _rewritten_ids(draft: Draft, match: KeyMatch) -> None:
     line = (
         f"extract = {toml.pattern_text(pattern)}" if pattern else f"rename = {toml.inline_table(match.pairs)}"
     )
-    draft.lines += toml.comment(f"{note}. If so, uncomment:") + toml.disabled(line)
-    draft.steps.append(f"{note}. If so, uncomment the `{line.split()[0]}` line.")
+    if needs_no_edit and match.is_rewritten_throughout:
+        draft.lines += [*toml.comment(f"{note}."), line]
+        draft.found.append(f"{note}; they are matched so, by `{line.split()[0]}`")
+    else:
+        draft.lines += toml.comment(f"{note}. If so, uncomment:") + toml.disabled(line)
+        draft.steps.append(f"{note}. If so, uncomment the `{line.split()[0]}` line.")
 
 
 def _profiles(draft: Draft, given: StudyInputs, facts: ProfileFacts, match: KeyMatch) -> None:
@@ -145,8 +149,6 @@ def _profiles(draft: Draft, given: StudyInputs, facts: ProfileFacts, match: KeyM
         patterns = ("^" + "(.+)".join(map(re.escape, form.split("*"))) + "$" for form in match.forms)
         draft.lines += toml.disabled(*(f"extract = {toml.pattern_text(pattern)}" for pattern in patterns))
         draft.steps.append("Each sample has several columns. Uncomment the `extract` line of its values.")
-    elif match.pairs:
-        _rewritten_ids(draft, match)
 
 
 def _strays(draft: Draft, match: KeyMatch) -> None:
@@ -185,6 +187,8 @@ def draft_study(
                 f"{toml.shown(key.name)}. The wrong one would give each sample another's profile."
             )
         _profiles(draft, given, facts, match)
+        if match.pairs and not match.forms:
+            _rewritten_ids(draft, match, needs_no_edit=bool(stated.label))
         if facts.kind != project.features.kind:
             draft.steps.append(f'The table holds {facts.kind}: set kind = "{facts.kind}" in audit.toml.')
     else:

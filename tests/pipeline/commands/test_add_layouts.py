@@ -70,8 +70,24 @@ def test_counts_of_unknown_genes_under_the_names_of_alignments(user):
     table = (AMOUNTS // 30).set_axis([f"XY_RS{n:05}" for n in range(len(AMOUNTS))])
     table = table.add_prefix("/maps/").add_suffix("Aligned.out.bam").rename_axis("Geneid")
     user.add(user.save("a.csv", METADATA), user.save("counts.csv", table, index=True), "--id", "A", *STATED)
-    user.uncomment("extract = ")
     assert features_of(user) == {"kind": "genes"} and user.labels() == {"case": 6, "control": 6}
+
+
+@pytest.mark.parametrize(
+    ("key", "heading", "rewritten", "is_applied"),
+    [
+        ("{}-a", "X{}.a", 12, True),
+        ("P{}", "P{}_L001", 12, True),
+        ("P{}", "P{}_L001", 3, False),
+        ("{}", "V_{}", 12, False),
+        ("S{}", "lib_S{}_L001", 12, False),
+    ],
+)
+def test_ids_that_are_all_rewritten_alike_need_no_edit(user, key, heading, rewritten, is_applied):
+    metadata = METADATA.assign(id=[key.format(n) for n in range(1, 13)])
+    headings = [(heading if n <= rewritten else key).format(n) for n in range(1, 13)]
+    user.add_frames(metadata, profiles_of("A", metadata).set_axis(headings, axis=1), *STATED)
+    assert ("identity.no_metadata" in user.review().broken) != is_applied
 
 
 def test_serial_ids_with_hyphens_are_no_species(user, capsys):
