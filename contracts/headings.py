@@ -53,7 +53,7 @@ def names(heading: str, kind: str) -> bool:
 
 def numbers(heading: str, kind: str) -> bool:
     """Whether it is an id, and one of its words is of such a kind, as `Family.group.ID` is a `cluster`."""
-    return is_numbering(heading) and any(map(_WHOLE[kind].fullmatch, words(heading).split()[:-1]))
+    return is_numbering(heading) and any(names(f"{word} id", kind) for word in words(heading).split()[:-1])
 
 
 def mentions(heading: str, kind: str) -> bool:

@@ -54,8 +54,8 @@ class Diagnosis:
             ]
             pattern = "|".join([_HEALTHY, *(spelled if len(spelled) <= FEW_LEVELS else [])])
             says = f"^(?:{pattern})$" if whole else f"(?<![a-z])(?:{pattern})(?![a-z])"
-            # `CD` is too short to be sought inside a cell, but a cell that is just that says it again.
-            short = {w for w in own if re.fullmatch("[a-z]{2}", w)} - {"no"}
+            # `CD`, or `neg` for "negative", is too short to be sought inside a cell, but may be all of one.
+            short = {w[:3] for w in own if re.fullmatch("[a-z]{2}|[a-z]{6,}", w)} - {"no"}
             named = column.where(
                 np.array([text in short or bool(re.search(says, text)) for text in column.values], dtype=bool)
             )

@@ -83,6 +83,9 @@ def _role(heading: str, column: Column) -> ColumnRole:
             return ColumnRole("ignore", "sample")
         if _has_many_small_groups(column):  # several runs of one specimen
             return ColumnRole("person", "sample")
+    # `tcga_case_id` is probably the person, and `fmt_donor_id` is not. Either way, its samples share a fold.
+    if headings.numbers(heading, "person") and _has_many_small_groups(column) and not column.is_unique:
+        return ColumnRole("cluster")
     if headings.names(heading, "depth") and len(column.values) > 2:
         return ColumnRole("batch", "depth")
     if _is_serial(heading, column) and column.known.mean() > 0.9:

@@ -16,7 +16,7 @@ AGREEMENT = 0.9
 _TRIED = 10  # about so many columns and parts of ids are tried in a study
 _MAX_FIELDS = 5  # further fields of an id are a lane, a read or a file's extension
 _MOST_BY_FORM = 24  # larger groups are more likely plates
-_POOL = r"[sed]r[rx]\d+"  # a run or experiment that several samples share was multiplexed
+_POOL = r"[sed]r[rx]\d+|[acgt]{6,}"  # a run or an index that several samples share was multiplexed
 _FIELD, _GAP = r"[^\W_]+", r"[\W_]+"
 
 

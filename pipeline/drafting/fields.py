@@ -7,7 +7,7 @@ from cohort_audit.contracts.columns.roles import ColumnRole, find_roles
 from cohort_audit.contracts.declarations.decisions import toml_text
 from cohort_audit.contracts.declarations.project import ProjectFile
 from cohort_audit.contracts.declarations.study import UNCHOSEN
-from cohort_audit.contracts.headings import COVARIATES
+from cohort_audit.contracts.headings import COVARIATES, covariate_named, mentions
 from cohort_audit.contracts.wording import count
 from cohort_audit.pipeline.drafting import people, toml
 from cohort_audit.pipeline.drafting.columns import RawColumn, accession_columns, alias_column
@@ -171,6 +171,13 @@ def _find_roles(columns: Sequence[RawColumn]) -> dict[str, ColumnRole]:
     return find_roles({column.name: column.read for column in columns})
 
 
+def _is_cut_from(label: RawColumn, covariate: str) -> bool:
+    """As `age group` is from the age, and "obese" from the BMI. Such a baseline could not be beaten."""
+    if covariate == "bmi":
+        return any(mentions(text, "weight") for text in (label.name, *label.stated))
+    return (covariate_named(label.name) or [""])[0] == covariate
+
+
 def likeliest_label(columns: Sequence[RawColumn], target: str) -> str | None:
     candidates = _candidates(columns, _find_roles(columns), specimen_sources(columns), target)
     return candidates[0].column.name if candidates and likeness(candidates[0], target) else None
@@ -196,6 +203,7 @@ def draft_fields(
         for name in COVARIATES
         for column in columns
         if roles[column.name].covariate == name and len(column.stated) > 1 and column is not label
+        if not (label and stated.label and _is_cut_from(label, name))
     }
     alias, person = alias_column(columns, key), people.subject_column(columns, roles)
     if person:

@@ -28,7 +28,8 @@ class Stated:
     def __post_init__(self) -> None:
         if self.specimen and not classify(self.specimen):
             raise InputError(
-                f'--specimen: "{self.specimen}" names no one specimen. Give one such as stool or saliva.'
+                f'--specimen: "{self.specimen}" names no one specimen. Give one such as stool or saliva, '
+                "or leave the option out."
             )
 
 

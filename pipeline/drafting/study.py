@@ -49,7 +49,7 @@ class StudyInputs:
         return toml_text(("./" if name.startswith("~") else "") + Path(name).as_posix())
 
 
-def _heading(draft: Draft, given: StudyInputs, columns: Sequence[RawColumn]) -> None:
+def _heading(draft: Draft, given: StudyInputs, columns: Sequence[RawColumn], label: str | None) -> None:
     draft.top += [
         "# Drafted by `cohort-audit add`. Paths are relative to this file.",
         f"id = {toml_text(given.id)}",
@@ -62,7 +62,7 @@ def _heading(draft: Draft, given: StudyInputs, columns: Sequence[RawColumn]) -> 
         draft.top.append(f"country = {toml_text(min(countries[0].stated).removeprefix('GAZ:'))}")
     if given.part:
         draft.top.append(_select(given.part.column, given.part.value))
-    elif studies := study_column(columns):
+    elif studies := study_column(columns, label):
         note = (
             f"The table holds several studies, by {toml.shown(studies.name)}: {toml.tally(studies.stated)}."
         )
@@ -178,7 +178,7 @@ def draft_study(
     key = columns[table.index(match.column if match else by_key_merit(table)[0])]
     named = [column for column in table if column.name]
     label = stated.label.column if stated.label else likeliest_label(named, project.target)
-    _heading(draft, given, columns)
+    _heading(draft, given, columns, label)
     _metadata(draft, given, key, match)
     if facts and match:
         for rival in rival_keys(table, match.column, facts.ids)[:1]:

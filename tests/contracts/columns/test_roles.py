@@ -16,10 +16,11 @@ DATES = [f"2019-03-{n % 20 + 1:02}" for n in ROWS]
 MEASURED = [str(11.5 + n * 1.25) for n in ROWS]
 EXAMPLES = {
     "person": (NAMES, "patient host_subject_id SubjectID Proband pat_no Donor.Code participantid mouse"),
-    "cluster": (NAMES, "family FamilyID household_no cage twin_pair litter"),
+    "cluster": (NAMES, "family FamilyID household_no cage twin_pair litter tcga_case_id fmt_donor_uuid"),
     "batch": (
         TWO,
-        "plate extraction_kit_lot SeqRun run_id Center_Name_s Instrument flowcell DNA.batch study",
+        "plate extraction_kit_lot SeqRun run_id Center_Name_s Instrument flowcell DNA.batch study "
+        "sequence_run pcrplate_s extractedby_s",
     ),
     "outcome": (YES_NO, "diagnosis disease_stage Study.Group status metformin on_PPI antibiotic_use"),
     "trait": (
@@ -49,6 +50,7 @@ def test_headings(role):
         ("Model", ["Illumina MiSeq", "Illumina HiSeq 2500"] * 20, "batch"),
         ("source", ["PRJNA1", "PRJEB2"] * 20, "batch"),
         ("pt", MEASURED, "trait"),
+        ("patient_arm_code", TWO, "trait"),
         ("Unnamed: 0", [str(n) for n in ROWS], "ignore"),
         ("Run", [f"SRR{n}" for n in ROWS], "ignore"),
         ("title", [f"kind {max(n, 30)}" for n in ROWS], "trait"),
@@ -123,3 +125,10 @@ def test_ids_tell_by_their_form_where_only_cases_come_again():
     sex = [*("FM"[p % 2] if v == 0 else None for p, v in zip(PERSON, VISIT, strict=True)), *"FM" * 6]
     assert find_person_part(ids, [sex, ["case"] * 60 + ["control"] * 12]).people == 32
     assert find_person_part(ids, [["F", "M"] * 36]) is None
+
+
+@pytest.mark.parametrize(("letters", "is_person"), [("ACGT", False), ("KLMP", True)])
+def test_a_sequencing_index_names_nobody(letters, is_person):
+    parts = [f"{a}{b}{letters}" for a in letters for b in letters]
+    ids = [f"{part}-{n}" for part in parts for n in range(4)]
+    assert bool(find_person_part(ids, [["a"] * 32 + ["b"] * 32])) == is_person

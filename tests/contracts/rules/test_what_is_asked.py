@@ -208,3 +208,15 @@ def test_check_says_that_a_verdict_will_be_withheld(project, capsys, shelf, is_t
     assert project.study("A", metadata_of("A", 40, shelf=np.where(shelf, "C1", "C2"))).cli("check") == 0
     said = " ".join(capsys.readouterr().out.split())
     assert ("will withhold verdicts from A, because of label.confounded" in said) == is_told
+
+
+@pytest.mark.parametrize(("of_controls", "expected"), [("NEG", False), ("NEW", True)])
+def test_the_start_of_the_label_is_said_again(project, of_controls, expected):
+    columns = {
+        "group": np.where(IS_CASE, "positive", "negative"),
+        "shelf": np.where(IS_CASE, "x", of_controls),
+    }
+    label = 'label = { column = "group", map = { positive = "case", negative = "control" } }'
+    assert (
+        withholds(project.study("A", metadata_of("A", 40, **columns), None, label=label).review()) == expected
+    )

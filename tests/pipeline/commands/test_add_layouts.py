@@ -156,3 +156,18 @@ SPREAD = AMOUNTS.set_axis(SYMBOLS)
 def test_what_goes_by_gene_symbols_is_told_by_its_numbers(user, capsys, table, kind, said):
     user.add_frames(METADATA, table, *STATED)
     assert features_of(user) == {"kind": kind} and said in " ".join(capsys.readouterr().out.split())
+
+
+@pytest.mark.parametrize(("case", "covariates"), [("obese", {"age"}), ("ill", {"age", "bmi"})])
+def test_what_the_label_was_cut_from_is_no_covariate(user, case, covariates):
+    metadata = METADATA.assign(group=[case, "well"] * 6, BMI=[33, 22] * 6, age=range(30, 42))
+    user.add(
+        user.save("a.csv", metadata), "--id", "A", "--label", "group", "--case", case, "--control", "well"
+    )
+    assert set(user.draft["covariates"]) == covariates
+
+
+@pytest.mark.parametrize(("cohorts", "is_offered"), [(["A", "B"] * 6, False), (["A"] * 6 + ["B"] * 6, True)])
+def test_cohorts_of_one_label_each_are_no_studies(user, capsys, cohorts, is_offered):
+    user.add(user.save("a.csv", METADATA.assign(cohort=cohorts)), "--id", "X", *STATED)
+    assert ("--split-by" in capsys.readouterr().out) == is_offered
