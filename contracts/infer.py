@@ -18,6 +18,7 @@ from cohort_audit.contracts.graph import Bar, Tie, by_study, unit_numbers
 from cohort_audit.contracts.people.declared import declared_ties
 from cohort_audit.contracts.state import Leans, ProjectState, StudyState
 
+_HARMLESS = ("outcome", "ignore")
 _NOT_TAKEN = r"0|0\.0|n|no|false|never|neg(ative)?|absent|un(treated|medicated)|no\W.*|.*na[iï]ve"
 
 
@@ -90,6 +91,13 @@ def _with_leans(study: StudyState, ties: list[Tie], target: str) -> StudyState:
         weights = (h for h in traits if (headings.covariate_named(h) or [""])[0] == "bmi")
         roles |= {heading: roles[heading]._replace(role="outcome") for heading in weights}
 
+    of_signs = [lean for lean in leans(labels, signs) if lean.how != RECORDED]
+    answered = overruled - {name.casefold() for name in own}
+    waived = {
+        h: Column.of(table[h])
+        for h in sorted(roles)
+        if h.casefold() in answered and roles[h].role in _HARMLESS
+    }
     drugs = columns("outcome", "medication")
     drugs = {h: c for h, c in drugs.items() if not diagnosis.is_spelled_by(h, c)}
     study = replace(study, roles=roles)
@@ -98,7 +106,7 @@ def _with_leans(study: StudyState, ties: list[Tie], target: str) -> StudyState:
         unexplained=[lean for lean in of_traits if roles[lean.name] == ColumnRole("trait")],
         covariates=covariates,
         medication=_taken_by_cases(labels, drugs),
-        picture=[lean for lean in leans(labels, signs) if lean.auc >= GIVES_AWAY and lean.how != RECORDED],
+        picture=[lean for lean in (*leans(labels, waived), *of_signs) if lean.auc >= GIVES_AWAY],
     )
     return replace(study, leans=found)
 

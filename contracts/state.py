@@ -44,7 +44,8 @@ class Leans(NamedTuple):
     unexplained: Sequence[Lean]
     medication: Sequence[str]
     picture: Sequence[Lean]
-    """The measurements of the patient that all but give the label away."""
+    """What all but gives the label away, and withholds nothing: columns that the study file calls harmless,
+    then measurements of the patient."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,7 +34,7 @@ class StudyFacts:
     spoiled_by: tuple[str, ...] = ()
     """The rules whose open findings leave the study unable to support a verdict."""
     picture: tuple[str, ...] = ()
-    """The measurements of the patient that tell its cases from its controls."""
+    """The columns that tell its cases from its controls, and withhold nothing."""
     overlap_known: bool = False
     """Whether the units hold everyone whom it and the linked studies share."""
 

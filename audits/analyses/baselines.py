@@ -143,9 +143,7 @@ def ask_for_added_value(context: Context, contest: Contest, scored: dict[str, Pr
         if not found:
             return None
         own, rival = found[contender], found[strongest(found)]
-        if rival.value < CHANCE:  # guessing is a baseline too
-            return replace(own, value=own.value - CHANCE, reference=0, draws=None)
-        return own.minus(rival)
+        return own.minus(rival) if rival.value > CHANCE else own.over_chance()  # guessing is a baseline too
 
     if len(scored) == 1:
         return []

@@ -23,14 +23,20 @@ def run(context: Context, writeup: Writeup) -> Steps[None]:
     for names, own in parts:
         cells = [_cell(values.iloc[own.index], own["unit"]) for _, values in traits.items()]
         rows.append([*names, f"{len(own):,}", f"{own['unit'].nunique():,}", *cells])
-    columns = ["study", "group", "samples", "people", *(_HEADINGS.get(str(n), str(n)) for n in traits)]
+    columns = [
+        "study",
+        "group",
+        "samples",
+        "people or clusters",
+        *(_HEADINGS.get(str(n), str(n)) for n in traits),
+    ]
     writeup.charts.append(Grid(title="Characteristics of the analysed samples", columns=columns, rows=rows))
     writeup.say(
         "Numbers are medians with their quartiles; categories are shares of the samples that record them"
     )
     writeup.limits = (
-        "Related or look-alike samples count as one person. The other columns describe samples, and hide "
-        f"what fewer than {MIN_GROUP} people record."
+        "Related, matched or look-alike samples count as one cluster. The other columns describe samples, "
+        f"and hide what fewer than {MIN_GROUP} people record."
     )
 
 

@@ -35,6 +35,8 @@ class Measured:
     """Of the conditional bootstrap, where the project asks for that interval."""
     coarse: bool = False
     """The draws are too few in kind to stand alone, though they may serve in a mean."""
+    of_auc: "Measured | None" = None
+    """For a gain over chance: the AUC, which has the same uncertainty."""
 
     @property
     def inflation(self) -> float:
@@ -45,6 +47,8 @@ class Measured:
         """The 95% interval that verdicts rest on."""
         if self.spread is None:
             return None
+        if self.of_auc and (limits := self.of_auc.interval):
+            return limits[0] - CHANCE, limits[1] - CHANCE
         if self.reference == CHANCE:
             return intervals.auc_interval(self.value, self.spread, self.inflation)
         reach = intervals.Z * intervals.difference_error(self.spread, self.inflation)
@@ -65,6 +69,8 @@ class Measured:
         """Two-sided, against the reference."""
         if self.spread is None:
             return 1.0
+        if self.of_auc:
+            return self.of_auc.p
         if self.reference == CHANCE:
             return intervals.two_sided_p(intervals.auc_z(self.value, CHANCE, self.spread, self.inflation))
         return intervals.two_sided_p(self.value / intervals.difference_error(self.spread, self.inflation))
@@ -77,6 +83,9 @@ class Measured:
         variance = self.inflation * self.spread.excess(self.value) * self.spread.modelled(CHANCE)
         lowest = CHANCE + self.spread.per_pair / 2 + intervals.Z * float(np.sqrt(variance))
         return lowest if lowest <= 1 else np.nan
+
+    def over_chance(self) -> "Measured":
+        return replace(self, value=self.value - CHANCE, reference=0, draws=None, of_auc=self)
 
     def minus(self, other: "Measured") -> "Measured":
         """The paired difference from a figure on the same rows."""

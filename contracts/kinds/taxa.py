@@ -54,7 +54,7 @@ def _account(profiles: StudyProfiles, fates: pd.DataFrame, rank: Rank) -> StudyP
 
 def _describe(profiles: StudyProfiles, rank: Rank) -> str:
     before, after = len(profiles.deposited.features), len(profiles.features.features)
-    level = "under their own ids" if rank == "feature" else f"at {rank} rank"
+    level = "under their own ids" if rank == "feature" else f"at {rank} rank, synonyms summed"
     summary = f"{profiles.value_unit}; {before:,} features to {after:,} {level}"
     return "; ".join([summary, *map(str, profiles.losses)])
 

@@ -26,7 +26,7 @@ class Trial:
     blind_auc: float
     """The mean AUC of the shuffled runs against the true labels, which they were not given."""
     is_paired: bool = False
-    """Some people have both labels, and their samples are compared with each other alone."""
+    """Some units have both labels, and their samples are compared with each other alone."""
 
     def null_bound(self, level: float) -> float:
         """A one-sided confidence limit of the mean AUC on shuffled labels, by Student's t."""
@@ -69,5 +69,5 @@ class Trial:
     def in_words(self) -> str:
         return (
             f"your analysis scores {self.null.mean():.2f} on labels that mean nothing; "
-            f"on yours, {self.auc:.2f}{' (within each person who has both)' * self.is_paired}"
+            f"on yours, {self.auc:.2f}{' (within each person or pair that has both labels)' * self.is_paired}"
         )

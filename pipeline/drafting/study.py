@@ -194,9 +194,10 @@ def draft_study(
     else:
         draft.lines += ["", "# Without profiles the study is checked, but never fitted."]
         draft.lines += toml.disabled("[profiles]", f"file = {given.path_text(given.reads_table)}")
-    draft_fields(draft, [column for column in columns if column.name], key, label, project, stated)
     draft.lines += ["", "# The counts that your methods section states; `check` fails if the data differs."]
     draft.lines += toml.disabled("[expect]", "cases = 0", "controls = 0")
+    # Last, since `settle` adds to the end of [columns].
+    draft_fields(draft, [column for column in columns if column.name], key, label, project, stated)
     if match and match.strays:
         _strays(draft, match)
     return draft

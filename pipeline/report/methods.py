@@ -187,7 +187,7 @@ def attrition(results: Results) -> str:
         text += f". As far as the files tell, they came from {count(results.people, 'person', 'people')}"
     if results.units and results.units != results.people:
         groups = count(results.units, "independent group")
-        text += f", analysed as {groups}, since relatives and look-alike samples were kept together"
+        text += f", analysed as {groups}, since related, matched and look-alike samples were kept together"
     return f"{text}."
 
 

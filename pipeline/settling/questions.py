@@ -128,7 +128,8 @@ def _against_label(study: StudyState, heading: str) -> str:
         table = pd.Series(column.by_row).groupby(labels).agg(["min", "median", "max"]).T
     else:
         table = pd.crosstab(cells.map(shown), labels).rename_axis(index=None, columns=None)
-        table = table.loc[table.sum(axis=1).nlargest(FEW_LEVELS).index]
+        is_shown = table.sum(axis=1).rank(method="first", ascending=False) <= FEW_LEVELS
+        table = table.groupby(table.index.where(is_shown, "other values")).sum()
     return f"{study.id}:\n{table.to_string()}"
 
 

@@ -16,6 +16,7 @@ from cohort_audit.pipeline.shipping.table import NewSamples
 REFUSE_BELOW = 1 / 3
 WARN_BELOW = 0.9
 FEWEST_TO_STANDARDISE = 10
+_COMMON = 1 / 3  # of the training samples; one such feature can move a score
 _FEW_SAMPLES = 5
 _NAMED = 3
 
@@ -70,7 +71,7 @@ def _coverage(features: Features, table: NewSamples, reasons: dict[str, str]) ->
     # Many profilers list only what they found, and a few samples cannot hold every taxon.
     expected = weights * (1 - (1 - weights) ** samples) if kind.sparse else weights
     share = weights[listed].sum() / expected.sum()
-    if share >= WARN_BELOW:
+    if share >= WARN_BELOW and expected[~listed].max(initial=0) < _COMMON:
         return []
     lacking = sorted(np.flatnonzero(~listed), key=lambda column: -weights[column])
     lacks = (

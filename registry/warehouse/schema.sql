@@ -67,7 +67,7 @@ CREATE TABLE store.metrics (
 -- One row; `blocked` says why `validated.*` is closed.
 CREATE VIEW run AS SELECT format_version, run_id, created, project, simulated, quick, blocked FROM store.run;
 CREATE VIEW inputs AS SELECT name, sha256, url, pinned FROM store.inputs;
--- `linked` includes chains; `picture` lists the measurements of the patient that follow the label.
+-- `linked` includes chains; `picture` lists the columns that follow the label and withhold nothing.
 CREATE VIEW studies AS
   SELECT * REPLACE (
     string_split(aliases, chr(31))[2:] AS aliases,

@@ -87,7 +87,7 @@ def test_each_loss_is_told(project):
     found = profiles(project, "genus", A=reads)["A"]
     assert [loss.large for loss in found.losses] == [True, True]
     assert KINDS["taxa"].describe(found, "genus") == (
-        "counts; 4 features to 2 at genus rank; "
+        "counts; 4 features to 2 at genus rank, synonyms summed; "
         "25% of features and 5% of reads left out (host, organelle or artificial); "
         "25% of features and 30% of reads left out (no name at genus rank)"
     )

@@ -165,7 +165,7 @@ def _terms(context: Context, writeup: Writeup, rows: Rows, gram: np.ndarray) -> 
     writeup.say(f"Of the variance among {size:,} samples, {listed(said)}" + f"; this {remark}" * bool(remark))
     if own["unit"].duplicated().any():
         writeup.notes.append(
-            "Some people give several samples, so chance explains somewhat more than is stated."
+            "Some samples share a person or a cluster, so chance explains somewhat more than is stated."
         )
     if others.get("label") and np.isfinite(p := _p(context, rows, gram, others["label"])):
         writeup.add("all", "marginal_p", p, "label", n=size, remark=remark)

@@ -127,7 +127,8 @@ def _add_refit(
     writeup.add("all", "lead", lead, name, remark=f"paired, p = {lead.p:.2g}")
     change, group = costs.change(given, refitted), "the project's model"
     steps.append(Step("Project's model, these splits", refitted, refitted.n, change, group))
-    return [f"the project's model scores {refitted.value:.2f} on its splits, so it leads by {figure(lead)}"]
+    both = f"where both have a score, it has {given.value:.2f} and the project's model {refitted.value:.2f}"
+    return [f"{both}, a difference of {figure(lead)}"]
 
 
 def _compare(first: Scored, second: Scored, writeup: Writeup) -> None:

@@ -77,7 +77,7 @@ def boxes(chart: Boxes) -> Axes:
     sizes: dict[int, str] = {}
     for y, box in placed:
         sizes[y] = f"{sizes[y]}, {box.units:,} {box.group}" if y in sizes else f"{box.units:,} {box.group}"
-    x_label, keys = f"{chart.x_label}; whiskers from the 10th to the 90th percentile", ["controls", "cases"]
+    x_label, keys = f"{chart.x_label}; whiskers: 10% to 90%", ["controls", "cases"]
     axes, _ = _row_canvas(chart.title, x_label, rows, sizes, keys, height=24)
     handles = []
     for key, colour, fill, shift in zip(keys, COLOURS, ("white", "#eab99c"), (-0.2, 0.2), strict=False):

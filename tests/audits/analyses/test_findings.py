@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.audits.simulated import Plan, audit, metrics, simulate
+from tests.audits.simulated import Plan, audit, metrics, simulate, verdicts
 
 
 def values(data, *only, **settings):
@@ -205,3 +205,11 @@ def test_pooling_helps_when_only_the_benchmarks_share_a_signal():
         metrics(audit(simulate(Plan("A", signal=-0.3), *plans), "pooling"))["pooling/Y/auc_change/X"].low
         > 0.2
     )
+
+
+def test_a_gain_over_chance_is_as_uncertain_as_its_auc():
+    data = simulate(Plan("A", people=24, signal=9, age_gap=None))
+    data = replace(data, samples=data.samples.assign(reads=[1000, 2000] * 12))
+    gain = verdicts(audit(data, "baselines"))["added_value", "all"]
+    assert (gain.with_profile, gain.without_profile, gain.value, gain.high) == (1, 0.5, 0.5, 0.5)
+    assert gain.low < 0.35

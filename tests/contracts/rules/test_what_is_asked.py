@@ -57,6 +57,13 @@ def test_the_picture_of_the_disease_stands_beside_the_verdict(project):
     assert "also told apart by HbA1c and albumin" in reason
 
 
+@pytest.mark.parametrize("role", ["outcome", "ignore"])
+def test_a_column_that_was_called_harmless_stands_beside_the_verdict(project, role):
+    said = "[columns]\n" + "".join(f'{heading} = "{role}"\n' for heading in ("plate", "shelf", "group"))
+    found = reviewed(project, end=said, plate=np.where(IS_CASE, "x", "y"), shelf=ROW // 20)
+    assert not withholds(found) and [lean.name for lean in found.studies["A"].leans.picture] == ["plate"]
+
+
 def test_two_countries_are_named(project):
     found = reviewed(project, country=np.where(IS_CASE, "Peru", "Chile"))
     assert "the cases all come from Peru and the controls from Chile" in found.messages("label.confounded")

@@ -2,8 +2,10 @@
 
 import os
 import pty
+import re
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -148,3 +150,18 @@ def test_a_sheet_of_profiles_is_no_metadata_where_the_label_is_elsewhere(files, 
     )
     assert main([*files, "--id", "A"]) == 0
     assert (tmp_path / "studies/A.toml").read_text().count("[[metadata]]") == 1
+
+
+def test_the_evidence_counts_every_sample(project, capsys):
+    shelves = ["x" if n % 2 else f"y{max(n, 50)}" for n in range(80)]
+    assert project.study("A", metadata_of("A", 80, shelf=shelves)).cli("settle") == 2
+    assert re.search(r"other values +4 +0", capsys.readouterr().out)
+
+
+def test_an_answer_stays_under_its_own_heading(files, tmp_path, typing):
+    metadata_of("A", 24, shelf=["x", "y"] * 12).to_csv("meta.csv", index=False)
+    assert main([*files, "--id", "A", "--label", "group", "--case", "T2D", "--control", "healthy"]) == 0
+    typing("ignore")
+    assert main(["settle"]) == 0
+    study = tomllib.loads((tmp_path / "studies/A.toml").read_text().replace("# [expect]", "[expect]"))
+    assert (study["columns"], study["expect"]) == ({"shelf": "ignore"}, {})

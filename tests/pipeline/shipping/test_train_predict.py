@@ -159,6 +159,8 @@ def test_each_troubled_sample_has_its_reason_or_note(taxa, tmp_path):
 
 def test_lacking_some_of_the_vocabulary_warns_and_too_much_is_refused(taxa, tmp_path):
     assert "lacks 12 of the model's 48 features" in predict(taxa.model, taxa.new[:36], tmp_path).err
+    assert "lacks 1 of the model's" in predict(taxa.model, taxa.new[1:], tmp_path).err
+    assert "lacks" not in predict(taxa.model, taxa.new, tmp_path).err
     said = predict(taxa.model, taxa.new[:8], tmp_path)
     assert (said.code, said.out) == (2, "")
     assert "too much of the vocabulary" in said.err
