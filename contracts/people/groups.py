@@ -18,6 +18,7 @@ from cohort_audit.contracts.graph import FEWEST_UNITS, Bar, Grouping, SampleKey,
 from cohort_audit.contracts.people.lookalikes import LOOK_ALIKES
 from cohort_audit.contracts.people.names import (
     AGREEMENT,
+    agree,
     could_be_people,
     find_person_part,
     hold_together,
@@ -114,6 +115,8 @@ def _names_a_cluster(heading: str, cells: pd.Series, units: Units) -> bool:
     label = Column.of([units.study.label(sample) for sample in units.samples])
     rows = np.unique(np.column_stack([units.codes, column.codes, label.codes]), axis=0, return_index=True)[1]
     column, label = (replace(one, codes=one.codes[rows]) for one in (column, label))
+    if headings.is_numbering(heading) and not headings.mentions(heading, "scale") and agree(column, label):
+        return True  # an id, though perhaps only the cases came again
     if (
         len(label.values) < 2
         or column.where(column.sizes > 1).mean() < 0.5

@@ -57,6 +57,12 @@ def could_be_people(groups: Column) -> bool:
     return many and groups.sizes.max() <= 2 * len(groups.codes) / FEWEST_UNITS
 
 
+def agree(groups: Column, trait: Column) -> bool:
+    """Whether the samples of a group share its value, by chance or not."""
+    further, agreeing, _ = _agreement(groups, trait)
+    return agreeing >= AGREEMENT * further > 0
+
+
 def hold_together(groups: Column, traits: Sequence[Column]) -> bool:
     """Whether the samples of a group share what a person keeps, such as sex and label, beyond chance."""
     by_chance = 1.0

@@ -110,7 +110,7 @@ def _undeclared(study: StudyState, leans: Leans) -> Iterator[Finding]:
         yield Finding(study.id, None, message)
     for heading in leans.medication:
         message = (
-            f"{heading} looks like medication, which far more cases than controls take, so a model may "
+            f"{heading} looks like medication, and differs widely between cases and controls, so a model may "
             "learn the drug instead of the condition. It joins the baselines only if it is declared"
         )
         yield Finding(study.id, None, message)

@@ -92,4 +92,5 @@ def _mixes(row: np.ndarray, parents: np.ndarray) -> bool:
     """In every feature. Profiles that one or two taxa fill line up too, but differ in their rare ones."""
     low, high = np.sort(parents, axis=0)
     slack = 1e-6 * np.abs(parents).max(axis=0)
-    return (high > low).sum() >= _ENOUGH and bool(((low - slack <= row) & (row <= high + slack)).all())
+    is_inside = (low + slack < row) & (row < high - slack)
+    return is_inside.sum() >= _ENOUGH and bool(((low - slack <= row) & (row <= high + slack)).all())

@@ -68,7 +68,8 @@ class ProfileFacts:
     """For taxa: the finest rank that most features are named at."""
     is_at_rank: bool
     """Its rows are the taxa of that rank, as against ASVs or the clades of every rank."""
-    features: frozenset[str]
+    features: Collection[str]
+    """In the table's order."""
     is_one_sheet: bool
     """It is the metadata's own sheet."""
     in_columns: bool
@@ -284,9 +285,10 @@ def inspect_profiles(
         raise InputError(
             f'{metadata}: no column names the samples. Add one headed "sample", with an id in each row.'
         )
-    ids = {
-        cell for c in keys if not c.read.is_numeric or c is keys[0] or c is columns[0] for cell in c.stated
-    }
+    likely = [
+        c for c in keys if not c.read.is_numeric or c in (keys[0], columns[0]) or could_head_ids(c.name)
+    ]
+    ids = {cell for column in likely for cell in column.stated}
     kind, note = _kind_of(paths[0], ids, sheet) if kind == "taxa" and not names else (kind, "")
     first, in_doubt = _read(paths[0], ids, kind, sheet, names, "feature")
     fitting: list[Path] = []
@@ -309,7 +311,7 @@ def inspect_profiles(
         scale_in_doubt=in_doubt,
         rank=rank,
         is_at_rank=rank is not None and _is_at_one_rank(first, paths[0], ids, sheet),
-        features=frozenset(first.profiles.features),
+        features=dict.fromkeys(first.profiles.features),
         is_one_sheet=is_one_sheet,
         in_columns=first.places[0].startswith("column"),
     )

@@ -141,6 +141,11 @@ def _profiles(draft: Draft, given: StudyInputs, facts: ProfileFacts, match: KeyM
         draft.lines += _block(first, facts.sheet, given.second_key, "the label may be among its columns")
         draft.found.append(f"metadata: also the columns of {facts.files[0]} that are no features")
     draft.found += [facts.kind_note] if facts.kind_note else []
+    if facts.is_one_sheet and facts.kind == "measurements" and not facts.in_columns:
+        draft.found.append(
+            f"features: {len(facts.features):,}, from {toml.shown(next(iter(facts.features), ''))} on. If "
+            'some are clinical values, list them under [profiles], as ignore = ["NAME", "PREFIX*"]'
+        )
     files = ["file = [", *(f"  {name}," for name in (first, *others)), "]"] if others else [f"file = {first}"]
     draft.lines += ["", "[profiles]", *files]
     draft.lines += [f"sheet = {toml_text(facts.sheet)}"] if facts.sheet else []

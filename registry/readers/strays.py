@@ -9,6 +9,7 @@ from itertools import compress, product, takewhile
 import numpy as np
 from scipy import sparse
 
+from cohort_audit.contracts.headings import covariate_named
 from cohort_audit.registry.readers.collector import NOT_DETECTED
 from cohort_audit.registry.readers.columns import folded, letters
 from cohort_audit.registry.readers.deposit import Deposit, finite_cells
@@ -95,10 +96,16 @@ def without_metadata_rows(deposit: Deposit) -> Deposit:
         has_words[feature] = len(deposit.samples) > 1 and are_words(cells.tolist())
     beside = metadata_blocks(has_words.tolist())
     strays = [
-        letters(name) in PERSON_HEADINGS or (suspect and not looks_like_feature(name))
+        _is_of_the_person(name) or (suspect and not looks_like_feature(name))
         for name, suspect in zip(deposit.features, has_words | beside, strict=True)
     ]
     return _without_guessed(deposit, strays)
+
+
+def _is_of_the_person(name: str) -> bool:
+    """`Age (years)` and `bmi_T0`, but not the gene `BMI1`."""
+    is_qualified = name[:3].lower() in ("age", "bmi") and not name.isalnum()
+    return letters(name) in PERSON_HEADINGS or (is_qualified and covariate_named(name) is not None)
 
 
 def _without_guessed(deposit: Deposit, strays: np.ndarray | Sequence[bool]) -> Deposit:

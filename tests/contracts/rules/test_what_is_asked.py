@@ -203,6 +203,20 @@ def test_profiles_that_two_taxa_fill_line_up_and_are_no_mixtures():
     assert not len(mixtures(np.vstack([mixed, pure]), np.arange(50)))
 
 
+def test_a_profile_of_one_taxon_is_no_mixture():
+    values = np.random.default_rng(0).poisson(30_000, (23, 30))
+    values[:3] = 0
+    values[:3, 0], values[0, 1:15], values[2, 15:] = (10_000, 40_000, 90_000), 1, 1
+    assert not len(mixtures(values, np.arange(3)))
+
+
+@pytest.mark.parametrize(("is_case", "units"), [(ROW < 20, 30), (IS_CASE, 40)])
+def test_an_id_that_repeats_under_one_label_names_a_cluster(project, is_case, units):
+    ids = np.where(ROW < 20, 7 * (ROW // 2) % 10, ROW - 10) * 37 % 101
+    found = reviewed(project, group=np.where(is_case, "T2D", "healthy"), deid_code=ids)
+    assert len({found.review.project.unit_of.get(("A", s), s) for s in found.studies["A"].active}) == units
+
+
 @pytest.mark.parametrize(("cells", "expected"), [(("CD", "UC"), False), (("P1", "no"), True)])
 def test_a_short_name_of_the_label_is_said_again(project, cells, expected):
     metadata = metadata_of("A", 40, group=np.where(IS_CASE, "CD", "no"), shelf=np.where(IS_CASE, *cells))

@@ -171,3 +171,16 @@ def test_what_the_label_was_cut_from_is_no_covariate(user, case, covariates):
 def test_cohorts_of_one_label_each_are_no_studies(user, capsys, cohorts, is_offered):
     user.add(user.save("a.csv", METADATA.assign(cohort=cohorts)), "--id", "X", *STATED)
     assert ("--split-by" in capsys.readouterr().out) == is_offered
+
+
+def test_the_profiles_may_go_by_a_later_column_of_numbers(user):
+    numbers = [str(100_000 + 37 * n) for n in range(12)]
+    table = AMOUNTS[:12].set_axis(ACIDS).set_axis(numbers, axis=1)
+    user.add(
+        user.save("a.csv", METADATA.assign(LABID=numbers)),
+        user.save("t.csv", table, index=True),
+        "--id",
+        "A",
+        *STATED,
+    )
+    assert user.labels() == {"case": 6, "control": 6}

@@ -231,6 +231,15 @@ def test_what_describes_the_run_is_no_feature(tmp_path, heading):
     assert list(measured(tmp_path, tsv(about.join(AMOUNTS.T), "sample")).names) == NAMES
 
 
+@pytest.mark.parametrize(
+    ("heading", "is_feature"),
+    [("Age (years)", False), ("bmi_T0", False), ("BMI1", True), ("AGE-RAGE signalling", True)],
+)
+def test_the_persons_age_or_weight_is_no_feature(tmp_path, heading, is_feature):
+    table = measured(tmp_path, tsv(AMOUNTS.T.assign(**{heading: range(30, 38)}), "sample"))
+    assert (heading in table.names) == is_feature
+
+
 def test_a_first_feature_may_be_called_like_a_reagent(tmp_path):
     sheet = pd.DataFrame({"KIT": range(8)}, IDS).join(AMOUNTS.T)
     assert list(measured(tmp_path, tsv(sheet, "sample")).names) == ["KIT", *NAMES]
