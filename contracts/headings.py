@@ -71,6 +71,16 @@ def is_numbering(heading: str) -> bool:
     return bool(re.search(rf"\b{_NUMBERING}$", words(heading)))
 
 
+def is_id(heading: str) -> bool:
+    """`disease_index` ends as an id does, but is a scale."""
+    return is_numbering(heading) and not mentions(heading, "scale")
+
+
+def is_covariate(heading: str, name: str) -> bool:
+    named = covariate_named(heading)
+    return named is not None and named[0] == name
+
+
 def covariate_named(heading: str) -> tuple[str, int] | None:
     """One of `COVARIATES`, and the heading's rank among those that name it: 0 is the best."""
     for name, patterns in _COVARIATES.items():

@@ -88,7 +88,7 @@ def _with_leans(study: StudyState, ties: list[Tie], target: str) -> StudyState:
     covariates = _of_covariates(replace(study, roles=roles), labels, columns("batch", "depth"))
     if _is_about_weight(diagnosis, covariates):
         covariates = [lean for lean in covariates if not headings.mentions(lean.name, "weight")]
-        weights = (h for h in traits if (headings.covariate_named(h) or [""])[0] == "bmi")
+        weights = (h for h in traits if headings.is_covariate(h, "bmi"))
         roles |= {heading: roles[heading]._replace(role="outcome") for heading in weights}
 
     of_signs = [lean for lean in leans(labels, signs) if lean.how != RECORDED]
@@ -113,7 +113,7 @@ def _with_leans(study: StudyState, ties: list[Tie], target: str) -> StudyState:
 
 def _numbers_the_units(heading: str, column: Column, labels: Labels) -> bool:
     """A second id of each person. Like the first, it may well run through the cases first."""
-    if not headings.is_numbering(heading) or headings.mentions(heading, "scale"):
+    if not headings.is_id(heading):
         return False
     pairs = set(zip(column.codes, labels.unit, strict=True))
     return len(pairs) == len(column.values) == len(set(labels.unit))

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
 
@@ -25,7 +24,7 @@ from cohort_audit.registry.inputs import Inputs
 from cohort_audit.registry.layout import relative_name
 from cohort_audit.registry.metadata import JoinedMetadata, join_metadata, rename_hint
 from cohort_audit.registry.one_sheet import feature_headings
-from cohort_audit.registry.profile_tables import prepare, read_files, repeated_ids
+from cohort_audit.registry.profile_tables import prepare, read_files, read_with_genera, repeated_ids
 from cohort_audit.registry.project_files import DeclaredProject, DeclaredStudy
 from cohort_audit.registry.readers import read_names, read_signature
 from cohort_audit.registry.readers.columns import folded, numbered
@@ -200,11 +199,7 @@ def read_study(
     names_ref = config.taxonomy or config.annotation
     names = inputs.one(names_ref, study.file, f"profiles.{names_key}") if names_ref else None
     read = partial(read_files, config, files, names, sample_ids=joined.keys, declared=_declared(study.config))
-    table = genus_table = read(features)
-    if "abundances" in KINDS[features.kind].traits and features.rank not in ("genus", "species"):
-        # The screens need genera, and MetaPhlAn and Kraken files give only the rank that is asked for.
-        with suppress(InputError):
-            genus_table = read(FeatureSettings())
+    table, genus_table = read_with_genera(read, features)
     summed = {} if config.sum_by is None else _summed_runs(config.sum_by, joined, table)
     records = _records(study, joined, summed, _feature_columns(joined, table, files))
     sample_of = {run: summed.get(run, run) for run in joined.selected.values()}

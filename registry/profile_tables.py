@@ -1,7 +1,8 @@
 """A study's profile files as one table, under the samples' ids and in the forms that the contracts need."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
@@ -177,6 +178,17 @@ def _by_sample(table: FeatureTable, sample_of: Mapping[str, str]) -> tuple[Profi
     adder = sparse.csr_array((np.ones(len(rows)), (groups, rows)), shape=(len(samples), len(table.totals)))
     summed = replace(table.profiles, samples=tuple(samples), values=adder @ table.profiles.values)
     return summed, adder @ table.totals
+
+
+def read_with_genera(
+    read: Callable[[FeatureSettings], FeatureTable], features: FeatureSettings
+) -> tuple[FeatureTable, FeatureTable]:
+    """The screens need genera too, and MetaPhlAn and Kraken files give only the rank that is asked for."""
+    table = read(features)
+    if "abundances" in KINDS[features.kind].traits and features.rank not in ("genus", "species"):
+        with suppress(InputError):
+            return table, read(FeatureSettings())
+    return table, table
 
 
 def prepare(

@@ -4,9 +4,16 @@ from collections.abc import Mapping
 
 from cohort_audit.audits.evaluation.context import Context
 from cohort_audit.audits.evaluation.fit import Fitted
+from cohort_audit.audits.evaluation.measured import Measured
 from cohort_audit.audits.evaluation.pairs import mean_over_studies
+from cohort_audit.audits.evaluation.predictions import Predictions
 from cohort_audit.audits.results import Forest
 from cohort_audit.audits.writeup import STUDIES_SPELLED_OUT, Writeup, estimate, figure
+
+
+def _measured(context: Context, scored: Mapping[str, Predictions]) -> dict[str, Measured]:
+    aucs = {study: context.measure(predictions) for study, predictions in scored.items()}
+    return aucs | {"macro": mean_over_studies(context, scored, aucs)}
 
 
 def compare(
@@ -20,12 +27,11 @@ def compare(
     details: Mapping[str, str] | None = None,
 ) -> None:
     """Reports `auc` and the paired `auc_change`, for each study of `altered` and for `macro`."""
-    originals = {study: references[study].predictions for study in altered}
-    changed = {study: model.predictions for study, model in altered.items()}
-    aucs = {study: (context.measure(originals[study]), context.measure(changed[study])) for study in altered}
-    aucs["macro"] = mean_over_studies(context, originals), mean_over_studies(context, changed)
+    originals = _measured(context, {study: references[study].predictions for study in altered})
+    changed = _measured(context, {study: model.predictions for study, model in altered.items()})
     estimates = []
-    for cohort, (before, after) in aucs.items():
+    for cohort, after in changed.items():
+        before = originals[cohort]
         detail, difference = (details or {}).get(cohort, ""), after.minus(before)
         writeup.add(cohort, "auc", after, variant, remark=detail)
         writeup.add(cohort, "auc_change", difference, variant, remark=detail)

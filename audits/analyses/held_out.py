@@ -50,7 +50,7 @@ def describe_studies(
     writeup.tables[f"{writeup.analysis}_features"] = pd.concat(tables, ignore_index=True)
 
     estimates = [estimate(study, measured, "study") for study, measured in aucs.items()]
-    independent, effects = by_block(context, {study: models[study].predictions for study in aucs}), []
+    independent, effects = by_block(context, {study: models[study].predictions for study in aucs}, aucs), []
     for block, measured in independent.items():
         if len(block) > 1:
             name = " + ".join(sorted(block))

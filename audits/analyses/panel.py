@@ -119,10 +119,11 @@ def _measure(context: Context, versions: Versions) -> dict[str, dict[str, Measur
         [s for s in aucs if s in studies] for studies in (context.sources, context.benchmarks)
     )
     if sources:
-        aucs["macro"] = {
-            variant: mean_over_studies(context, {study: models[study].predictions for study in sources})
-            for variant, models in versions.items()
-        }
+        aucs["macro"] = {}
+        for variant, models in versions.items():
+            scored = {study: models[study].predictions for study in sources}
+            own = {study: aucs[study][variant] for study in sources}
+            aucs["macro"][variant] = mean_over_studies(context, scored, own)
     if len(benchmarks) > 1:
         aucs["all"] = {
             variant: context.measure(join([models[study].predictions for study in benchmarks]).noting(JOINED))

@@ -43,12 +43,16 @@ def _with_added(context: Context, added: str, scored: str) -> Fit:
 def _describe(
     context: Context, writeup: Writeup, before: dict[str, Predictions], after: dict[Pair, Predictions]
 ) -> None:
+    aucs_before = {study: context.measure(predictions) for study, predictions in before.items()}
+    aucs_after = {pair: context.measure(predictions) for pair, predictions in after.items()}
+
     def report(cohort: str, variant: str, pairs: list[Pair], remark: str = "") -> Measured:
-        old = by_block(context, {scored: before[scored] for _, scored in pairs})
+        old = by_block(context, {scored: before[scored] for _, scored in pairs}, aucs_before)
         size, aucs, changes = sum(measured.n for measured in old.values()), [], []
         for added in sorted({added for added, _ in pairs}):
             scores = {scored: after[added, scored] for one, scored in pairs if one == added}
-            for block, measured in by_block(context, scores).items():
+            own = {scored: aucs_after[added, scored] for scored in scores}
+            for block, measured in by_block(context, scores, own).items():
                 aucs.append(measured)
                 changes.append(measured.minus(old[block]))
         change = mean_of(changes)

@@ -41,19 +41,23 @@ def within_studies(
     return replace(context.measure(predictions), value=value, spread=spread, draws=None)
 
 
-def by_block(context: Context, scored: Mapping[str, Predictions]) -> dict[tuple[str, ...], Measured]:
-    """The AUC of each study, or of linked ones as one. Every study must have both classes."""
-    aucs = {}
+def by_block(
+    context: Context, scored: Mapping[str, Predictions], aucs: Mapping[str, Measured]
+) -> dict[tuple[str, ...], Measured]:
+    """The scored studies' own `aucs`, with those of linked ones measured anew, as one."""
+    found = {}
     for block in blocks(context.data, scored):
         if len(block) == 1:
-            aucs[tuple(block)] = context.measure(scored[block[0]])
+            found[tuple(block)] = aucs[block[0]]
         elif together := within_studies(context, join([scored[study] for study in block])):
-            aucs[tuple(block)] = together
-    return aucs
+            found[tuple(block)] = together
+    return found
 
 
-def mean_over_studies(context: Context, scored: Mapping[str, Predictions]) -> Measured:
-    return mean_of(list(by_block(context, scored).values()))
+def mean_over_studies(
+    context: Context, scored: Mapping[str, Predictions], aucs: Mapping[str, Measured]
+) -> Measured:
+    return mean_of(list(by_block(context, scored, aucs).values()))
 
 
 def _worth(context: Context, owners: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -72,11 +72,11 @@ def _circumstance(heading: str) -> str | None:
 
 def measures_the_patient(heading: str, column: Column) -> bool:
     """Albumin, a pain score or hepatitis. A few whole numbers may be a batch, and so may ids and years."""
-    is_scale = column.has_fractions or headings.mentions(heading, "scale")
-    if _circumstance(heading) or (headings.is_numbering(heading) and not is_scale):
+    if _circumstance(heading) or (headings.is_id(heading) and not column.has_fractions):
         return False
     if (is_illness := headings.mentions(heading, "illness")) or not column.is_numeric:
         return is_illness
+    is_scale = column.has_fractions or headings.mentions(heading, "scale")
     # Batches are not numbered 0, 25, 50.
     if is_scale or (np.nanmin(column.numbers) == 0 and np.nanmax(column.numbers) > FEW_LEVELS):
         return len(column.values) > 2 and (column.has_fractions or not column.mostly(_DATE_OR_ID))

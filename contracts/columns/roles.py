@@ -151,7 +151,7 @@ def study_roles(table: pd.DataFrame, config: StudyFile, spelled: Mapping[str, st
         roles[spelled[name]] = ColumnRole(role, found[name].kind if is_kept else "", declared=True)
 
     taken = declared_covariates(config)
-    countries = (c for h, c in columns.items() if (headings.covariate_named(h) or [""])[0] == "country")
+    countries = (c for h, c in columns.items() if headings.is_covariate(h, "country"))
     if config.country and all(len(column.values) < 2 for column in countries):
         taken.add("country")  # as the study file spells it
     roles = _with_covariates(roles, columns, taken)

@@ -115,7 +115,7 @@ def _names_a_cluster(heading: str, cells: pd.Series, units: Units) -> bool:
     label = Column.of([units.study.label(sample) for sample in units.samples])
     rows = np.unique(np.column_stack([units.codes, column.codes, label.codes]), axis=0, return_index=True)[1]
     column, label = (replace(one, codes=one.codes[rows]) for one in (column, label))
-    if headings.is_numbering(heading) and not headings.mentions(heading, "scale") and agree(column, label):
+    if headings.is_id(heading) and agree(column, label):
         return True  # an id, though perhaps only the cases came again
     if (
         len(label.values) < 2

@@ -7,7 +7,7 @@ from cohort_audit.contracts.columns.roles import ColumnRole, find_roles
 from cohort_audit.contracts.declarations.decisions import toml_text
 from cohort_audit.contracts.declarations.project import ProjectFile
 from cohort_audit.contracts.declarations.study import UNCHOSEN
-from cohort_audit.contracts.headings import COVARIATES, covariate_named, mentions
+from cohort_audit.contracts.headings import COVARIATES, is_covariate, mentions
 from cohort_audit.contracts.wording import count
 from cohort_audit.pipeline.drafting import people, toml
 from cohort_audit.pipeline.drafting.columns import RawColumn, accession_columns, alias_column
@@ -175,7 +175,7 @@ def _is_cut_from(label: RawColumn, covariate: str) -> bool:
     """As `age group` is from the age, and "obese" from the BMI. Such a baseline could not be beaten."""
     if covariate == "bmi":
         return any(mentions(text, "weight") for text in (label.name, *label.stated))
-    return (covariate_named(label.name) or [""])[0] == covariate
+    return is_covariate(label.name, covariate)
 
 
 def likeliest_label(columns: Sequence[RawColumn], target: str) -> str | None:

@@ -88,10 +88,13 @@ class KeyMatch:
     """Where each sample has several columns, their headings: `Intensity *` and `Peptides *`."""
 
     @property
+    def profiles(self) -> int:
+        return self.matched + len(self.pairs) + len(self.strays)
+
+    @property
     def is_rewritten_throughout(self) -> bool:
         """Nearly all profiles pair off. Numbers prove nothing: R counts `V1`, and Illumina `_S1`."""
-        profiles = self.matched + len(self.pairs) + len(self.strays)
-        return len(self.pairs) > NEARLY_ALL * profiles and not self.column.read.mostly(r"s?\d+")
+        return len(self.pairs) > NEARLY_ALL * self.profiles and not self.column.read.mostly(r"s?\d+")
 
 
 def _could_be_keys(columns: Sequence[RawColumn]) -> list[RawColumn]:
@@ -291,21 +294,22 @@ def inspect_profiles(
     ids = {cell for column in likely for cell in column.stated}
     kind, note = _kind_of(paths[0], ids, sheet) if kind == "taxa" and not names else (kind, "")
     first, in_doubt = _read(paths[0], ids, kind, sheet, names, "feature")
+    is_named = _is_named(first, kind)
     fitting: list[Path] = []
-    if kind in _NAMES_FILE and not names and not _is_named(first, kind):
+    if kind in _NAMES_FILE and not names and not is_named:
         platforms = {cell for column in columns if column.is_named("platformid") for cell in column.stated}
         siblings = list(_siblings(paths[0], metadata, kind, platforms))
         names, fitting = _find_names(paths[0], siblings, ids, kind, sheet)
     others = (_read(path, ids, kind, sheet, rank="feature")[0] for path in paths[1:])
     samples = [*first.profiles.samples, *(sample for table in others for sample in table.profiles.samples)]
-    rank = finest_rank(first) if kind == "taxa" and _is_named(first, kind) else None
+    rank = finest_rank(first) if kind == "taxa" and is_named else None
     return ProfileFacts(
         files=paths,
         sheet=sheet,
         ids=samples,
         kind=kind,
         kind_note=note,
-        named=bool(names) or _is_named(first, kind),
+        named=bool(names) or is_named,
         names=names,
         fitting=fitting,
         scale_in_doubt=in_doubt,

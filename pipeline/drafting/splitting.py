@@ -34,8 +34,9 @@ def _has_large_groups(column: RawColumn) -> bool:
 def study_column(columns: Sequence[RawColumn], label: str | None = None) -> RawColumn | None:
     # A `cohort` may also be the cases or the controls.
     named = [c for c in columns if headings.names(c.name, "study") and not any(map(says_control, c.stated))]
-    for labels in (column.cells for column in columns if column.name == label and len(column.stated) > 1):
-        named = [c for c in named if len(set(zip(c.cells, labels, strict=True))) > len(c.counts)]
+    labels = next((column for column in columns if column.name == label), None)
+    if labels and len(labels.stated) > 1:
+        named = [c for c in named if len(set(zip(c.cells, labels.cells, strict=True))) > len(c.counts)]
     return next(filter(_has_large_groups, [*named, *project_columns(columns)]), None)
 
 

@@ -85,8 +85,8 @@ def _block(file: str, sheet: str | None, key: str, note: str) -> list[str]:
 def _metadata(draft: Draft, given: StudyInputs, key: RawColumn, match: KeyMatch | None) -> None:
     note = f"{len(key.cells):,} rows"
     if match and not given.part and not match.forms:
-        profiles = match.matched + len(match.pairs) + len(match.strays)
-        note += f"; matches {match.matched:,} of {profiles:,} profiles" + " as written" * bool(match.pairs)
+        note += f"; matches {match.matched:,} of {match.profiles:,} profiles"
+        note += " as written" if match.pairs else ""
     draft.lines += _block(given.path_text(given.metadata), given.sheet, key.name, note)
     draft.found.append(f"key: {key.name or 'the row names'} ({note})")
     if not key.is_unique:

@@ -1,8 +1,8 @@
 """A table to be scored, read as a study's is, and put under the model's names."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -16,7 +16,7 @@ from cohort_audit.contracts.taxonomy import collapse, harmonise
 from cohort_audit.contracts.taxonomy.catalogues import split_id
 from cohort_audit.pipeline.files import source_file
 from cohort_audit.pipeline.shipping.model import Features
-from cohort_audit.registry.profile_tables import prepare, read_files, repeated_ids
+from cohort_audit.registry.profile_tables import prepare, read_files, read_with_genera, repeated_ids
 from cohort_audit.registry.readers.columns import shape
 from cohort_audit.registry.readers.parsed import FeatureTable
 
@@ -56,17 +56,11 @@ def read_table(config: ProfileFiles, features: Features) -> NewSamples:
     names = source_file(Path(str(names_file))) if names_file else None
     settings = FeatureSettings(kind=features.kind, rank=features.rank, unnamed=features.unnamed)
 
-    def read(settings: FeatureSettings) -> FeatureTable:
-        return read_files(config, files, names, settings, feature_ids=features.names)
-
+    read = partial(read_files, config, files, names, feature_ids=features.names)
     try:
-        table = genus_table = read(settings)
+        table, genus_table = read_with_genera(read, settings)
     except InputError as error:
         raise InputError(_for_the_command_line(str(error), features)) from error
-    if "abundances" in kind.traits and features.rank not in ("genus", "species"):
-        # The site screen needs genera, and MetaPhlAn and Kraken files give only the rank that is asked for.
-        with suppress(InputError):
-            genus_table = read(FeatureSettings())
     order = tuple(dict.fromkeys(table.profiles.samples))
     profiles, _ = prepare(table, genus_table, {sample: sample for sample in order}, settings)
     if "abundances" in kind.traits:

@@ -128,10 +128,10 @@ def name_columns(grid: Grid, kind: FeatureKind, among: Sequence[int]) -> list[in
     nested = {at: [cell for cell in grid.tops[at] if ";" in cell or "|" in cell] for at in among}
     lineages = [at for at in among if 2 * sum(map(is_lineage, nested[at])) > len(grid.head)]
     ranks = [among[position] for position in rank_columns(headings)]
-    if len(ranks) == 1 and 2 * sum(map(reads_as_taxon, cells := set(grid.tops[ranks[0]]) - {""})) < len(
-        cells
-    ):
-        ranks = []  # lipids have a class too
+    if len(ranks) == 1:
+        cells = set(grid.tops[ranks[0]]) - {""}
+        if 2 * sum(map(reads_as_taxon, cells)) < len(cells):
+            ranks = []  # lipids have a class too
     if named is not None and (among[named] in lineages or not (ranks or lineages)):
         return [among[named]]
     numbered = [at for at in among if _NUMBERED_RANK.fullmatch(letters(grid.columns[at]))]

@@ -196,7 +196,7 @@ def _add_aucs(scored: Scored, writeup: Writeup) -> None:
             if context.has_both_classes(own.rows)
         }
         if len(studies := {study: own for study, own in cohorts.items() if study in found}) > 1:
-            found["macro"] = mean_over_studies(context, studies)
+            found["macro"] = mean_over_studies(context, studies, found)
         for cohort, measured in found.items():
             writeup.add(cohort, metric, measured, name)
     by_fold = _fold_aucs(scored)

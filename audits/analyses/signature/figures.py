@@ -152,18 +152,18 @@ def _benchmark_logistic(context: Context, writeup: Writeup, result: TrialResult)
 
 
 def report_benchmarks(context: Context, writeup: Writeup, results: list[TrialResult]) -> list[Scored]:
-    shown, tables, scores = [], [], {}
+    shown, tables, scores, aucs = [], [], {}, {}
     for result in results:
         trial, genes = result.trial, result.signature
         values = scored_values(context, trial.train, trial.test, tuple(genes["gene"]))
         tables.append(genes.assign(study=trial.name, present=values.notna().any().to_numpy()))
         if found := _benchmark(context, writeup, result, tables[-1]):
-            scores[trial.name] = found[0].predictions
+            scores[trial.name], aucs[trial.name] = found[0].predictions, found[0].auc
         shown += found
     if tables:
         writeup.tables["signature_features"] = pd.concat(tables)[["study", "gene", "direction", "present"]]
     if len(scores) > 1:
-        mean = mean_over_studies(context, scores)
+        mean = mean_over_studies(context, scores, aucs)
         writeup.add("macro", "auc", mean)
         writeup.say(f"The signature's mean over {len(scores)} benchmarks: AUC {figure(mean)}", mean)
     return shown
